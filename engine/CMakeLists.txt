@@ -1,0 +1,13 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(quantloupe_engine STATIC ${sources})
+target_include_directories(quantloupe_engine PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(quantloupe_engine PRIVATE Qt6::Core TBB::tbb hwy::hwy nlohmann_json::nlohmann_json)
+target_compile_definitions(quantloupe_engine
+    PUBLIC QUANTLOUPE_VERSION="${PROJECT_VERSION}"
+    # The kernels need four lanes and arrays of vectors: so the portable fallback is EMU128, not SCALAR, and the
+    # scalable targets are off.
+    PRIVATE HWY_BROKEN_EMU128=0 "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+# A fused multiply-add that the compiler chose by itself would decode differently from target to target.
+target_compile_options(quantloupe_engine PRIVATE -ffp-contract=off)
+qt_add_resources(quantloupe_engine tables PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
+    FILES ${PROJECT_SOURCE_DIR}/resources/pairing/names.json)

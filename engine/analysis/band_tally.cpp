@@ -1,0 +1,110 @@
+#include "engine/analysis/band_tally.h"
+
+#include <cmath>
+
+namespace ql {
+namespace {
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+/// Visits a tile with its padding.
+template <class Visit>
+void forEachValue(Extent extent, const Visit& visit) {
+    for (int64_t row = 0; row < roundUp(extent.rows, kRowsAtOnce); ++row) {
+        for (int64_t col = 0; col < roundUp(extent.cols, kMaxLanes); ++col)
+            visit(row, col);
+    }
+}
+
+} // namespace
+
+void StoredTally::addCodes(const DecodedTile& tile) {
+    if (!tile.codes.empty())
+        codes.add(tile.codes);
+    doubtfulWeights += tile.doubtfulWeights;
+}
+
+void StoredTally::merge(const StoredTally& other) {
+    codes.merge(other.codes);
+    doubtfulWeights += other.doubtfulWeights;
+    nonFiniteValues += other.nonFiniteValues;
+}
+
+void LargestErrors::offer(const WeightError& error) {
+    const float magnitude = error.magnitude();
+    if (magnitude <= m_threshold)
+        return;
+    m_errors.insert(std::ranges::upper_bound(m_errors, magnitude, std::greater<>(), &WeightError::magnitude), error);
+    if (m_errors.size() >= m_limit) {
+        m_errors.resize(m_limit);
+        m_threshold = m_errors.back().magnitude();
+    }
+}
+
+Tile ReferenceBand::add(const DecodedTile& tile, Tile scratch) {
+    stored.addCodes(tile);
+    const EnergySink sink{energy.rows.data() + (tile.rect.row - energy.band.row),
+                          energy.columns.data() + tile.rect.col};
+    if (const std::optional<double> sum = sumValues(tile.values, tile.extent(), sink)) {
+        squared += *sum;
+        return tile.values;
+    }
+    forEachValue(tile.extent(), [&](int64_t row, int64_t col) {
+        const float value = tile.values.row(row)[col];
+        stored.nonFiniteValues += std::isfinite(value) ? 0 : 1;
+        scratch.row(row)[col] = std::isfinite(value) ? value : 0;
+    });
+    squared += sumValues(scratch, tile.extent(), sink).value();
+    return scratch;
+}
+
+void CandidateBand::add(const DecodedTile& tile, Tile reference, Tile finiteReference, Tile scratch) {
+    const Rect& rect = tile.rect;
+    stored.addCodes(tile);
+    if (rect.col == 0)
+        cells.moveTo(rect.row, energy.columns.data());
+    const EnergySink sink{energy.rows.data() + (rect.row - energy.band.row), cells.columns() + rect.col,
+                          cells.peaks() + rect.col};
+    TileSums tileSums;
+    Tile values = tile.values;
+    if (finiteReference.data != reference.data || !sumErrors(reference, values, tile.extent(), sink, tileSums)) {
+        values = scratch;
+        setAsideNonFinite(tile, reference, finiteReference, values);
+        sumErrors(finiteReference, values, tile.extent(), sink, tileSums);
+    }
+    sums.merge({.count = rect.area(),
+                .absError = tileSums.absolute,
+                .squaredError = tileSums.squared,
+                .signedError = tileSums.signedSum,
+                .candidateSquared = tileSums.candidateSquared,
+                .dot = tileSums.dot,
+                .maxAbsError = tileSums.peak});
+    if (tileSums.peak > largest.threshold())
+        findLargest(rect, finiteReference, values, tileSums);
+}
+
+/// Fills `finite` with the candidate, but with no error wherever either side is not finite, and counts those places.
+void CandidateBand::setAsideNonFinite(const DecodedTile& tile, Tile reference, Tile finiteReference, Tile finite) {
+    forEachValue(tile.extent(), [&](int64_t row, int64_t col) {
+        const float r = reference.row(row)[col];
+        const float c = tile.values.row(row)[col];
+        const bool areFinite = std::isfinite(r) && std::isfinite(c);
+        finite.row(row)[col] = areFinite ? c : finiteReference.row(row)[col];
+        stored.nonFiniteValues += std::isfinite(c) ? 0 : 1;
+        if (areFinite || r == c || (std::isnan(r) && std::isnan(c)))
+            return;
+        ++sums.nonFiniteErrors;
+        cells.peaks()[tile.rect.col + col] = kInfinity;
+        largest.offer({tile.rect.row + row, tile.rect.col + col, r, c});
+    });
+}
+
+void CandidateBand::findLargest(const Rect& rect, Tile reference, Tile candidate, const TileSums& tileSums) {
+    for (int64_t col = 0; col < rect.cols; ++col) {
+        for (int64_t row = 0; row < rect.rows && tileSums.columnPeaks[static_cast<size_t>(col)] > largest.threshold();
+             ++row)
+            largest.offer({rect.row + row, rect.col + col, reference.row(row)[col], candidate.row(row)[col]});
+    }
+}
+
+} // namespace ql

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace ql {
+
+/// Counts how often each byte value occurs: codes, or the bins of a histogram.
+class ByteCounter {
+public:
+    /// Bytes must be below `levels`, which is at most 256.
+    explicit ByteCounter(int levels = 0);
+
+    void add(std::span<const uint8_t> bytes);
+    void merge(const ByteCounter& other);
+    [[nodiscard]] std::vector<uint64_t> counts() const;
+
+private:
+    int m_levels;
+    /// Several tables, so that a run of equal bytes does not wait on one counter.
+    std::vector<uint64_t> m_tables;
+};
+
+} // namespace ql

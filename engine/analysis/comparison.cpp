@@ -1,0 +1,157 @@
+#include "engine/analysis/comparison.h"
+
+#include "engine/core/text.h"
+#include "engine/pairing/name_tables.h"
+
+#include <map>
+#include <unordered_map>
+
+namespace ql {
+namespace {
+
+bool isRepoId(std::string_view name) {
+    return std::ranges::count(name, '/') <= 1 && name.find_first_of("\\:~") == std::string::npos &&
+           !name.starts_with('/') && !name.starts_with('.') && !name.ends_with('/');
+}
+
+/// Makes the entries of one model.
+class EntryMaker {
+public:
+    explicit EntryMaker(const Model& model) {
+        const Overrides& overrides = model.overrides();
+        for (const LayerOverride& layer : overrides.layers) {
+            if (layer.isOverridden && layer.rule)
+                m_ruleOfLayer.emplace(layer.layer, overrides.rules[*layer.rule].key);
+        }
+    }
+
+    Entry operator()(const Operand& operand) const {
+        Entry entry{.status = operand.status, .message = operand.message, .transform = operand.transformText()};
+        const Weight* weight = operand.weight;
+        if (weight == nullptr || (weight->scheme.family.empty() && !weight->shape))
+            return entry;
+        const auto rule = m_ruleOfLayer.find(withoutSuffix(weight->name, ".weight"));
+        entry.storage = {.name = weight->name,
+                         .format = weight->scheme.name(),
+                         .dtype = std::string(describe(weight->parts.front()->dtype).torchName),
+                         .quantized = weight->scheme.quantized,
+                         .bits = weight->scheme.bits,
+                         .bytes = operand.isTied ? 0 : weight->storedBytes(),
+                         .weights = operand.isTied || !weight->shape ? 0 : elementCount(*weight->shape),
+                         .overridingRule = std::string(rule == m_ruleOfLayer.end() ? "" : rule->second)};
+        return entry;
+    }
+
+private:
+    std::unordered_map<std::string_view, std::string_view> m_ruleOfLayer;
+};
+
+void assignSubsystems(const std::vector<std::shared_ptr<TensorRecord>>& records,
+                      const std::vector<std::string>& stacks) {
+    std::map<std::pair<std::string_view, std::string_view>, std::string> known;
+    for (const auto& record : records) {
+        const auto [subsystem, isNew] = known.try_emplace({record->place.stack, record->place.kind});
+        if (isNew)
+            subsystem->second = NameTables::builtIn().subsystemOf(record->place, stacks.empty() ? "" : stacks.front());
+        record->subsystem = subsystem->second;
+    }
+}
+
+std::vector<std::string> stacksOf(const Model& model) {
+    StackSizes sizes;
+    for (const Weight& weight : model.weights())
+        sizes.add(splitName(weight.name), weight.shape ? elementCount(*weight.shape) : 0);
+    return sizes.largestFirst();
+}
+
+} // namespace
+
+ModelInfo describeModel(const Model& model) {
+    const Checkpoint& checkpoint = model.checkpoint();
+    ModelInfo info{.label = checkpoint.label,
+                   .quantized = model.isQuantized(),
+                   .baseModel = isRepoId(checkpoint.config.baseModel) ? checkpoint.config.baseModel : "",
+                   .metadata = checkpoint.metadata,
+                   .problems = checkpoint.problems,
+                   .notes = model.notes(),
+                   .overrides = std::make_shared<Overrides>(model.overrides())};
+    for (const auto& file : checkpoint.files)
+        info.fileBytes += file->stamp.size;
+    std::map<std::string, int64_t> weightsByFormat;
+    for (const Weight& weight : model.weights()) {
+        const int64_t count = weight.shape ? elementCount(*weight.shape) : 0;
+        info.weights += count;
+        info.storedBytes += weight.shape ? weight.storedBytes() : 0;
+        info.quantizedWeights += weight.scheme.quantized ? count : 0;
+        if (weight.scheme.quantized == info.quantized && !weight.scheme.family.empty())
+            weightsByFormat[weight.scheme.name()] += count;
+    }
+    const auto most = std::ranges::max_element(weightsByFormat, {}, [](const auto& item) { return item.second; });
+    info.format = most == weightsByFormat.end() ? "unsupported" : most->first;
+    if (info.quantized && weightsByFormat.size() > 1)
+        info.format += concat(" +", weightsByFormat.size() - 1);
+    return info;
+}
+
+Comparison::Comparison(ModelPtr reference, std::vector<ModelPtr> candidates, const std::optional<Pattern>& only)
+    : m_reference(std::move(reference)), m_candidates(std::move(candidates)),
+      m_jobs(pairModels(m_reference.get(), m_candidates)) {
+    if (only)
+        std::erase_if(m_jobs, [&](const Job& job) { return !only->matches(job.name); });
+}
+
+std::vector<ModelPtr> Comparison::models() const {
+    std::vector<ModelPtr> all = m_candidates;
+    if (m_reference)
+        all.insert(all.begin(), m_reference);
+    return all;
+}
+
+Report Comparison::outline() const {
+    Report report;
+    std::vector<EntryMaker> makers;
+    for (const ModelPtr& model : models())
+        makers.emplace_back(*model);
+    if (m_reference)
+        report.reference = describeModel(*m_reference);
+    for (const ModelPtr& candidate : m_candidates)
+        report.candidates.push_back(describeModel(*candidate));
+    report.setLabels(report.labels());
+
+    std::vector<std::shared_ptr<TensorRecord>> records;
+    for (const Job& job : m_jobs) {
+        TensorRecord& record = *records.emplace_back(std::make_shared<TensorRecord>());
+        record.name = job.name;
+        record.shape = job.reference.shape();
+        record.place = splitName(job.name);
+        record.reference = makers.front()(job.reference);
+        for (size_t i = 0; i < job.candidates.size(); ++i) {
+            Entry& entry = record.candidates.emplace_back(makers[i + (m_reference ? 1 : 0)](job.candidates[i]));
+            if (job.reference.isTied && entry.status == Status::Ok)
+                entry.transform = concat(entry.transform, entry.transform.empty() ? "" : "; ", "reference ",
+                                         record.reference.transform);
+            if (!record.shape)
+                record.shape = job.candidates[i].shape();
+        }
+    }
+    // From the first model, not the report, so that neither --only nor another candidate changes a row.
+    assignSubsystems(records, stacksOf(*models().front()));
+    report.tensors.assign(records.begin(), records.end());
+    return report;
+}
+
+void Comparison::refuseAsOutput(const std::filesystem::path& path) const {
+    const auto refuse = [&](const std::filesystem::path& own) {
+        std::error_code ignored;
+        if (std::filesystem::equivalent(path, own, ignored))
+            throw Error(path.string(), "is one of the model's own files, which are never written to");
+    };
+    for (const ModelPtr& model : models()) {
+        for (const auto& file : model->checkpoint().files)
+            refuse(file->path);
+        for (const SourceFile& file : model->checkpoint().config.files)
+            refuse(file.path);
+    }
+}
+
+} // namespace ql

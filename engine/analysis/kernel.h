@@ -1,0 +1,38 @@
+#pragma once
+
+#include "engine/matrix/matrix.h"
+
+#include <array>
+
+// The sums over one tile. Tiles are zero-padded to kRowsAtOnce rows and kMaxLanes columns.
+namespace ql {
+
+constexpr int64_t kMaxTileRows = 32;
+constexpr int64_t kTileCols = 256;
+constexpr int64_t kRowsAtOnce = 4;
+
+/// Where a tile's squares are added, from its first row and column on. There is room for the padding.
+struct EnergySink {
+    double* rows = nullptr;
+    double* columns = nullptr;
+    float* columnPeaks = nullptr; ///< raised to each column's largest magnitude; for errors only
+};
+
+/// Sums of e = candidate - reference.
+struct TileSums {
+    double squared = 0;
+    double absolute = 0;
+    double signedSum = 0;
+    double candidateSquared = 0;
+    double dot = 0;
+    double peak = 0;
+    std::array<float, kTileCols> columnPeaks; // NOLINT(*-member-init): written before it is read, once per tile
+};
+
+/// Returns the sum of squares, or nothing, leaving `sink` untouched, if a value is not finite.
+std::optional<double> sumValues(Tile values, Extent extent, const EnergySink& sink);
+
+/// Returns false, leaving `sink` untouched, if a value is not finite.
+bool sumErrors(Tile reference, Tile candidate, Extent extent, const EnergySink& sink, TileSums& sums);
+
+} // namespace ql

@@ -1,0 +1,272 @@
+#include "engine/analysis/measure.h"
+
+#include "engine/analysis/band_tally.h"
+#include "engine/analysis/spread.h"
+#include "engine/analysis/tile_grid.h"
+#include "engine/core/text.h"
+#include "engine/core/threads.h"
+
+#include <map>
+
+namespace ql {
+namespace {
+
+/// A sample is in memory, so that passes are cheap and small tables pay; a whole tensor is on disk.
+constexpr int kSamplePasses = 3;
+constexpr int kExactPasses = 2;
+
+CellMap mapGeometry(const TileGrid& grid, int side) {
+    const Extent extent = grid.extent();
+    side = std::max(side, 1);
+    return {Rect::covering(extent),
+            {roundUp(ceilDiv(extent.rows, side), grid.tileRows()), ceilDiv(extent.cols, side)},
+            {},
+            {}};
+}
+
+struct BandResult {
+    std::optional<ReferenceBand> reference; ///< first pass only
+    std::vector<CandidateBand> candidates;  ///< likewise
+    std::optional<Spread> spread;           ///< if every weight is counted
+    std::vector<std::optional<Error>> failures;
+};
+
+/// The state of one job. Side 0 is the reference.
+class Measurement {
+public:
+    Measurement(std::span<const Subject> subjects, const MeasureOptions& options, WorkspacePool& pool,
+                const std::stop_token& stop)
+        : m_subjects(subjects), m_options(options), m_pool(pool), m_stop(stop),
+          m_grid(matrixExtent(subjects.front().operand->shape().value())),
+          m_streamsSpread(options.exact && !m_grid.samplesEveryWeight()),
+          m_map(mapGeometry(m_grid, options.resolution.mapSide)),
+          m_spread(subjects.size() - 1, m_streamsSpread ? m_grid.extent().area() : m_grid.sampleSize(),
+                   options.resolution.histogramBins, m_streamsSpread ? kExactPasses : kSamplePasses) {
+        m_sides.reserve(subjects.size());
+        for (const Subject& subject : subjects) {
+            m_sides.push_back({subject.operand->open(), StoredTally(codeCountOf(subject)),
+                               EnergyTally(m_grid.extent(), options.resolution.profileBins),
+                               CellTally(m_map, m_map.rect), LargestErrors(options.resolution.largestErrors),
+                               Buffer<float>(m_streamsSpread ? 0 : static_cast<size_t>(m_grid.sampleSize()))});
+        }
+    }
+
+    void run() {
+        readPass(true);
+        for (size_t side = 1; side < m_sides.size(); ++side) {
+            const Side& candidate = m_sides[side];
+            if (candidate.failure || (candidate.sums.maxAbsError == 0 && candidate.sums.nonFiniteErrors == 0))
+                m_spread.markExact(side);
+        }
+        if (m_streamsSpread)
+            m_spread.endPass();
+        while (!m_spread.isDone() && !m_sides.front().failure) {
+            if (m_streamsSpread)
+                readPass(false);
+            else
+                offerSamples();
+            m_spread.endPass();
+        }
+        for (size_t side = 0; side < m_sides.size(); ++side)
+            writeEntry(side);
+    }
+
+private:
+    struct Side {
+        MatrixPtr matrix;
+        StoredTally stored;
+        EnergyTally energy;
+        CellTally cells;
+        LargestErrors largest;
+        Buffer<float> sample;
+        Sums sums{};
+        std::optional<Error> failure{};
+    };
+
+    static int codeCountOf(const Subject& subject) { return subject.operand->weight->scheme.codeCount; }
+
+    /// Bands finish in any order but merge in their own, so that no sum depends on the threads.
+    void readPass(bool isFirst) {
+        const std::optional<Spread> emptySpread = m_streamsSpread ? std::optional(m_spread) : std::nullopt;
+        std::mutex mutex;
+        std::map<size_t, BandResult> waiting;
+        size_t nextToMerge = 0;
+        parallelFor(m_grid.bandCount(), [&](size_t band) {
+            BandResult result = readBand(m_grid.band(band), isFirst, emptySpread);
+            if (m_options.onProgress)
+                m_options.onProgress(static_cast<double>(m_grid.band(band).rows) /
+                                     static_cast<double>(m_grid.extent().rows) / (m_streamsSpread ? kExactPasses : 1));
+            const std::scoped_lock lock(mutex);
+            waiting.emplace(band, std::move(result));
+            for (; !waiting.empty() && waiting.begin()->first == nextToMerge; ++nextToMerge)
+                mergeBand(waiting.extract(waiting.begin()).mapped());
+        });
+    }
+
+    BandResult readBand(const Rect& band, bool isFirst, const std::optional<Spread>& emptySpread) {
+        BandResult result{.spread = emptySpread, .failures = std::vector<std::optional<Error>>(m_sides.size())};
+        const WorkspacePool::Lease workspace = m_pool.borrow();
+        std::vector<TileSource> sources;
+        for (size_t side = 0; side < m_sides.size(); ++side) {
+            sources.emplace_back(*m_sides[side].matrix, band, m_pool.slabBytes(m_sides.size()), *workspace, side);
+            if (isFirst && side == 0)
+                result.reference.emplace(band, codeCountOf(m_subjects[side]));
+            else if (isFirst)
+                result.candidates.emplace_back(band, codeCountOf(m_subjects[side]), m_map,
+                                               m_options.resolution.largestErrors);
+        }
+        try {
+            forEachTile(band, m_grid.tileRows(), m_stop,
+                        [&](const Rect& rect) { readTile(rect, sources, *workspace, result); });
+        } catch (const Error& error) {
+            result.failures.front() = error;
+        }
+        for (CandidateBand& candidate : result.candidates)
+            candidate.finish();
+        return result;
+    }
+
+    void readTile(const Rect& rect, std::vector<TileSource>& sources, Workspace& workspace, BandResult& result) {
+        const DecodedTile reference = sources.front().decode(rect, m_stop);
+        const Tile finiteReference =
+            result.reference ? result.reference->add(reference, workspace.scratch[0].tile()) : Tile();
+        offerTile(0, reference, workspace, result);
+        for (size_t side = 1; side < sources.size(); ++side) {
+            if (result.failures[side])
+                continue;
+            try {
+                const DecodedTile candidate = sources[side].decode(rect, m_stop);
+                if (result.reference)
+                    result.candidates[side - 1].add(candidate, reference.values, finiteReference,
+                                                    workspace.scratch[1].tile());
+                offerTile(side, candidate, workspace, result);
+            } catch (const Error& error) {
+                result.failures[side] = error;
+            }
+        }
+    }
+
+    void offerTile(size_t side, const DecodedTile& tile, Workspace& workspace, BandResult& result) {
+        if (!result.spread) {
+            m_grid.sample(tile.rect, tile.values, m_sides[side].sample.data());
+            return;
+        }
+        float* reference = workspace.scratch[2].tile().data;
+        float* values = side == 0 ? reference : workspace.scratch[1].tile().data;
+        flatten(tile.values, tile.extent(), values);
+        result.spread->add(side, {values, static_cast<size_t>(tile.rect.area())}, reference, values);
+    }
+
+    void offerSamples() {
+        const WorkspacePool::Lease workspace = m_pool.borrow();
+        const auto size = static_cast<size_t>(m_grid.sampleSize());
+        for (size_t first = 0; first < size; first += QuantileSelector::kMaxRun) {
+            for (size_t side = 0; side < m_sides.size(); ++side) {
+                m_spread.add(side,
+                             {m_sides[side].sample.data() + first, std::min(size - first, QuantileSelector::kMaxRun)},
+                             m_sides.front().sample.data() + first, workspace->scratch[0].tile().data);
+            }
+        }
+    }
+
+    void mergeBand(const BandResult& result) {
+        for (size_t side = 0; side < m_sides.size(); ++side) {
+            if (!m_sides[side].failure)
+                m_sides[side].failure = result.failures[side];
+        }
+        if (result.spread)
+            m_spread.merge(*result.spread);
+        if (!result.reference)
+            return;
+        m_sides.front().stored.merge(result.reference->stored);
+        m_sides.front().energy.merge(result.reference->energy);
+        m_sides.front().sums.referenceSquared += result.reference->squared;
+        for (size_t i = 0; i < result.candidates.size(); ++i) {
+            const CandidateBand& band = result.candidates[i];
+            Side& side = m_sides[i + 1];
+            side.stored.merge(band.stored);
+            side.energy.merge(band.energy);
+            side.cells.merge(band.cells);
+            side.sums.merge(band.sums);
+            for (const WeightError& error : band.largest.errors())
+                side.largest.offer(error);
+        }
+    }
+
+    void writeEntry(size_t index) const {
+        const Side& side = m_sides[index];
+        Entry& entry = *m_subjects[index].entry;
+        if (const auto& failure = side.failure ? side.failure : m_sides.front().failure) {
+            entry.status = Status::Unreadable;
+            entry.message = concat(side.failure ? "" : "in the reference, ", failure->what());
+            return;
+        }
+        entry.codeCounts = side.stored.codes.counts();
+        entry.nonFiniteValues = side.stored.nonFiniteValues;
+        entry.detail.isExhaustive = m_streamsSpread || m_grid.samplesEveryWeight();
+        side.energy.writeProfiles(entry.detail);
+        m_spread.writeTo(index, entry);
+        if (!isFailure(entry.status))
+            entry.message = caveatOf(index);
+        if (index == 0)
+            return;
+        entry.sums = side.sums;
+        entry.sums->referenceSquared = m_sides.front().sums.referenceSquared;
+        entry.detail.largestErrors = side.largest.errors();
+        if (m_options.resolution.mapSide > 0 && (side.sums.maxAbsError > 0 || side.sums.nonFiniteErrors > 0)) {
+            entry.detail.map = m_map;
+            entry.detail.map.rms.resize(static_cast<size_t>(m_map.size().area()));
+            entry.detail.map.peak.resize(entry.detail.map.rms.size());
+            side.cells.writeTo(entry.detail.map);
+        }
+    }
+
+    [[nodiscard]] std::string caveatOf(size_t index) const {
+        const Side& side = m_sides[index];
+        const Weight& weight = *m_subjects[index].operand->weight;
+        const auto say = [&](const std::string& cause) -> std::string {
+            return Error(weight.parts.front()->file->name, weight.name, cause).what();
+        };
+        if (side.sums.nonFiniteErrors > 0 || (index == 0 && side.stored.nonFiniteValues > 0)) {
+            return say(concat("NaN or infinity in ",
+                              counted(std::max(side.sums.nonFiniteErrors, side.stored.nonFiniteValues), "weight"),
+                              side.stored.nonFiniteValues > 0 ? "" : " of the reference"));
+        }
+        if (side.stored.doubtfulWeights > 0)
+            return say(concat("loaders disagree on ", counted(side.stored.doubtfulWeights, "weight"), ": ",
+                              weight.scheme.doubt));
+        return {};
+    }
+
+    std::span<const Subject> m_subjects;
+    const MeasureOptions& m_options;
+    WorkspacePool& m_pool;
+    const std::stop_token& m_stop;
+    TileGrid m_grid;
+    bool m_streamsSpread;
+    CellMap m_map;
+    Spread m_spread;
+    std::vector<Side> m_sides;
+};
+
+} // namespace
+
+void measure(std::span<const Subject> subjects, const MeasureOptions& options, WorkspacePool& pool,
+             const std::stop_token& stop) {
+    if (elementCount(subjects.front().operand->shape().value()) == 0) {
+        for (const Subject& candidate : subjects.subspan(1))
+            candidate.entry->sums.emplace();
+        return;
+    }
+    try {
+        Measurement(subjects, options, pool, stop).run();
+    } catch (const std::bad_alloc&) {
+        for (const Subject& subject : subjects) {
+            subject.entry->status = Status::Unreadable;
+            subject.entry->message =
+                subject.operand->weight->parts.front()->error("there is not enough memory to read it").what();
+        }
+    }
+}
+
+} // namespace ql

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "engine/analysis/tile_source.h"
+#include "engine/pairing/pairing.h"
+#include "engine/report/report.h"
+
+namespace ql {
+
+struct MeasureOptions {
+    Resolution resolution;
+    /// Histograms and percentiles from every weight, at the cost of reading twice.
+    bool exact = false;
+    /// Called from any thread with each share of the work that is done. The shares add up to 1, or less on failure.
+    std::function<void(double share)> onProgress;
+};
+
+/// An operand, and the entry that its results go to.
+struct Subject {
+    const Operand* operand = nullptr;
+    Entry* entry = nullptr;
+};
+
+/// Streams the reference (the first subject) and any number of candidates of the same shape, and fills in their
+/// entries. A subject that cannot be read gets a status; the others go on. Throws only Cancelled.
+void measure(std::span<const Subject> subjects, const MeasureOptions& options, WorkspacePool& pool,
+             const std::stop_token& stop);
+
+} // namespace ql

@@ -1,0 +1,88 @@
+#include "engine/analysis/report_cache.h"
+
+#include "engine/core/files.h"
+#include "engine/core/simd.h"
+#include "engine/core/text.h"
+#include "engine/report/export/json_report.h"
+#include "engine/report/import/json_report.h"
+
+#include <QCryptographicHash>
+#include <QDir>
+
+#include <chrono>
+
+namespace ql {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string textOf(const FileStamp& stamp) {
+    return concat(stamp.size, " ", stamp.inode, " ", stamp.modifiedNs, " ", stamp.changedNs);
+}
+
+/// A file written within the current tick of its file system's clock could change again and keep its stamp.
+bool isSettled(const FileStamp& stamp) {
+    using namespace std::chrono;
+    const bool hasCoarseClock = stamp.changedNs % 1'000'000'000 == 0;
+    return abs(system_clock::now().time_since_epoch() - nanoseconds(stamp.changedNs)) >
+           (hasCoarseClock ? 2000ms : 20ms);
+}
+
+void evict(const fs::path& folder, uint64_t limitBytes) {
+    uint64_t kept = 0;
+    for (const QFileInfo& report : QDir(folder).entryInfoList(QDir::Files, QDir::Time)) {
+        kept += static_cast<uint64_t>(report.size());
+        if (kept > limitBytes)
+            QFile::remove(report.filePath());
+    }
+}
+
+} // namespace
+
+ReportCache::ReportCache(const Comparison& comparison, bool exact, uint64_t limitBytes) : m_limitBytes(limitBytes) {
+    QCryptographicHash hash(QCryptographicHash::Sha256);
+    const auto add = [&](const std::string& text) { hash.addData({text.c_str(), std::ssize(text) + 1}); };
+    const auto addFile = [&](const SourceFile& file) {
+        add(file.path.string());
+        add(textOf(file.stamp));
+        m_filesAreSettled &= isSettled(file.stamp);
+    };
+    add(concat(QUANTLOUPE_VERSION " ", textOf(programStamp()), " ", currentSimdTarget(), exact ? " exact" : "",
+               comparison.reference() ? "" : " alone"));
+    for (const ModelPtr& model : comparison.models()) {
+        add("model");
+        for (const auto& file : model->checkpoint().files)
+            addFile(*file);
+        std::ranges::for_each(model->checkpoint().config.files, addFile);
+    }
+    for (const Job& job : comparison.jobs())
+        add(job.name);
+    m_path = cacheFolder() / "reports" / (hash.result().toHex().toStdString() + ".json");
+}
+
+std::optional<Report> ReportCache::load() const {
+    std::error_code missing;
+    fs::last_write_time(m_path, fs::file_time_type::clock::now(), missing);
+    try {
+        return fs::exists(m_path, missing) ? std::optional(readReport(m_path)) : std::nullopt;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+void ReportCache::store(const Report& report) const {
+    // A read may have failed for a passing reason, such as a network disk.
+    const bool hasUnreadable = std::ranges::any_of(report.tensors, [](const RecordPtr& record) {
+        return std::ranges::count(record->candidates, Status::Unreadable, &Entry::status) > 0;
+    });
+    if (!m_filesAreSettled || !report.isComplete() || hasUnreadable)
+        return;
+    try {
+        createFolder(m_path.parent_path());
+        writeWholeFile(m_path, reportJson(report));
+        evict(m_path.parent_path(), m_limitBytes);
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): the results are not affected
+    }
+}
+
+} // namespace ql

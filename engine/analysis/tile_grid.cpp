@@ -1,0 +1,51 @@
+#include "engine/analysis/tile_grid.h"
+
+namespace ql {
+namespace {
+
+/// Small tensors get lower tiles, because a cell of the error map cannot be lower than a tile.
+int64_t tileRowsFor(Extent extent) {
+    return extent.area() < (1 << 19) ? kMaxTileRows / 2 : kMaxTileRows;
+}
+
+/// A band is also the longest run that a layout stored by columns can be read in, so it is never low.
+int64_t bandRowsFor(Extent extent) {
+    constexpr int64_t kLeastWeights = 1 << 22;
+    const int64_t least = extent.cols > 8192 ? 1024 : 2048;
+    return std::clamp(roundUp(kLeastWeights / extent.cols, least), least, int64_t{65536});
+}
+
+} // namespace
+
+TileGrid::TileGrid(Extent extent)
+    : m_extent(extent), m_tileRows(tileRowsFor(extent)), m_bandRows(bandRowsFor(extent)) {}
+
+Rect TileGrid::band(size_t index) const {
+    return Rect{static_cast<int64_t>(index) * m_bandRows, 0, m_bandRows, m_extent.cols}.clippedTo(
+        Rect::covering(m_extent));
+}
+
+void TileGrid::sample(const Rect& rect, Tile tile, float* sample) const {
+    const int64_t weightsBefore = rect.row * m_extent.cols + rect.rows * rect.col;
+    if (samplesEveryWeight()) {
+        flatten(tile, {rect.rows, rect.cols}, sample + weightsBefore);
+        return;
+    }
+    // Each tile gives its share of the sample, at the next points of the R2 low-discrepancy sequence. Its steps are
+    // irrational, so that it cannot line up with columns or groups.
+    constexpr uint32_t kRowStep = 0xC13FA9A9;
+    constexpr uint32_t kColStep = 0x91E10DA5;
+    const int64_t first = weightsBefore * kSampleSize / m_extent.area();
+    const int64_t end = (weightsBefore + rect.area()) * kSampleSize / m_extent.area();
+    uint32_t row = static_cast<uint32_t>(first) * kRowStep;
+    uint32_t col = static_cast<uint32_t>(first) * kColStep;
+    for (int64_t i = first; i < end; ++i, row += kRowStep, col += kColStep)
+        sample[i] = tile.row(row * rect.rows >> 32)[col * rect.cols >> 32];
+}
+
+void flatten(Tile tile, Extent extent, float* out) {
+    for (int64_t row = 0; row < extent.rows; ++row)
+        std::copy_n(tile.row(row), extent.cols, out + row * extent.cols);
+}
+
+} // namespace ql

@@ -1,0 +1,117 @@
+#include "engine/analysis/value_scans.h"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/analysis/value_scans.cpp"
+#include <hwy/foreach_target.h>
+
+#include "engine/core/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ql::HWY_NAMESPACE {
+
+constexpr Lanes<float> kFloats;
+constexpr Lanes<uint32_t> kWords;
+constexpr size_t kLanes = hn::MaxLanes(kFloats);
+
+template <class D>
+HWY_INLINE auto lanesWithin(D d, size_t index, size_t size) {
+    return hn::FirstN(d, std::min(size - index, kLanes));
+}
+
+void widenRangeOn(const float* values, size_t size, ValueRange& range) {
+    const auto infinity = hn::Set(kFloats, ValueRange().low);
+    auto negatedLow = hn::Set(kFloats, -range.low);
+    auto high = hn::Set(kFloats, range.high);
+    for (size_t i = 0; i < size; i += kLanes) {
+        const auto value = hn::LoadU(kFloats, values + i);
+        const auto counts = hn::And(lanesWithin(kFloats, i, size), hn::Lt(hn::Abs(value), infinity));
+        negatedLow = hn::Max(negatedLow, hn::IfThenElse(counts, hn::Neg(value), hn::Neg(infinity)));
+        high = hn::Max(high, hn::IfThenElse(counts, value, hn::Neg(infinity)));
+    }
+    range = {-maxOfLanes(kFloats, negatedLow), maxOfLanes(kFloats, high)};
+}
+
+void findBinsOn(const float* values, size_t size, ValueRange range, int bins, uint8_t* out) {
+    // Halving first keeps the distance between any two floats finite.
+    const double halfWidth = 0.5 * range.high - 0.5 * range.low;
+    const auto scale = hn::Set(kFloats, halfWidth > 0 ? static_cast<float>(std::min(bins / halfWidth, 1e38)) : 0.0F);
+    const auto half = hn::Set(kFloats, 0.5F);
+    const auto halfLow = hn::Set(kFloats, 0.5F * range.low);
+    const auto last = hn::Set(kFloats, static_cast<float>(bins - 1));
+    for (size_t i = 0; i < size; i += kLanes) {
+        const auto value = hn::LoadU(kFloats, values + i);
+        const auto place = hn::ZeroIfNegative(hn::Min(hn::Mul(hn::MulSub(value, half, halfLow), scale), last));
+        const auto bin =
+            hn::ConvertTo(Lanes<int32_t>(), hn::IfThenElse(hn::IsFinite(value), place, hn::Set(kFloats, kNoBin)));
+        hn::StoreU(hn::U8FromU32(hn::BitCast(kWords, bin)), hn::Rebind<uint8_t, Lanes<float>>(), out + i);
+    }
+}
+
+void subtractOn(const float* candidate, size_t size, const float* reference, float* out) {
+    for (size_t i = 0; i < size; i += kLanes) {
+        const auto c = hn::LoadU(kFloats, candidate + i);
+        const auto r = hn::LoadU(kFloats, reference + i);
+        const auto isSame = hn::Or(hn::Eq(c, r), hn::And(hn::IsNaN(c), hn::IsNaN(r)));
+        hn::StoreU(hn::IfThenZeroElse(isSame, hn::Sub(c, r)), kFloats, out + i);
+    }
+}
+
+size_t selectByPrefixOn(const float* values, size_t size, int shift, uint32_t prefix, uint32_t* out) {
+    size_t selected = 0;
+    for (size_t i = 0; i < size; i += kLanes) {
+        const auto magnitude = hn::BitCast(kWords, hn::Abs(hn::LoadU(kFloats, values + i)));
+        const auto wanted = hn::And(hn::Eq(hn::ShiftRightSame(magnitude, shift), hn::Set(kWords, prefix)),
+                                    lanesWithin(kWords, i, size));
+        // Not CompressStore, whose AVX-512 instruction is very slow on Zen 4.
+        hn::StoreU(hn::Compress(magnitude, wanted), kWords, out + selected);
+        selected += hn::CountTrue(kWords, wanted);
+    }
+    return selected;
+}
+
+void poolRowOn(const float* values, size_t size, double* energy, float* peak) {
+    for (size_t i = 0; i < size; i += kLanes)
+        hn::StoreU(hn::Max(hn::LoadU(kFloats, peak + i), hn::Abs(hn::LoadU(kFloats, values + i))), kFloats, peak + i);
+    const Lanes<double> d;
+    for (size_t i = 0; i < size; i += hn::MaxLanes(d)) {
+        const auto value = hn::PromoteTo(d, hn::LoadU(hn::Rebind<float, Lanes<double>>(), values + i));
+        hn::StoreU(hn::MulAdd(value, value, hn::LoadU(d, energy + i)), d, energy + i);
+    }
+}
+
+} // namespace ql::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ql {
+
+HWY_EXPORT(widenRangeOn);
+HWY_EXPORT(findBinsOn);
+HWY_EXPORT(subtractOn);
+HWY_EXPORT(selectByPrefixOn);
+HWY_EXPORT(poolRowOn);
+
+void widenRange(std::span<const float> values, ValueRange& range) {
+    HWY_DYNAMIC_DISPATCH(widenRangeOn)(values.data(), values.size(), range);
+}
+
+void findBins(std::span<const float> values, ValueRange range, int bins, uint8_t* out) {
+    HWY_DYNAMIC_DISPATCH(findBinsOn)(values.data(), values.size(), range, bins, out);
+}
+
+void subtract(std::span<const float> candidate, const float* reference, float* out) {
+    HWY_DYNAMIC_DISPATCH(subtractOn)(candidate.data(), candidate.size(), reference, out);
+}
+
+size_t selectByPrefix(std::span<const float> values, int shift, uint32_t prefix, uint32_t* out) {
+    return HWY_DYNAMIC_DISPATCH(selectByPrefixOn)(values.data(), values.size(), shift, prefix, out);
+}
+
+void poolRow(std::span<const float> values, double* energy, float* peak) {
+    HWY_DYNAMIC_DISPATCH(poolRowOn)(values.data(), values.size(), energy, peak);
+}
+
+} // namespace ql
+#endif

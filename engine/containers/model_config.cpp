@@ -1,0 +1,116 @@
+#include "engine/containers/model_config.h"
+
+#include "engine/core/files.h"
+#include "engine/core/text.h"
+
+#include <QRegularExpression>
+#include <nlohmann/json.hpp>
+
+namespace ql {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t kMaxConfigBytes = 100'000'000;
+
+std::optional<std::string> readIfPresent(const fs::path& path, ModelConfig& config) {
+    std::error_code ignored;
+    if (!fs::is_regular_file(path, ignored))
+        return std::nullopt;
+    config.files.push_back({path, path.filename().string(), SystemFile(path, path.string()).stamp()});
+    return readWholeFile(path, kMaxConfigBytes);
+}
+
+void addMetadata(const Json& object, const std::string& prefix, Metadata& metadata) {
+    for (const auto& [key, value] : object.items()) {
+        if (key == "extra_config" || key == "dynamic")
+            metadata.emplace_back(prefix + key, counted(value.size(), "rule"));
+        else if (value.is_object() && !value.empty())
+            addMetadata(value, concat(prefix, key, "."), metadata);
+        else if (!key.ends_with("name_or_path")) // the publisher's local folder has no place in a shared report
+            metadata.emplace_back(prefix + key, displayText(value));
+    }
+}
+
+/// Adopts the first quantization config that is found, and notes where later copies disagree with it.
+void offerQuantization(const Json& root, const std::string& text, std::vector<std::string> path,
+                       const std::string& file, ModelConfig& config) {
+    const Json* offered = &root;
+    for (const std::string& key : path)
+        offered = &member(*offered, key);
+    if (!offered->is_object() || offered->empty())
+        return;
+    if (config.quantization) {
+        std::vector<std::string> differing;
+        for (const auto& [key, value] : offered->items()) {
+            if (config.quantization->contains(key) && config.setting(key) != value && key != "meta")
+                differing.push_back(key);
+        }
+        if (!differing.empty()) {
+            config.notes.push_back(concat(file, " disagrees with ", config.quantizationFile, " on ",
+                                          join(differing, ", "), "; loaders use ", config.quantizationFile));
+        }
+        return;
+    }
+    config.quantization = std::make_shared<Json>(*offered);
+    config.quantizationFile = file;
+    if (path.empty())
+        addMetadata(*offered, "quantization_config.", config.metadata);
+    path.emplace_back();
+    for (const auto& [key, order] :
+         {std::pair{"extra_config", &config.extraConfigKeys}, {"dynamic", &config.dynamicKeys}}) {
+        path.back() = key;
+        if (member(*offered, key).is_object())
+            *order = keysInFileOrder(text, path);
+    }
+}
+
+void readMainConfig(const fs::path& path, ModelConfig& config) {
+    const std::optional<std::string> text = readIfPresent(path, config);
+    if (!text)
+        return;
+    const Json root = parseJson(*text, path.string());
+    if (!root.is_object())
+        throw Error(path.string(), "is not a JSON object");
+    config.modelType = textOf(member(root, "model_type")).value_or("");
+    config.baseModel = textOf(member(root, "_name_or_path")).value_or("");
+    for (const Json* level : {&root, &member(root, "text_config")}) {
+        if (!config.tiesEmbeddings)
+            config.tiesEmbeddings = flagOf(member(*level, "tie_word_embeddings"));
+    }
+    addMetadata(root, "", config.metadata);
+    offerQuantization(root, *text, {"quantization_config"}, "config.json", config);
+    offerQuantization(root, *text, {"text_config", "quantization_config"}, "config.json", config);
+}
+
+/// `base_model` in the YAML front matter of a model card, as a scalar or as the first item of a list.
+std::string baseModelOfCard(const std::string& card) {
+    static const QRegularExpression entry(
+        R"(\A\x{FEFF}?---\R(?:(?!---).*\R)*?base_model:[\s\-\["']*([\w.\-]+(?:/[\w.\-]+)?)(?![\w:.\-/]))");
+    return entry.match(QString::fromStdString(card)).captured(1).toStdString();
+}
+
+} // namespace
+
+const Json& ModelConfig::setting(std::string_view key) const {
+    static const Json none;
+    return member(quantization ? *quantization : none, key);
+}
+
+std::string ModelConfig::word(std::string_view key) const {
+    return lowerCase(textOf(setting(key)).value_or(""));
+}
+
+ModelConfig readModelConfig(const fs::path& folder) {
+    ModelConfig config;
+    readMainConfig(folder / "config.json", config);
+    for (const std::string file : {"quantization_config.json", "quantize_config.json", "quant_config.json"}) {
+        if (const auto text = readIfPresent(folder / file, config))
+            offerQuantization(parseJson(*text, (folder / file).string()), *text, {}, file, config);
+    }
+    if (std::string base = baseModelOfCard(readIfPresent(folder / "README.md", config).value_or("")); !base.empty())
+        config.baseModel = std::move(base);
+    return config;
+}
+
+} // namespace ql

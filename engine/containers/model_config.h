@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/containers/stored_tensor.h"
+#include "engine/core/json.h"
+
+namespace ql {
+
+/// What the JSON files and the model card beside the weights claim.
+struct ModelConfig {
+    std::string modelType;
+    std::optional<bool> tiesEmbeddings;
+    /// The model that this one was made from, as a repo id or a path.
+    std::string baseModel;
+
+    /// The name of the file that the quantization config came from; empty if there is none.
+    std::string quantizationFile;
+    /// Keys of `extra_config` and of `dynamic`, in file order.
+    std::vector<std::string> extraConfigKeys;
+    std::vector<std::string> dynamicKeys;
+    std::shared_ptr<const Json> quantization;
+
+    Metadata metadata;
+    std::vector<std::string> notes;
+    /// Every file that was read.
+    std::vector<SourceFile> files;
+
+    /// A top-level key of the quantization config, or null.
+    [[nodiscard]] const Json& setting(std::string_view key) const;
+    /// The same as lower-case text; empty if it is no string.
+    [[nodiscard]] std::string word(std::string_view key) const;
+};
+
+/// Throws Error for a config that does not parse: decoding without it could give wrong numbers.
+ModelConfig readModelConfig(const std::filesystem::path& folder);
+
+} // namespace ql

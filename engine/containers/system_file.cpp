@@ -1,0 +1,79 @@
+#include "engine/containers/system_file.h"
+
+#include "engine/core/error.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace ql {
+namespace {
+
+std::string lastError() {
+    return std::generic_category().message(errno);
+}
+
+int64_t nanoseconds(const timespec& time) {
+    return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+} // namespace
+
+// O_NONBLOCK keeps a named pipe from hanging the call; regular files ignore it.
+SystemFile::SystemFile(const std::filesystem::path& path, std::string name)
+    : m_descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)), m_name(std::move(name)) {
+    if (m_descriptor < 0)
+        throw Error(m_name, errno == ENOENT ? "the file is missing" : lastError());
+    struct stat status{};
+    if (::fstat(m_descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+        ::close(m_descriptor);
+        throw Error(m_name, "is not a regular file");
+    }
+}
+
+SystemFile::~SystemFile() {
+    ::close(m_descriptor);
+}
+
+FileStamp SystemFile::stamp() const {
+    struct stat status{};
+    if (::fstat(m_descriptor, &status) != 0)
+        throw Error(m_name, lastError());
+    return {static_cast<uint64_t>(status.st_size), status.st_ino, nanoseconds(status.st_mtim),
+            nanoseconds(status.st_ctim)};
+}
+
+void SystemFile::read(uint64_t offset, std::span<std::byte> into, std::string_view tensor) const {
+    while (!into.empty()) {
+        const ssize_t count = ::pread(m_descriptor, into.data(), into.size(), static_cast<off_t>(offset));
+        if (count < 0 && errno == EINTR)
+            continue;
+        if (count <= 0)
+            throw Error(m_name, tensor, count == 0 ? "the file became shorter while it was read" : lastError());
+        into = into.subspan(static_cast<size_t>(count));
+        offset += static_cast<uint64_t>(count);
+    }
+}
+
+void SystemFile::readAhead(uint64_t offset, uint64_t size) const {
+    // Linux cuts each request down to the device's read-ahead window, which is 128 KiB by default.
+    constexpr uint64_t kStep = uint64_t{128} << 10;
+    for (uint64_t done = 0; done < size; done += kStep) {
+        ::posix_fadvise(m_descriptor, static_cast<off_t>(offset + done),
+                        static_cast<off_t>(std::min(kStep, size - done)), POSIX_FADV_WILLNEED);
+    }
+}
+
+FileStamp programStamp() {
+    return SystemFile("/proc/self/exe", "the program").stamp();
+}
+
+bool standardErrorIsTerminal() {
+    return ::isatty(STDERR_FILENO) != 0;
+}
+
+} // namespace ql

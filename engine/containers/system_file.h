@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+
+// Every call that is particular to an operating system is behind this header.
+namespace ql {
+
+/// Differs whenever a file's contents may differ.
+struct FileStamp {
+    uint64_t size = 0;
+    uint64_t inode = 0;
+    int64_t modifiedNs = 0;
+    int64_t changedNs = 0; ///< catches a rewrite that restores the modification time
+
+    bool operator==(const FileStamp&) const = default;
+};
+
+/// A regular file, open for reading. Errors carry `name`.
+class SystemFile {
+public:
+    SystemFile(const std::filesystem::path& path, std::string name);
+    ~SystemFile();
+    SystemFile(const SystemFile&) = delete;
+    SystemFile& operator=(const SystemFile&) = delete;
+
+    [[nodiscard]] FileStamp stamp() const;
+    /// Fills all of `into`, or throws an Error that names `tensor`.
+    void read(uint64_t offset, std::span<std::byte> into, std::string_view tensor = {}) const;
+    /// Asks the system to start fetching a range from the disk.
+    void readAhead(uint64_t offset, uint64_t size) const;
+
+private:
+    int m_descriptor;
+    std::string m_name;
+};
+
+/// The stamp of the running program's own file.
+FileStamp programStamp();
+
+bool standardErrorIsTerminal();
+
+} // namespace ql

@@ -1,0 +1,128 @@
+#include "engine/core/text.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+namespace ql {
+namespace {
+
+template <class... Format>
+std::string toChars(double value, Format... format) {
+    if (std::isnan(value))
+        return "nan"; // to_chars would show its sign
+    std::array<char, 400> text{};
+    return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value, format...).ptr};
+}
+
+std::string scaled(uint64_t amount, const std::array<std::string_view, 5>& units) {
+    auto value = static_cast<double>(amount);
+    size_t unit = 0;
+    for (; value >= 999.5 && unit + 1 < units.size(); ++unit)
+        value /= 1000;
+    return concat(shortNumber(value), units[unit]);
+}
+
+bool isDigit(char letter) {
+    return letter >= '0' && letter <= '9';
+}
+
+std::string_view takeDigits(std::string_view& text) {
+    const auto length = static_cast<size_t>(std::ranges::find_if_not(text, isDigit) - text.begin());
+    const std::string_view digits = text.substr(0, length);
+    text.remove_prefix(length);
+    return digits;
+}
+
+} // namespace
+
+std::string exactNumber(double value) {
+    return toChars(value);
+}
+std::string shortNumber(double value, int digits) {
+    return toChars(value, std::chars_format::general, digits);
+}
+std::string fixedNumber(double value, int decimals) {
+    return toChars(value, std::chars_format::fixed, decimals);
+}
+std::string percent(double share) {
+    return shortNumber(100 * share) + "%";
+}
+std::string humanBytes(uint64_t bytes) {
+    return scaled(bytes, {" B", " kB", " MB", " GB", " TB"});
+}
+std::string humanCount(uint64_t count) {
+    return scaled(count, {"", " k", " M", " B", " T"});
+}
+
+std::string humanDuration(double seconds) {
+    const auto whole = static_cast<int64_t>(std::ceil(seconds));
+    if (whole < 60)
+        return concat(whole, " s");
+    if (whole < 3600)
+        return concat(whole / 60, " min ", whole % 60, " s");
+    return concat(whole / 3600, " h ", whole % 3600 / 60, " min");
+}
+
+std::string counted(size_t count, std::string_view noun) {
+    return concat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+    std::vector<std::string_view> parts;
+    for (size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+        parts.push_back(text.substr(0, end));
+        text.remove_prefix(end + 1);
+    }
+    parts.push_back(text);
+    return parts;
+}
+
+std::string lowerCase(std::string_view text) {
+    std::string lower(text);
+    for (char& letter : lower) {
+        if (letter >= 'A' && letter <= 'Z')
+            letter = static_cast<char>(letter - 'A' + 'a');
+    }
+    return lower;
+}
+
+std::optional<int> parseIndex(std::string_view text) {
+    int value = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+    if (error != std::errc() || end != text.end() || !isDigit(text.front()))
+        return std::nullopt;
+    return value;
+}
+
+bool naturalLess(std::string_view left, std::string_view right) {
+    while (!left.empty() && !right.empty()) {
+        if (isDigit(left.front()) && isDigit(right.front())) {
+            const std::string_view a = takeDigits(left);
+            const std::string_view b = takeDigits(right);
+            if (a != b)
+                return a.size() != b.size() ? a.size() < b.size() : a < b;
+        } else if (left.front() != right.front()) {
+            return left.front() < right.front();
+        } else {
+            left.remove_prefix(1);
+            right.remove_prefix(1);
+        }
+    }
+    return left.size() < right.size();
+}
+
+std::string printable(std::string_view text) {
+    std::string shown;
+    for (size_t i = 0; i < text.size(); ++i) {
+        const auto byte = static_cast<unsigned char>(text[i]);
+        const bool isC1 =
+            byte == 0xC2 && i + 1 < text.size() && (static_cast<unsigned char>(text[i + 1]) & 0xE0) == 0x80;
+        i += isC1 ? 1 : 0;
+        shown += isC1 || byte < 0x20 || byte == 0x7F ? '?' : text[i];
+    }
+    return shown;
+}
+
+} // namespace ql

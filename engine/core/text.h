@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+// Text helpers. None of them depends on the locale.
+namespace ql {
+
+/// The shortest text that reads back as the same double; "inf", "-inf" or "nan" if it is not finite.
+std::string exactNumber(double value);
+/// `value` to `digits` significant digits, for people.
+std::string shortNumber(double value, int digits = 3);
+std::string fixedNumber(double value, int decimals);
+std::string percent(double share);
+/// Decimal units, as model hubs show them: "1.24 GB".
+std::string humanBytes(uint64_t bytes);
+/// "135 M".
+std::string humanCount(uint64_t count);
+std::string humanDuration(double seconds);
+/// "1 tensor", "3 tensors".
+std::string counted(size_t count, std::string_view noun);
+
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+    std::string text;
+    const auto append = [&text]<class Part>(const Part& part) {
+        if constexpr (std::is_integral_v<Part> && !std::is_same_v<Part, char>)
+            text += std::to_string(part);
+        else
+            text += part;
+    };
+    (append(parts), ...);
+    return text;
+}
+
+template <class Range>
+std::string join(const Range& items, std::string_view separator) {
+    std::string text;
+    bool first = true;
+    for (const auto& item : items) {
+        text += concat(first ? std::string_view() : separator, item);
+        first = false;
+    }
+    return text;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string lowerCase(std::string_view text);
+inline bool contains(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string::npos;
+}
+inline std::string_view withoutSuffix(std::string_view text, std::string_view suffix) {
+    return text.ends_with(suffix) ? text.substr(0, text.size() - suffix.size()) : text;
+}
+/// The whole of `text` as a number from 0 to INT_MAX.
+std::optional<int> parseIndex(std::string_view text);
+/// Orders runs of digits by value, so that layers.2 comes before layers.10.
+bool naturalLess(std::string_view left, std::string_view right);
+/// Replaces control characters, so that a name from a file cannot steer a terminal or break a line.
+std::string printable(std::string_view text);
+
+} // namespace ql

@@ -1,0 +1,221 @@
+#include "engine/figures/heatmaps.h"
+
+#include "engine/core/text.h"
+
+#include <cmath>
+#include <functional>
+#include <set>
+
+namespace ql {
+namespace {
+
+using CellMaker = std::function<GridCell(std::span<const TensorId>)>;
+
+/// Adds one column of panels. They share their width per block, so that stacks of different depth stay comparable.
+void addColumn(Figure& figure, const std::vector<Sheet>& sheets, const std::string& model, const CellMaker& makeCell) {
+    const int column = figure.columnCount();
+    size_t widest = 4;
+    for (const Sheet& sheet : sheets)
+        widest = std::max(widest, sheet.columns());
+    for (int row = 0; const Sheet& sheet : sheets) {
+        Panel panel{.row = row++, .column = column, .model = model};
+        panel.x = {.title = sheet.title, .range = {-0.5, static_cast<double>(widest) - 0.5}, .isInteger = true};
+        for (const int block : sheet.blocks)
+            panel.x.labels.push_back(std::to_string(block));
+        panel.x.labels.resize(sheet.columns());
+        const bool isExperts = sheet.rows == Sheet::Rows::Experts;
+        panel.y = {.title = isExperts ? "Expert" : "",
+                   .range = {-0.5, static_cast<double>(sheet.rowLabels.size()) - 0.5},
+                   .isInteger = true,
+                   .labels = sheet.rowLabels,
+                   .needsEveryLabel = !isExperts};
+        panel.title = panel.row == 0 ? model : "";
+        for (const std::vector<TensorId>& members : sheet.cells)
+            panel.grid.push_back(makeCell(members));
+        figure.panels.push_back(std::move(panel));
+    }
+}
+
+CellState stateOf(const Report& report, const Entry& entry, const Metric& metric) {
+    if (isFailure(entry.status))
+        return CellState::Failed;
+    if (entry.status == Status::Absent)
+        return CellState::Absent;
+    if (metric.measures == Metric::Measures::Size && entry.storage)
+        return CellState::Value;
+    if (entry.status != Status::Ok)
+        return CellState::Unpaired;
+    return report.isPending(entry) ? CellState::Pending : CellState::Value;
+}
+
+/// Plain tensors that were merely cast lie 40 to 150 dB from the rest, and would squeeze the quantized ones into one
+/// colour. So the quantized ones set the scale, and the others can only extend its bad end.
+Range rangeOfCells(const Figure& figure, const Report& report, const FigureOptions& options) {
+    const Metric& metric = *options.metric;
+    const bool isLog = metric.scale == Metric::Scale::Log;
+    RangeFinder all(isLog);
+    RangeFinder quantized(isLog);
+    for (const Panel& panel : figure.panels) {
+        for (const GridCell& cell : panel.grid) {
+            if (cell.state != CellState::Value)
+                continue;
+            all.add(cell.value);
+            const auto& storage =
+                report.tensors[cell.tensor]->candidates[options.candidates[static_cast<size_t>(panel.column)]].storage;
+            if (storage && storage->quantized)
+                quantized.add(cell.value);
+        }
+    }
+    if (quantized.isEmpty() || metric.measures != Metric::Measures::Error || metric.scale == Metric::Scale::Signed)
+        return all.range();
+    return metric.worse == Metric::Worse::WhenLower ? Range{all.range().low, quantized.range().high}
+                                                    : Range{quantized.range().low, all.range().high};
+}
+
+Range symmetric(Range range) {
+    const double reach = std::max(std::abs(range.low), std::abs(range.high));
+    return {-reach, reach};
+}
+
+} // namespace
+
+GridCell cellOf(const Report& report, std::span<const TensorId> tensors, size_t candidate, const Metric& metric) {
+    GridCell cell;
+    Totals totals;
+    // A failure outranks what is unfinished, which outranks any value.
+    constexpr std::array kByRank{CellState::Absent, CellState::Unpaired, CellState::Value, CellState::Pending,
+                                 CellState::Failed};
+    std::pair<ptrdiff_t, double> worst{0, 0};
+    for (const TensorId tensor : tensors) {
+        const Entry& entry = report.tensors[tensor]->candidates[candidate];
+        const CellState state = stateOf(report, entry, metric);
+        if (state == CellState::Absent)
+            continue;
+        totals.add(entry);
+        cell.isOverridden |= entry.storage && !entry.storage->overridingRule.empty();
+        const std::optional<double> own = tensors.size() > 1 ? metric.of(entry) : std::nullopt;
+        const std::pair rank(std::ranges::find(kByRank, state) - kByRank.begin(),
+                             own ? metric.badness(*own) : -HUGE_VAL);
+        if (rank > worst) {
+            worst = rank;
+            cell.state = state;
+            cell.tensor = tensor;
+        }
+    }
+    cell.members = totals.tensors;
+    if (cell.members > 0)
+        cell.tensorName = report.tensors[cell.tensor]->name;
+    if (cell.state != CellState::Value)
+        return cell;
+    const std::optional<double> value = metric.of(totals);
+    cell.value = value.value_or(0);
+    if (!value)
+        cell.state = CellState::NoData;
+    else if (std::isnan(*value))
+        cell.state = CellState::NonFinite;
+    else if (metric.measures == Metric::Measures::Error && totals.isExact())
+        cell.state = CellState::Exact;
+    return cell;
+}
+
+Figure overviewFigure(const Report& report, const FigureOptions& options) {
+    const Metric& metric = *options.metric;
+    Figure figure{.name = "overview",
+                  .title = concat(metric.title, " by block and kind"),
+                  .subtitle = subtitleOf(report, options.candidates),
+                  .placeholder = "No tensors to show."};
+    const std::vector<Sheet> sheets = layOutSheets(report, options.withVectors);
+    for (const size_t candidate : options.candidates) {
+        addColumn(figure, sheets, report.candidates[candidate].label,
+                  [&](std::span<const TensorId> members) { return cellOf(report, members, candidate, metric); });
+    }
+    const Range range = rangeOfCells(figure, report, options);
+    if (metric.scale == Metric::Scale::Signed) {
+        figure.scale = {
+            .kind = ColorScale::Kind::Diverging, .title = metric.titleWithUnit(), .range = symmetric(range)};
+    } else {
+        figure.scale = {.kind = metric.worse == Metric::Worse::WhenLower ? ColorScale::Kind::BrightIsLow
+                                                                         : ColorScale::Kind::BrightIsHigh,
+                        .title = metric.titleWithUnit(),
+                        .range = range,
+                        .isLog = metric.scale == Metric::Scale::Log};
+    }
+    return figure;
+}
+
+Figure storageFigure(const Report& report, const FigureOptions& options) {
+    Figure figure{.name = "storage",
+                  .title = "Storage type by block and kind",
+                  .subtitle = subtitleOf(report, options.candidates),
+                  .scale = ColorScale{.kind = ColorScale::Kind::Categories, .title = "Storage type"},
+                  .placeholder = "No tensors to show."};
+    const std::vector<Sheet> sheets = layOutSheets(report, options.withVectors);
+    std::map<std::pair<int, std::string>, size_t> found; // by width, to the order of discovery
+    for (const size_t candidate : options.candidates) {
+        addColumn(figure, sheets, report.candidates[candidate].label, [&](std::span<const TensorId> members) {
+            GridCell cell = cellOf(report, members, candidate, metric("bits_per_weight"));
+            std::set<std::pair<int, std::string>> formats;
+            for (const TensorId tensor : members) {
+                if (const auto& storage = report.tensors[tensor]->candidates[candidate].storage)
+                    formats.emplace(storage->bits, storage->format);
+            }
+            if (cell.state == CellState::Failed || formats.empty())
+                return cell;
+            cell.state = CellState::Value;
+            cell.value = static_cast<double>(
+                found
+                    .try_emplace(formats.size() == 1 ? *formats.begin() : std::pair(INT32_MAX, std::string("mixed")),
+                                 found.size())
+                    .first->second);
+            return cell;
+        });
+    }
+    std::vector<double> categoryOfDiscovery(found.size());
+    for (const auto& [format, discovery] : found) {
+        categoryOfDiscovery[discovery] = static_cast<double>(figure.scale->categories.size());
+        figure.scale->categories.push_back(format.second);
+    }
+    for (Panel& panel : figure.panels) {
+        for (GridCell& cell : panel.grid)
+            cell.value = cell.state == CellState::Value ? categoryOfDiscovery[static_cast<size_t>(cell.value)] : 0;
+    }
+    return figure;
+}
+
+Figure differenceFigure(const Report& report, const FigureOptions& options) {
+    const Metric& metric = *options.metric;
+    const std::string name = concat(report.candidates[options.candidates.at(1)].label, " − ",
+                                    report.candidates[options.candidates.at(0)].label);
+    Figure figure{.name = "difference",
+                  .title = concat(metric.title, ": ", name),
+                  .subtitle = subtitleOf(report, std::span(options.candidates).first(2)),
+                  .placeholder = "No tensors to show."};
+    RangeFinder range;
+    addColumn(figure, layOutSheets(report, options.withVectors), name, [&](std::span<const TensorId> members) {
+        const GridCell a = cellOf(report, members, options.candidates[0], metric);
+        GridCell b = cellOf(report, members, options.candidates[1], metric);
+        const auto hasNumber = [](const GridCell& cell) {
+            return cell.state == CellState::Value || cell.state == CellState::Exact;
+        };
+        b.isOverridden |= a.isOverridden;
+        if ((a.state == CellState::Absent) != (b.state == CellState::Absent)) {
+            b = a.state == CellState::Absent ? b : a;
+            b.state = CellState::Unpaired;
+        } else if (!hasNumber(a) || !hasNumber(b)) {
+            b.state = std::max(a.state, b.state);
+        } else if (a.state == CellState::Exact && b.state == CellState::Exact) {
+            b.value = 0;
+        } else {
+            b.state = CellState::Value;
+            b.value -= a.value;
+            range.add(b.value);
+        }
+        return b;
+    });
+    figure.scale = {.kind = ColorScale::Kind::Diverging,
+                    .title = "Difference in " + metric.titleWithUnit(),
+                    .range = symmetric(range.range())};
+    return figure;
+}
+
+} // namespace ql

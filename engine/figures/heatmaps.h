@@ -1,0 +1,25 @@
+#pragma once
+
+#include "engine/figures/figure.h"
+#include "engine/figures/sheets.h"
+
+namespace ql {
+
+/// What the figures of a whole model show.
+struct FigureOptions {
+    std::vector<size_t> candidates; ///< side by side, in this order
+    const Metric* metric = &defaultMetric();
+    bool withVectors = false;
+};
+
+/// The state and value of some tensors taken together.
+GridCell cellOf(const Report& report, std::span<const TensorId> tensors, size_t candidate, const Metric& metric);
+
+/// A metric by block and kind, on one colour scale for all candidates.
+Figure overviewFigure(const Report& report, const FigureOptions& options);
+/// The same layout, coloured by how each tensor is stored.
+Figure storageFigure(const Report& report, const FigureOptions& options);
+/// The second candidate's metric minus the first's.
+Figure differenceFigure(const Report& report, const FigureOptions& options);
+
+} // namespace ql

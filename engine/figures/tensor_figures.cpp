@@ -1,0 +1,245 @@
+#include "engine/figures/tensor_figures.h"
+
+#include "engine/core/text.h"
+#include "engine/figures/charts.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace ql {
+namespace {
+
+std::string errorWord(const Report& report) {
+    return report.isDifference() ? "difference" : "error";
+}
+
+std::string capitalized(std::string word) {
+    word.front() = static_cast<char>(word.front() - 'a' + 'A');
+    return word;
+}
+
+Figure figureOf(const TensorSubject& subject, std::string name, std::string title, std::string placeholder) {
+    return {.name = std::move(name),
+            .title = std::move(title),
+            .subtitle = concat(subject.record.name, " · ", subtitleOf(subject.report, subject.candidates)),
+            .placeholder = std::move(placeholder)};
+}
+
+std::string placeholderOf(const TensorSubject& subject) {
+    const std::string why = whyNoError(subject.report, subject.record.candidates[subject.candidates.front()]);
+    return why.empty() ? "The report holds no detail for this tensor." : why;
+}
+
+/// Adds a series for each candidate from which `make` gets one, in the candidate's colour.
+template <class Make>
+void addCandidates(const TensorSubject& subject, Panel& panel, const Make& make) {
+    for (int color = 0; const size_t candidate : subject.candidates) {
+        Series series = make(subject.record.candidates[candidate]);
+        series.name = subject.report.candidates[candidate].label;
+        series.color = color++;
+        if (!series.x.empty())
+            panel.series.push_back(std::move(series));
+    }
+}
+
+/// As a density, so that histograms with different bins can lie over each other.
+Series densityOf(const Histogram& histogram, Series::Style style) {
+    Series series{.style = style};
+    const auto total =
+        static_cast<double>(std::accumulate(histogram.counts.begin(), histogram.counts.end(), uint64_t{0}));
+    const double width = (histogram.high - histogram.low) / static_cast<double>(histogram.counts.size());
+    if (width == 0)
+        series.style = Series::Style::Points;
+    for (size_t bin = 0; bin < histogram.counts.size(); ++bin)
+        series.add(histogram.low + (static_cast<double>(bin) + 0.5) * width,
+                   static_cast<double>(histogram.counts[bin]) / total / (width > 0 ? width : 1));
+    return series;
+}
+
+Figure finish(Figure figure, Panel panel) {
+    if (panel.series.empty())
+        return figure;
+    figure.panels.push_back(std::move(panel));
+    fitAxesToSeries(figure);
+    if (Axis& y = figure.panels.front().y; !y.isLog)
+        y.range.low = 0;
+    return figure;
+}
+
+Figure profileFigure(const TensorSubject& subject, Profile Detail::* which, const std::string& line) {
+    const std::string quantity = subject.report.reference ? "RMS " + errorWord(subject.report) : "RMS weight";
+    Panel panel{.x = {.title = capitalized(line), .isInteger = true}, .y = {.title = quantity}};
+    addCandidates(subject, panel, [&](const Entry& entry) {
+        Series series;
+        if (subject.report.reference && !whyNoError(subject.report, entry).empty())
+            return series;
+        const Profile& profile = entry.detail.*which;
+        for (size_t bin = 0; bin < profile.rms.size(); ++bin)
+            series.add(static_cast<double>(static_cast<int64_t>(bin) * profile.binSize), profile.rms[bin]);
+        series.style = series.x.size() == 1 ? Series::Style::Points : Series::Style::Line;
+        return series;
+    });
+    return finish(figureOf(subject, line + "-profile", concat(quantity, " by ", line), placeholderOf(subject)),
+                  std::move(panel));
+}
+
+const Entry& entryOfSide(const TensorSubject& subject, size_t side) {
+    if (!subject.report.reference)
+        return subject.record.candidates[side];
+    return side == 0 ? subject.record.reference : subject.record.candidates[side - 1];
+}
+
+std::vector<MapSource> mapSources(const TensorSubject& subject, MapQuantity quantity) {
+    if (!subject.report.reference || quantity == MapQuantity::Reference)
+        return {{0, std::nullopt}};
+    if (quantity == MapQuantity::BetweenCandidates && subject.candidates.size() > 1)
+        return {{subject.candidates[1] + 1, subject.candidates[0] + 1}};
+    std::vector<MapSource> sources;
+    for (const size_t candidate : subject.candidates)
+        sources.push_back(
+            {candidate + 1, quantity == MapQuantity::Candidate ? std::nullopt : std::optional<size_t>(0)});
+    return sources;
+}
+
+bool canMap(const TensorSubject& subject, const MapSource& source) {
+    const Entry& entry = entryOfSide(subject, source.side);
+    if (source.minusSide)
+        return entry.status == Status::Ok && entryOfSide(subject, *source.minusSide).status == Status::Ok;
+    return entry.storage && !isFailure(entry.status);
+}
+
+ColorScale scaleOfMaps(const Figure& figure, const std::string& what, const MapOptions& options) {
+    float reach = 0;
+    bool areWeights = false;
+    for (const Panel& panel : figure.panels) {
+        if (panel.maps.empty())
+            continue;
+        areWeights = panel.maps.back().map->cell == Extent{1, 1};
+        for (const float value : panel.maps.back().values())
+            reach = std::abs(value) > reach && std::isfinite(value) ? std::abs(value) : reach;
+    }
+    const double high = reach > 0 ? reach : 1;
+    if (areWeights && what == "weight")
+        return {.kind = ColorScale::Kind::Diverging, .title = "Weight", .range = {-high, high}};
+    return {.title = areWeights          ? concat(capitalized(what), ", magnitude")
+                     : options.showsPeak ? concat("Max |", what, "| per cell")
+                                         : concat("RMS ", what, " per cell"),
+            .range = {0, high}};
+}
+
+} // namespace
+
+std::string whyNoError(const Report& report, const Entry& entry) {
+    if (isFailure(entry.status))
+        return concat("This tensor is ",
+                      entry.status == Status::ShapeMismatch ? "of another shape" : statusName(entry.status), ".");
+    if (!report.reference)
+        return "Add a second model to see errors.";
+    if (entry.status == Status::OnlyInCandidate)
+        return "The reference does not have this tensor.";
+    if (entry.status != Status::Ok)
+        return "This model does not have the tensor.";
+    if (report.isPending(entry))
+        return "Not computed yet.";
+    return Totals(entry).isExact() ? "Exact: every weight equals the reference's." : "";
+}
+
+Figure valuesFigure(const TensorSubject& subject, bool isLog) {
+    Panel panel{.x = {.title = "Weight"}, .y = {.title = "Density", .isLog = isLog}};
+    if (const Histogram& values = subject.record.reference.detail.values;
+        subject.report.reference && !values.counts.empty()) {
+        Series& reference = panel.series.emplace_back(densityOf(values, Series::Style::Area));
+        reference.name = subject.report.reference->label;
+        reference.color = Series::kNeutral;
+    }
+    addCandidates(subject, panel,
+                  [](const Entry& entry) { return densityOf(entry.detail.values, Series::Style::Steps); });
+    return finish(figureOf(subject, "weights", "Weights", "No weights have been read."), std::move(panel));
+}
+
+Figure errorsFigure(const TensorSubject& subject, bool isLog) {
+    const std::string word = capitalized(errorWord(subject.report));
+    Panel panel{.x = {.title = word}, .y = {.title = "Density", .isLog = isLog}};
+    addCandidates(subject, panel,
+                  [](const Entry& entry) { return densityOf(entry.detail.errors, Series::Style::Steps); });
+    return finish(figureOf(subject, "errors", word + "s", placeholderOf(subject)), std::move(panel));
+}
+
+Figure codesFigure(const TensorSubject& subject, bool isLog) {
+    Figure figure =
+        figureOf(subject, "codes", "Stored codes", "No codes: the tensor is not quantized, or has not been read.");
+    Panel all;
+    const auto sharesOf = [](const Entry& entry) {
+        Series series{.style = Series::Style::Bars};
+        const auto total = static_cast<double>(Totals(entry).codes);
+        for (size_t code = 0; code < entry.codeCounts.size(); ++code)
+            series.add(static_cast<double>(code), 100 * static_cast<double>(entry.codeCounts[code]) / total);
+        return series;
+    };
+    if (subject.report.reference && !subject.record.reference.codeCounts.empty()) {
+        all.series.push_back(sharesOf(subject.record.reference));
+        all.series.back().name = subject.report.reference->label;
+        all.series.back().color = Series::kNeutral;
+    }
+    addCandidates(subject, all, sharesOf);
+    // A panel each, because widths differ.
+    for (Series& series : all.series) {
+        const auto codes = static_cast<double>(series.x.size());
+        Figure own = finish({}, {.column = figure.columnCount(),
+                                 .model = series.name,
+                                 .x = {.title = "Code", .isInteger = true},
+                                 .y = {.title = "Share (%)", .isLog = isLog},
+                                 .series = {series}});
+        own.panels.front().x.range = {-0.5 - codes / 50, codes - 0.5 + codes / 50};
+        own.panels.front().y.range.low /= 2;
+        figure.panels.push_back(std::move(own.panels.front()));
+    }
+    return figure;
+}
+
+Figure rowProfileFigure(const TensorSubject& subject) {
+    return profileFigure(subject, &Detail::rows, "row");
+}
+Figure columnProfileFigure(const TensorSubject& subject) {
+    return profileFigure(subject, &Detail::columns, "column");
+}
+
+std::vector<std::optional<MapSource>> mappableSources(const TensorSubject& subject, MapQuantity quantity) {
+    std::vector<std::optional<MapSource>> sources;
+    for (const MapSource& source : mapSources(subject, quantity))
+        sources.push_back(canMap(subject, source) ? std::optional(source) : std::nullopt);
+    return sources;
+}
+
+Figure mapFigure(const TensorSubject& subject, const MapOptions& options) {
+    const std::vector<MapSource> sources = mapSources(subject, options.quantity);
+    const std::string what = !sources.front().minusSide       ? "weight"
+                             : sources.front().minusSide == 0 ? errorWord(subject.report)
+                                                              : "difference";
+    Figure figure =
+        figureOf(subject, "tensor-map", capitalized(what) + " map", "This tensor has no weights that can be read.");
+    const Extent extent = subject.record.shape ? matrixExtent(*subject.record.shape) : Extent();
+    const std::vector<std::string> labels = subject.report.labels();
+    for (size_t i = 0; i < sources.size() && extent.area() > 0; ++i) {
+        const auto& [side, minusSide] = sources[i];
+        const std::string name = minusSide ? concat(labels[side], " − ", labels[*minusSide]) : labels[side];
+        Panel panel{
+            .column = static_cast<int>(i),
+            .title = name,
+            .model = name,
+            .x = {.title = "Column", .range = {-0.5, static_cast<double>(extent.cols) - 0.5}, .isInteger = true},
+            .y = {.title = "Row", .range = {-0.5, static_cast<double>(extent.rows) - 0.5}, .isInteger = true}};
+        const Entry& entry = entryOfSide(subject, side);
+        if (minusSide == 0 && !entry.detail.map.rms.empty())
+            panel.maps.push_back({std::make_shared<CellMap>(entry.detail.map), options.showsPeak});
+        if (i < options.zoomed.size() && options.zoomed[i] && !(minusSide == 0 && Totals(entry).isExact()))
+            panel.maps.push_back({options.zoomed[i], options.showsPeak});
+        if (panel.maps.empty())
+            panel.placeholder = minusSide == 0 || !canMap(subject, sources[i]) ? whyNoError(subject.report, entry) : "";
+        figure.panels.push_back(std::move(panel));
+    }
+    figure.scale = scaleOfMaps(figure, what, options);
+    return figure;
+}
+
+} // namespace ql

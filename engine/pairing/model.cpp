@@ -1,0 +1,106 @@
+#include "engine/pairing/model.h"
+
+#include "engine/core/text.h"
+#include "engine/overrides/resolver.h"
+#include "engine/pairing/name_tables.h"
+
+#include <nlohmann/json.hpp>
+
+namespace ql {
+namespace {
+
+/// Headers do not say what kind of module a tensor belongs to, so its shape and name must.
+bool isLinear(const Weight& weight, const ModelConfig& config) {
+    if (weight.scheme.quantized || weight.parts.front()->name.ends_with(".qweight"))
+        return true;
+    if (!weight.name.ends_with(".weight") || weight.parts.front()->shape.size() != 2)
+        return false;
+    const std::string_view layer = withoutSuffix(weight.name, ".weight");
+    const NameTables& tables = NameTables::builtIn();
+    if (tables.routers.matches(layer)) // linear modules in some versions of transformers, and then listed by name
+        return config.setting("extra_config").contains(layer);
+    return !tables.notLinear.matches(layer);
+}
+
+/// Shapes fix only the number of groups. A declared size that gives the same number is the true one.
+void adoptDeclaredGroupSize(Weight& weight, const DeclaredScheme& declared) {
+    if (weight.problem || !weight.shape || !weight.scheme.groupSize || declared.groupSize.value_or(0) <= 0)
+        return;
+    const int64_t inputs = weight.shape->back();
+    const int64_t groups = weight.scheme.groupSize == Scheme::kWholeRow ? 1 : ceilDiv(inputs, *weight.scheme.groupSize);
+    if (ceilDiv(inputs, declared.groupSize.value_or(1)) == groups)
+        weight.scheme.groupSize = declared.groupSize;
+}
+
+} // namespace
+
+Model::Model(const std::filesystem::path& path)
+    : m_checkpoint(openCheckpoint(path)), m_weights(claimWeights(m_checkpoint)), m_notes(m_checkpoint.config.notes) {
+    std::ranges::stable_sort(m_weights, naturalLess, &Weight::name);
+    refuseRepeatedNames();
+    resolveConfig();
+    refuseRotatedWeights();
+    const auto assumesZeroPoints = [](const Weight& weight) { return weight.scheme.family == "gptq"; };
+    if (!m_checkpoint.config.quantization && std::ranges::any_of(m_weights, assumesZeroPoints))
+        m_notes.emplace_back("no quantization config lies beside the weights, so zero points are read as GPTQ v1");
+}
+
+bool Model::isQuantized() const {
+    return std::ranges::any_of(m_weights, [](const Weight& weight) { return weight.scheme.quantized; });
+}
+
+void Model::refuseRepeatedNames() {
+    for (size_t i = m_weights.size(); i-- > 1;) {
+        Weight& first = m_weights[i - 1];
+        if (first.name == m_weights[i].name)
+            first.problem =
+                first.parts.front()->error("the layer is stored twice, also as " + m_weights[i].parts.front()->name);
+    }
+    const auto repeats = std::ranges::unique(m_weights, {}, &Weight::name);
+    m_weights.erase(repeats.begin(), repeats.end());
+}
+
+void Model::resolveConfig() {
+    const ModelConfig& config = m_checkpoint.config;
+    std::vector<LinearLayer> layers;
+    std::vector<Weight*> weights;
+    for (Weight& weight : m_weights) {
+        if (isLinear(weight, config)) {
+            layers.push_back({std::string(withoutSuffix(weight.name, ".weight")), weight.scheme.quantized});
+            weights.push_back(&weight);
+        }
+    }
+    if (canResolveOverrides(config)) {
+        m_overrides = resolveOverrides(config, layers);
+    } else if (!isQuantized()) {
+        for (const LinearLayer& layer : layers)
+            m_overrides.layers.push_back({.layer = layer.name});
+    }
+    for (size_t i = 0; i < m_overrides.layers.size(); ++i) {
+        LayerOverride& layer = m_overrides.layers[i];
+        Weight& weight = *weights[i];
+        adoptDeclaredGroupSize(weight, layer.declared);
+        if (weight.problem)
+            continue;
+        layer.storedBits = weight.scheme.quantized ? weight.scheme.bits : DeclaredScheme::kUnquantizedBits;
+        layer.storedGroupSize = weight.scheme.groupSize;
+    }
+}
+
+void Model::refuseRotatedWeights() {
+    const auto declares = [&](std::string_view key) { return !m_checkpoint.config.setting(key).empty(); };
+    // SpinQuant rotates the residual stream, and with it the embeddings and norms too.
+    const bool isWholeModel = declares("spinquant_config");
+    if (!isWholeModel && !declares("rotation_config"))
+        return;
+    for (Weight& weight : m_weights) {
+        if (!weight.problem && (isWholeModel || weight.scheme.quantized)) {
+            weight.problem = weight.parts.front()->error(
+                concat(isWholeModel ? "spinquant_config" : "rotation_config",
+                       " declares a rotation that cannot be undone, so a difference would mean nothing"),
+                Error::Kind::Unsupported);
+        }
+    }
+}
+
+} // namespace ql

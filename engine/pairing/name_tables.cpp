@@ -1,0 +1,66 @@
+#include "engine/pairing/name_tables.h"
+
+#include "engine/core/files.h"
+#include "engine/core/json.h"
+#include "engine/core/text.h"
+
+#include <nlohmann/json.hpp>
+
+namespace ql {
+namespace {
+
+Pattern patternOf(const Json& source) {
+    return Pattern(source.get<std::string>());
+}
+
+std::vector<NameTables::Subsystem> subsystemsOf(const Json& rows) {
+    std::vector<NameTables::Subsystem> subsystems;
+    for (const Json& row : rows)
+        subsystems.push_back({row.at(0), patternOf(row.at(1))});
+    return subsystems;
+}
+
+NameTables load() {
+    const Json root = parseJson(readResource("pairing/names.json"), "names.json");
+    std::vector<NameTables::Layout> layouts;
+    for (const Json& row : root.at("layouts"))
+        layouts.push_back({textsOf(row.at("model_types")), patternOf(row.at("tensors")), row.at("transform")});
+    return {textsOf(root.at("wrappers")),
+            textsOf(root.at("embeddings")),
+            textsOf(root.at("heads")),
+            patternOf(root.at("not_linear")),
+            patternOf(root.at("routers")),
+            std::move(layouts),
+            subsystemsOf(root.at("subsystems_in_blocks")),
+            subsystemsOf(root.at("subsystems_outside_blocks"))};
+}
+
+} // namespace
+
+const NameTables& NameTables::builtIn() {
+    static const NameTables tables = load();
+    return tables;
+}
+
+std::string_view NameTables::unwrapped(std::string_view name) const {
+    for (size_t dot = name.find('.'); dot != std::string_view::npos; dot = name.find('.')) {
+        if (std::ranges::find(wrappers, name.substr(0, dot)) == wrappers.end())
+            break;
+        name.remove_prefix(dot + 1);
+    }
+    return name;
+}
+
+std::string NameTables::subsystemOf(const NameParts& parts, std::string_view mainStack) const {
+    const std::vector<Subsystem>& table = parts.block ? subsystemsInBlocks : subsystemsOutsideBlocks;
+    // `post_attention_layernorm` is a norm of the block, while `self_attn.q_norm` belongs to the attention.
+    const bool isBlockNorm = parts.block && contains(split(parts.kind, '.').front(), "norm");
+    const auto found = std::ranges::find_if(
+        table, [&](const Subsystem& row) { return row.kinds.matches(isBlockNorm ? "norm" : parts.kind); });
+    std::string name = found == table.end() ? "other" : found->name;
+    if (!parts.block)
+        return name;
+    return concat(parts.stack == mainStack ? "main_blocks" : unwrapped(parts.stack), ".", name);
+}
+
+} // namespace ql

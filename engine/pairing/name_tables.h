@@ -1,0 +1,41 @@
+#pragma once
+
+#include "engine/core/name_parts.h"
+#include "engine/core/pattern.h"
+
+#include <vector>
+
+namespace ql {
+
+/// What is known of tensor names: resources/pairing/names.json. The tables select; they hold no logic.
+struct NameTables {
+    /// Layers that some architectures store in another layout than quantizers pack them in.
+    struct Layout {
+        std::vector<std::string> modelTypes;
+        Pattern tensors;
+        std::string transform;
+    };
+    struct Subsystem {
+        std::string name;
+        Pattern kinds;
+    };
+
+    /// Leading words that say how a model was wrapped when it was saved, not which tensor is meant.
+    std::vector<std::string> wrappers;
+    std::vector<std::string> embeddings;
+    std::vector<std::string> heads;
+    /// Modules with a two-dimensional weight that are not linear layers.
+    Pattern notLinear;
+    Pattern routers;
+    std::vector<Layout> layouts;
+    std::vector<Subsystem> subsystemsInBlocks;
+    std::vector<Subsystem> subsystemsOutsideBlocks;
+
+    static const NameTables& builtIn();
+
+    [[nodiscard]] std::string_view unwrapped(std::string_view name) const;
+    /// The CSV's `subsystem`, such as `main_blocks.attention`.
+    [[nodiscard]] std::string subsystemOf(const NameParts& parts, std::string_view mainStack) const;
+};
+
+} // namespace ql

@@ -1,0 +1,100 @@
+#include "engine/report/export/json_report.h"
+
+#include "engine/core/text.h"
+#include "engine/report/report_fields.h"
+
+#include <QByteArray>
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+
+namespace ql {
+namespace {
+
+/// Writes straight to text: a tree of JSON values would take many times the report's memory.
+class JsonWriter {
+public:
+    std::string take(const Report& report) {
+        m_text = concat(R"({"format":")", kReportFormatName, R"(","format_version":)", kReportFormatVersion,
+                        R"(,"program_version":")" QUANTLOUPE_VERSION "\"");
+        writeFields(report);
+        return std::move(m_text += "}\n");
+    }
+
+private:
+    void write(const std::string& text) {
+        m_text += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    }
+    void write(bool flag) { m_text += flag ? "true" : "false"; }
+    void write(Status status) { write(std::string(statusName(status))); }
+    void write(std::integral auto integer) { m_text += std::to_string(integer); }
+    void write(std::floating_point auto number) {
+        if (!std::isfinite(number))
+            write(exactNumber(number));
+        else // JSON readers take -0 for an integer, and lose its sign
+            m_text += number == 0 && std::signbit(number) ? "-0.0" : exactNumber(number);
+    }
+    void write(const std::vector<float>& values) {
+        const auto bytes = QByteArray::fromRawData(reinterpret_cast<const char*>(values.data()),
+                                                   std::ssize(values) * qsizetype{sizeof(float)});
+        m_text += concat('"', bytes.toBase64().toStdString(), '"');
+    }
+    void write(const std::pair<std::string, std::string>& pair) { write(std::array{pair.first, pair.second}); }
+    template <class T>
+    void write(const std::optional<T>& value) {
+        write(value.value());
+    }
+    template <class T>
+    void write(const std::shared_ptr<T>& value) {
+        m_text += '\n';
+        write(*value);
+    }
+    template <class T>
+    void write(const T& value)
+        requires std::is_class_v<T>
+    {
+        if constexpr (std::ranges::range<T>) {
+            m_text += '[';
+            for (const auto& item : value) {
+                m_text += m_text.back() == '[' ? "" : ",";
+                write(item);
+            }
+            m_text += ']';
+        } else {
+            m_text += '{';
+            writeFields(value);
+            m_text += '}';
+        }
+    }
+
+    void writeFields(const auto& value) {
+        visitFields(value, [this]<class T>(std::string_view key, const T& field) {
+            if constexpr (std::is_class_v<T> && !std::is_same_v<T, std::string>) {
+                if (isEmpty(field))
+                    return;
+            }
+            m_text += concat(m_text.back() == '{' ? "\"" : ",\"", key, "\":");
+            write(field);
+        });
+    }
+
+    template <class T>
+    static bool isEmpty(const T& field) {
+        if constexpr (requires { field.has_value(); })
+            return !field.has_value();
+        else if constexpr (std::ranges::range<T>)
+            return field.empty();
+        else
+            return field == T();
+    }
+
+    std::string m_text;
+};
+
+} // namespace
+
+std::string reportJson(const Report& report) {
+    return JsonWriter().take(report);
+}
+
+} // namespace ql

@@ -1,0 +1,134 @@
+#include "engine/report/export/prose.h"
+
+#include "engine/core/text.h"
+#include "engine/report/summary_tables.h"
+
+#include <QUrl>
+
+namespace ql {
+namespace {
+
+size_t widthOf(std::string_view text) {
+    return static_cast<size_t>(std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
+}
+
+std::string plainTable(TextTable table) {
+    auto& titles = *table.rows.emplace(table.rows.begin());
+    for (const TextTable::Heading& heading : table.headings)
+        titles.push_back(heading.title);
+    std::vector<size_t> widths(table.headings.size());
+    for (auto& row : table.rows) {
+        for (size_t i = 0; i < row.size(); ++i) {
+            row[i] = printable(row[i]);
+            widths[i] = std::max(widths[i], widthOf(row[i]));
+        }
+    }
+    std::string text;
+    for (const auto& row : table.rows) {
+        for (size_t i = 0; i < row.size(); ++i) {
+            const std::string padding(widths[i] - widthOf(row[i]), ' ');
+            text += concat(table.headings[i].isNumeric ? padding + row[i] : row[i] + padding, "  ");
+        }
+        text.erase(text.find_last_not_of(' ') + 1);
+        text += '\n';
+    }
+    return text;
+}
+
+std::string markdownText(std::string_view text) {
+    std::string escaped;
+    const std::string shown = printable(text);
+    for (size_t i = 0; i < shown.size(); ++i) {
+        const auto isWordAt = [&](size_t at) {
+            return at < shown.size() && std::isalnum(static_cast<unsigned char>(shown[at])) != 0;
+        };
+        const bool isInertUnderscore = shown[i] == '_' && i > 0 && isWordAt(i - 1) && isWordAt(i + 1);
+        const bool startsLink = std::string_view(shown).substr(i).starts_with("://");
+        if (startsLink || (contains("\\`*_[]<>|~&#$@", {&shown[i], 1}) && !isInertUnderscore))
+            escaped += '\\';
+        escaped += shown[i];
+    }
+    return escaped;
+}
+
+std::string markdownTable(const TextTable& table) {
+    std::string text = "|";
+    std::string rule = "|";
+    for (const TextTable::Heading& heading : table.headings) {
+        text += concat(" ", markdownText(heading.title), " |");
+        rule += heading.isNumeric ? "---:|" : "---|";
+    }
+    text += concat("\n", rule, "\n");
+    for (const auto& row : table.rows) {
+        text += "|";
+        for (const std::string& cell : row)
+            text += concat(" ", markdownText(cell), " |");
+        text += '\n';
+    }
+    return text;
+}
+
+std::vector<std::string> leftOutLines(const Report& report) {
+    std::vector<std::string> lines;
+    for (size_t candidate = 0; candidate < report.candidates.size(); ++candidate)
+        lines.push_back(describeLeftOut(report, candidate));
+    std::erase(lines, "");
+    return lines;
+}
+
+} // namespace
+
+std::string plainSummary(const Report& report) {
+    std::string text = concat(printable(describeReference(report)), "\n\n", plainTable(modelsTable(report)));
+    if (!report.reference)
+        text += "\n" + plainTable(formatsTable(report));
+    for (const std::string& line : leftOutLines(report))
+        text += concat(printable(line), "\n");
+    if (report.candidates.size() > 1)
+        text += concat("\n", kErrorIsNotQuality, "\n");
+    return text;
+}
+
+std::string plainOverrides(const Overrides& overrides) {
+    const auto overridden = std::ranges::count_if(overrides.layers, &LayerOverride::isOverridden);
+    if (overrides.dialect.empty())
+        return concat("Not quantized: ", counted(overrides.layers.size(), "linear layer"), " and no rules.\n");
+    std::string text = concat("Default: ", printable(overrides.defaults.text()), ". ",
+                              counted(overrides.rules.size(), "rule"), " in ", overrides.dialect, "; ", overridden,
+                              " of ", counted(overrides.layers.size(), "linear layer"), " overridden.\n");
+    TextTable rules{{{"Rule"}, {"Settings"}, {"Matches", true}, {"Wins", true}, {""}}, {}};
+    for (const Rule& rule : overrides.rules)
+        rules.rows.push_back(
+            {rule.key, rule.settings, std::to_string(rule.matches), std::to_string(rule.wins), rule.problem});
+    if (!rules.rows.empty())
+        text += "\n" + plainTable(rules);
+    TextTable contradictions{{{"Layer that is not stored as declared"}, {"Declared"}, {"Stored"}}, {}};
+    for (const LayerOverride& layer : overrides.layers) {
+        if (layer.contradictsStorage())
+            contradictions.rows.push_back({layer.layer, layer.declared.text(), layer.storedText()});
+    }
+    return contradictions.rows.empty() ? text : concat(text, "\n", plainTable(contradictions));
+}
+
+std::string markdownSummary(const Report& report, const std::vector<ImageLink>& images) {
+    std::string text =
+        concat("## ",
+               !report.reference       ? "Quantization"
+               : report.isDifference() ? "Difference between quantizations"
+                                       : "Quantization error",
+               "\n\n", markdownText(describeReference(report)), "\n\n", markdownTable(modelsTable(report)), "\n");
+    for (const std::string& line : leftOutLines(report))
+        text += concat(markdownText(line), "\n\n");
+    text += concat("### By kind\n\n", markdownTable(kindsTable(report)), "\n");
+    for (const ImageLink& image : images) {
+        const QByteArray url = QUrl::toPercentEncoding(QString::fromStdString(image.relativePath), "/");
+        text += concat(image.relativePath.ends_with(".pdf") ? "[" : "![", markdownText(image.title), "](",
+                       url.toStdString(), ")\n\n");
+    }
+    if (report.reference)
+        text += concat("SNR is 10 log10 of the reference's energy over the error's, summed over every weight. ",
+                       kErrorIsNotQuality, "\n\n");
+    return text + "Measured with Quantloupe " QUANTLOUPE_VERSION ".\n";
+}
+
+} // namespace ql

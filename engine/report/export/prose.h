@@ -1,0 +1,20 @@
+#pragma once
+
+#include "engine/report/report.h"
+
+namespace ql {
+
+/// A few lines for the terminal.
+std::string plainSummary(const Report& report);
+/// The rules with their counts, and each layer that contradicts its config.
+std::string plainOverrides(const Overrides& overrides);
+
+struct ImageLink {
+    std::string title;
+    std::string relativePath;
+};
+
+/// A section for a model card.
+std::string markdownSummary(const Report& report, const std::vector<ImageLink>& images);
+
+} // namespace ql

@@ -1,0 +1,96 @@
+#include "engine/report/export/tables.h"
+
+#include "engine/report/export/csv.h"
+#include "engine/report/summary.h"
+
+#include <numeric>
+
+namespace ql {
+namespace {
+
+struct CellWriter {
+    CsvWriter* csv;
+
+    void operator()(std::monostate /*empty*/) const { csv->text(""); }
+    void operator()(const std::string& text) const { csv->text(text); }
+    void operator()(double number) const { csv->number(number); }
+    void operator()(int64_t integer) const { csv->integer(integer); }
+    void operator()(bool flag) const { csv->flag(flag); }
+};
+
+std::optional<double> share(int64_t part, int64_t whole) {
+    return whole > 0 ? std::optional(static_cast<double>(part) / static_cast<double>(whole)) : std::nullopt;
+}
+
+} // namespace
+
+std::string tensorCsv(const Report& report) {
+    std::vector<size_t> columns(allColumns().size());
+    std::iota(columns.begin(), columns.end(), 0);
+    return tensorCsv(report, allRows(report), columns);
+}
+
+std::string tensorCsv(const Report& report, std::span<const TableRow> rows, std::span<const size_t> columns,
+                      char separator) {
+    CsvWriter csv(separator);
+    for (const size_t column : columns)
+        csv.text(allColumns()[column].id);
+    csv.endRow();
+    for (const TableRow row : rows) {
+        for (const size_t column : columns) {
+            const auto& cell = allColumns()[column].cell;
+            std::visit(CellWriter{&csv}, cell ? cell(report, row) : Cell());
+        }
+        csv.endRow();
+    }
+    return csv.take();
+}
+
+std::string overridesCsv(const Overrides& overrides) {
+    CsvWriter csv;
+    csv.row(std::array{"layer", "bits", "group_size", "sym", "data_type", "rule", "stored_bits", "stored_group_size"});
+    for (const LayerOverride& layer : overrides.layers) {
+        const DeclaredScheme& declared = layer.declared;
+        csv.text(layer.layer)
+            .integer(std::min(declared.bits, DeclaredScheme::kUnquantizedBits))
+            .integer(declared.groupSize);
+        csv.flag(declared.symmetric).text(declared.dataType).text(layer.rule ? overrides.rules[*layer.rule].key : "");
+        csv.integer(layer.storedBits).integer(layer.storedGroupSize).endRow();
+    }
+    return csv.take();
+}
+
+std::string summaryCsv(const Report& report) {
+    CsvWriter csv;
+    csv.row(std::array{"format_id", "kind", "tensors", "weights", "stored_bytes", "bits_per_weight", "share_quantized",
+                       "snr_db", "quantized_snr_db", "worst_tensor", "worst_snr_db"});
+    const Metric& snr = defaultMetric();
+    std::vector<Summary> summaries;
+    for (size_t i = 0; i < report.candidates.size(); ++i) {
+        const ModelInfo& model = report.candidates[i];
+        const Summary& summary = summaries.emplace_back(summarize(report, i));
+        csv.text(model.label)
+            .text("all")
+            .integer(summary.all.tensors)
+            .integer(model.weights)
+            .integer(model.storedBytes);
+        csv.number(model.bitsPerWeight()).number(share(model.quantizedWeights, model.weights));
+        csv.number(snr.of(summary.all)).number(snr.of(summary.quantized));
+        const TensorRecord* worst = summary.worst ? report.tensors[*summary.worst].get() : nullptr;
+        csv.text(worst != nullptr ? worst->name : "")
+            .number(worst != nullptr ? snr.of(worst->candidates[i]) : std::nullopt)
+            .endRow();
+    }
+    for (size_t i = 0; i < summaries.size(); ++i) {
+        for (const KindTotals& kind : summaries[i].kinds) {
+            const Totals& totals = kind.totals;
+            csv.text(report.candidates[i].label).text(kind.name).integer(totals.tensors).integer(totals.storedWeights);
+            csv.integer(totals.storedBytes).number(metric("bits_per_weight").of(totals));
+            csv.number(share(totals.quantizedWeights, totals.storedWeights)).number(snr.of(totals));
+            csv.text("").text("").text("").endRow();
+        }
+    }
+    return csv.take();
+}
+
+} // namespace ql

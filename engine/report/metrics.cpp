@@ -1,0 +1,176 @@
+#include "engine/report/metrics.h"
+
+#include "engine/core/text.h"
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <stdexcept>
+
+namespace ql {
+namespace {
+
+using Value = std::optional<double>;
+using enum Metric::Scale;
+using enum Metric::Worse;
+using Measures = Metric::Measures;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+double perWeight(double sum, const Totals& t) {
+    return sum / static_cast<double>(t.sums.count);
+}
+
+Value relativeL2(const Totals& t) {
+    return t.sums.squaredError == 0 ? 0 : std::sqrt(t.sums.squaredError / t.sums.referenceSquared);
+}
+
+Value snrDb(const Totals& t) {
+    return t.sums.squaredError == 0 ? kInfinity : 10 * std::log10(t.sums.referenceSquared / t.sums.squaredError);
+}
+
+Value cosine(const Totals& t) {
+    if (t.sums.squaredError == 0)
+        return 1;
+    const double norms = std::sqrt(t.sums.referenceSquared * t.sums.candidateSquared);
+    return norms == 0 ? 0 : std::clamp(t.sums.dot / norms, -1.0, 1.0);
+}
+
+template <size_t kIndex>
+Value percentile(const Totals& t) {
+    return t.absErrorPercentiles ? Value((*t.absErrorPercentiles)[kIndex]) : std::nullopt;
+}
+
+Value endpointRate(const Totals& t) {
+    return static_cast<double>(t.endpointCodes) / static_cast<double>(t.codes);
+}
+
+constexpr auto kMetrics = std::to_array<Metric>({
+    {"snr_db", "SNR", "dB",
+     "Signal-to-noise ratio: 10 log10 of the reference's energy over the error's. One more bit adds about 6 dB.",
+     Measures::Error, Linear, WhenLower, snrDb},
+    {"relative_l2", "Relative L2", "",
+     "The size of the error relative to the size of the reference: sqrt(sum e² / sum r²).", Measures::Error, Log,
+     WhenHigher, relativeL2},
+    {"cosine_similarity", "Cosine similarity", "",
+     "The cosine of the angle between the two tensors. 1 is the same direction, whatever the scale.", Measures::Error,
+     Linear, WhenLower, cosine},
+    {"rmse", "RMS error", "", "The root of the mean squared error.", Measures::Error, Log, WhenHigher,
+     [](const Totals& t) -> Value { return std::sqrt(perWeight(t.sums.squaredError, t)); }},
+    {"mae", "Mean |error|", "", "The mean absolute error.", Measures::Error, Log, WhenHigher,
+     [](const Totals& t) -> Value { return perWeight(t.sums.absError, t); }},
+    {"max_abs_error", "Max |error|", "", "The error of the worst single weight.", Measures::Error, Log, WhenHigher,
+     [](const Totals& t) -> Value { return t.sums.maxAbsError; }},
+    {"mean_signed_error", "Mean error", "", "Bias: the mean of candidate minus reference.", Measures::Error, Signed,
+     WhenHigher, [](const Totals& t) -> Value { return perWeight(t.sums.signedError, t); }},
+    {"abs_error_p50_sampled", "Median |error|", "",
+     "Half of the sampled weights have a smaller error. A group shows its worst tensor.", Measures::Error, Log,
+     WhenHigher, percentile<0>},
+    {"abs_error_p95_sampled", "p95 |error|", "",
+     "95% of the sampled weights have a smaller error. A group shows its worst tensor.", Measures::Error, Log,
+     WhenHigher, percentile<1>},
+    {"abs_error_p99_sampled", "p99 |error|", "",
+     "99% of the sampled weights have a smaller error. A group shows its worst tensor.", Measures::Error, Log,
+     WhenHigher, percentile<2>},
+    {"abs_error_p999_sampled", "p99.9 |error|", "",
+     "99.9% of the sampled weights have a smaller error. A group shows its worst tensor.", Measures::Error, Log,
+     WhenHigher, percentile<3>},
+    {"storage_endpoint_rate", "Endpoint rate", "",
+     "The share of codes that are the lowest or highest that the storage can hold.", Measures::Codes, Linear,
+     WhenHigher, endpointRate},
+    // GPTQ quantizers use the whole range of their codes, so that their limits are the storage's.
+    {"saturation_rate", "Saturation rate", "", "The share of codes at the limits of the range that the quantizer uses.",
+     Measures::Codes, Linear, WhenHigher, endpointRate},
+    {"bits_per_weight", "Bits per weight", "", "Stored bits over weights, with scales, zero points and indices.",
+     Measures::Size, Linear, WhenHigher,
+     [](const Totals& t) -> Value {
+         return 8 * static_cast<double>(t.storedBytes) / static_cast<double>(t.storedWeights);
+     }},
+    {"stored_bytes", "Stored size", "bytes", "Bytes on disk, with scales, zero points and indices.", Measures::Size,
+     Log, WhenHigher, [](const Totals& t) -> Value { return static_cast<double>(t.storedBytes); }},
+    {"sum_abs_error", "Sum |error|", "", "The sum of absolute errors. It adds up across tensors.", Measures::Error, Log,
+     WhenHigher, [](const Totals& t) -> Value { return t.sums.absError; }},
+    {"sum_squared_error", "Error energy", "", "The sum of squared errors. It adds up across tensors.", Measures::Error,
+     Log, WhenHigher, [](const Totals& t) -> Value { return t.sums.squaredError; }},
+    {"sum_signed_error", "Sum of errors", "", "The sum of candidate minus reference.", Measures::Error, Signed,
+     WhenHigher, [](const Totals& t) -> Value { return t.sums.signedError; }},
+    {"reference_sum_squared", "Reference energy", "", "The sum of the reference's squared finite weights.",
+     Measures::Energy, Log, WhenHigher, [](const Totals& t) -> Value { return t.sums.referenceSquared; }},
+    {"candidate_sum_squared", "Candidate energy", "", "The sum of the candidate's squared weights.", Measures::Energy,
+     Log, WhenHigher,
+     [](const Totals& t) -> Value { return t.sums.nonFiniteErrors > 0 ? std::nan("") : t.sums.candidateSquared; }},
+    {"dot_product", "Dot product", "", "The sum of reference times candidate.", Measures::Energy, Linear, WhenHigher,
+     [](const Totals& t) -> Value { return t.sums.nonFiniteErrors > 0 ? std::nan("") : t.sums.dot; }},
+});
+
+} // namespace
+
+void Totals::add(const Entry& entry) {
+    ++tensors;
+    if (entry.sums)
+        sums.merge(*entry.sums);
+    if (entry.absErrorPercentiles) {
+        Percentiles worst = absErrorPercentiles.value_or(Percentiles{});
+        for (size_t i = 0; i < worst.size(); ++i)
+            worst[i] = std::max(worst[i], (*entry.absErrorPercentiles)[i]);
+        absErrorPercentiles = worst;
+    }
+    if (entry.storage && entry.storage->weights > 0) {
+        storedBytes += entry.storage->bytes;
+        storedWeights += entry.storage->weights;
+        quantizedWeights += entry.storage->quantized ? entry.storage->weights : 0;
+    }
+    if (!entry.codeCounts.empty()) {
+        codes += std::accumulate(entry.codeCounts.begin(), entry.codeCounts.end(), uint64_t{0});
+        endpointCodes += entry.codeCounts.front() + entry.codeCounts.back();
+    }
+}
+
+std::optional<double> Metric::of(const Totals& totals) const {
+    const bool hasData = measures == Measures::Codes  ? totals.codes > 0
+                         : measures == Measures::Size ? totals.storedWeights > 0
+                                                      : totals.sums.count > 0;
+    if (!hasData)
+        return std::nullopt;
+    return measures == Measures::Error && totals.sums.nonFiniteErrors > 0 ? std::nan("") : formula(totals);
+}
+
+double Metric::badness(double value) const {
+    if (std::isnan(value))
+        return kInfinity;
+    return scale == Signed ? std::abs(value) : worse == WhenHigher ? value : -value;
+}
+
+std::string Metric::titleWithUnit() const {
+    return unit.empty() ? std::string(title) : concat(title, " (", unit, ")");
+}
+
+std::string Metric::text(double value) const {
+    if (std::isnan(value))
+        return "NaN";
+    if (unit == "dB")
+        return value == kInfinity ? "exact" : fixedNumber(value, 2) + " dB";
+    if (unit == "bytes")
+        return humanBytes(static_cast<uint64_t>(value));
+    if (id == "cosine_similarity")
+        return fixedNumber(value, 6);
+    return id == "bits_per_weight" ? fixedNumber(value, 2) : shortNumber(value);
+}
+
+std::span<const Metric> allMetrics() {
+    return kMetrics;
+}
+
+const Metric* findMetric(std::string_view id) {
+    const auto* found = std::ranges::find(kMetrics, id, &Metric::id);
+    return found == kMetrics.end() ? nullptr : found;
+}
+
+const Metric& metric(std::string_view id) {
+    const Metric* found = findMetric(id);
+    if (found == nullptr)
+        throw std::logic_error(concat("no metric is called ", id));
+    return *found;
+}
+
+} // namespace ql

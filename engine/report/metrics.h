@@ -1,0 +1,61 @@
+#pragma once
+
+#include "engine/report/report.h"
+
+#include <span>
+
+namespace ql {
+
+/// What metrics are formulas over: one entry, or any group of entries added up.
+struct Totals {
+    size_t tensors = 0;
+    Sums sums;
+    /// Percentiles do not add up; a group has those of its worst member.
+    std::optional<Percentiles> absErrorPercentiles;
+    uint64_t storedBytes = 0;
+    int64_t storedWeights = 0;
+    int64_t quantizedWeights = 0;
+    uint64_t codes = 0;
+    uint64_t endpointCodes = 0;
+
+    Totals() = default;
+    explicit Totals(const Entry& entry) { add(entry); }
+    void add(const Entry& entry);
+    [[nodiscard]] bool isExact() const { return sums.count > 0 && sums.maxAbsError == 0 && sums.nonFiniteErrors == 0; }
+};
+
+struct Metric {
+    enum class Scale : uint8_t { Linear, Log, Signed };
+    enum class Worse : uint8_t { WhenHigher, WhenLower };
+    enum class Measures : uint8_t { Error, Energy, Codes, Size };
+
+    std::string_view id; ///< the CSV column
+    std::string_view title;
+    std::string_view unit;
+    std::string_view definition;
+    Measures measures;
+    Scale scale;
+    Worse worse;
+    /// Called only when the totals hold what `measures` needs.
+    std::optional<double> (*formula)(const Totals&);
+
+    /// Nothing where there is no data; NaN where a weight's error is not finite.
+    [[nodiscard]] std::optional<double> of(const Totals& totals) const;
+    [[nodiscard]] std::optional<double> of(const Entry& entry) const { return of(Totals(entry)); }
+    /// Orders values from best to worst. NaN is worst of all.
+    [[nodiscard]] double badness(double value) const;
+    [[nodiscard]] std::string titleWithUnit() const;
+    /// For people: rounded, with its unit.
+    [[nodiscard]] std::string text(double value) const;
+};
+
+/// The one table behind the CSV, the window and the plots.
+std::span<const Metric> allMetrics();
+const Metric* findMetric(std::string_view id);
+/// For ids that are known to exist.
+const Metric& metric(std::string_view id);
+inline const Metric& defaultMetric() {
+    return metric("snr_db");
+}
+
+} // namespace ql

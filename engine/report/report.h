@@ -1,0 +1,123 @@
+#pragma once
+
+#include "engine/core/name_parts.h"
+#include "engine/core/shape.h"
+#include "engine/overrides/overrides.h"
+#include "engine/pairing/status.h"
+#include "engine/report/detail.h"
+
+#include <memory>
+
+// The results of a comparison, as plain values. Nothing here refers to a file or a decoder.
+namespace ql {
+
+/// The fixed sums that every error metric derives from. With r the reference, c the candidate and e = c - r:
+struct Sums {
+    int64_t count = 0;
+    double absError = 0;
+    double squaredError = 0;
+    double signedError = 0;
+    double referenceSquared = 0;
+    double candidateSquared = 0;
+    double dot = 0;
+    double maxAbsError = 0;
+    /// Weights where e is NaN or infinite. They are left out of the sums, and make every error metric NaN.
+    /// The same non-finite value on both sides is no error.
+    uint64_t nonFiniteErrors = 0;
+
+    void merge(const Sums& other);
+    bool operator==(const Sums&) const = default;
+};
+
+constexpr std::array kPercentiles{0.5, 0.95, 0.99, 0.999};
+using Percentiles = std::array<double, kPercentiles.size()>;
+
+/// How one model stores one tensor.
+struct Storage {
+    std::string name;   ///< in that model
+    std::string format; ///< Scheme::name()
+    std::string dtype;  ///< of the codes or values on disk, as torch spells it
+    bool quantized = false;
+    int bits = 0;
+    /// Both 0 for a tied tensor, which is counted where it is stored.
+    uint64_t bytes = 0;
+    int64_t weights = 0;
+    /// The key of the config's rule that changed its scheme; empty if none did.
+    std::string overridingRule;
+
+    bool operator==(const Storage&) const = default;
+};
+
+/// One tensor of one model.
+struct Entry {
+    Status status = Status::Ok;
+    /// The cause of a failure, or a caveat on the numbers.
+    std::string message;
+    std::string transform;
+    std::optional<Storage> storage;
+    std::optional<Sums> sums;
+    std::optional<Percentiles> absErrorPercentiles;
+    std::vector<uint64_t> codeCounts; ///< lowest stored code first
+    uint64_t nonFiniteValues = 0;
+    Detail detail;
+
+    bool operator==(const Entry&) const = default;
+};
+
+struct TensorRecord {
+    std::string name;
+    std::optional<Shape> shape;
+    NameParts place;
+    std::string subsystem;
+    Entry reference;
+    std::vector<Entry> candidates;
+
+    [[nodiscard]] bool isMatrix() const { return !shape || squeezed(*shape).size() >= 2; }
+    bool operator==(const TensorRecord&) const = default;
+};
+
+using RecordPtr = std::shared_ptr<const TensorRecord>;
+
+struct ModelInfo {
+    std::string label;
+    std::string format; ///< the scheme that holds the most weights
+    bool quantized = false;
+    uint64_t fileBytes = 0;
+    uint64_t storedBytes = 0; ///< of the weights below
+    int64_t weights = 0;      ///< in tensors whose shape is known
+    int64_t quantizedWeights = 0;
+    std::string baseModel; ///< a repo id
+    std::vector<std::pair<std::string, std::string>> metadata;
+    /// Files that cannot be opened.
+    std::vector<std::string> problems;
+    std::vector<std::string> notes;
+    std::shared_ptr<const Overrides> overrides = std::make_shared<Overrides>();
+
+    [[nodiscard]] std::optional<double> bitsPerWeight() const;
+};
+
+/// A tensor's place in Report::tensors.
+using TensorId = size_t;
+
+/// Cheap to copy: records are shared.
+struct Report {
+    /// Absent for one model alone.
+    std::optional<ModelInfo> reference;
+    std::vector<ModelInfo> candidates;
+    std::vector<RecordPtr> tensors; ///< in natural order
+
+    /// The reference is itself quantized, so that results are differences and not errors.
+    [[nodiscard]] bool isDifference() const { return reference && reference->quantized; }
+    [[nodiscard]] bool isPending(const Entry& entry) const {
+        return reference && entry.status == Status::Ok && !entry.sums;
+    }
+    [[nodiscard]] bool isComplete() const;
+    [[nodiscard]] bool hasFailures() const;
+    /// Labels in the order reference, candidates. Equal labels get a number.
+    void setLabels(const std::vector<std::string>& labels);
+    [[nodiscard]] std::vector<std::string> labels() const;
+};
+
+using ReportPtr = std::shared_ptr<const Report>;
+
+} // namespace ql

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "engine/report/report.h"
+
+#include <mutex>
+
+namespace ql {
+
+/// A report while it fills. Any thread may add to it or take a snapshot.
+class ReportBuilder {
+public:
+    explicit ReportBuilder(Report outline) : m_report(std::move(outline)) {}
+
+    [[nodiscard]] RecordPtr record(TensorId tensor) const {
+        const std::scoped_lock lock(m_mutex);
+        return m_report.tensors.at(tensor);
+    }
+
+    void replace(TensorId tensor, TensorRecord record) {
+        RecordPtr shared = std::make_shared<TensorRecord>(std::move(record));
+        const std::scoped_lock lock(m_mutex);
+        m_report.tensors.at(tensor).swap(shared);
+    }
+
+    [[nodiscard]] Report snapshot() const {
+        const std::scoped_lock lock(m_mutex);
+        return m_report;
+    }
+
+private:
+    mutable std::mutex m_mutex;
+    Report m_report;
+};
+
+} // namespace ql

@@ -1,0 +1,163 @@
+#pragma once
+
+#include "engine/report/report.h"
+
+// The JSON report's layout, stated once for the writer and the reader: visitFields(value, visit) calls
+// visit(key, field) for each stored field. A released key never changes its meaning; see docs/report.md.
+namespace ql {
+
+constexpr int kReportFormatVersion = 1;
+constexpr std::string_view kReportFormatName = "quantloupe-report";
+
+/// Matches `Type` and `const Type`.
+template <class T, class Type>
+concept Is = std::is_same_v<std::remove_const_t<T>, Type>;
+
+void visitFields(Is<Extent> auto& value, auto&& visit) {
+    visit("rows", value.rows);
+    visit("cols", value.cols);
+}
+
+void visitFields(Is<Rect> auto& value, auto&& visit) {
+    visit("row", value.row);
+    visit("col", value.col);
+    visit("rows", value.rows);
+    visit("cols", value.cols);
+}
+
+void visitFields(Is<Histogram> auto& value, auto&& visit) {
+    visit("low", value.low);
+    visit("high", value.high);
+    visit("counts", value.counts);
+}
+
+void visitFields(Is<Profile> auto& value, auto&& visit) {
+    visit("bin_size", value.binSize);
+    visit("rms", value.rms);
+}
+
+void visitFields(Is<CellMap> auto& value, auto&& visit) {
+    visit("rect", value.rect);
+    visit("cell", value.cell);
+    visit("rms", value.rms);
+    visit("peak", value.peak);
+}
+
+void visitFields(Is<WeightError> auto& value, auto&& visit) {
+    visit("row", value.row);
+    visit("col", value.col);
+    visit("reference", value.reference);
+    visit("candidate", value.candidate);
+}
+
+void visitFields(Is<Detail> auto& value, auto&& visit) {
+    visit("values", value.values);
+    visit("errors", value.errors);
+    visit("rows", value.rows);
+    visit("columns", value.columns);
+    visit("map", value.map);
+    visit("largest_errors", value.largestErrors);
+    visit("exhaustive", value.isExhaustive);
+}
+
+void visitFields(Is<Sums> auto& value, auto&& visit) {
+    visit("elements", value.count);
+    visit("sum_abs_error", value.absError);
+    visit("sum_squared_error", value.squaredError);
+    visit("sum_signed_error", value.signedError);
+    visit("reference_sum_squared", value.referenceSquared);
+    visit("candidate_sum_squared", value.candidateSquared);
+    visit("dot_product", value.dot);
+    visit("max_abs_error", value.maxAbsError);
+    visit("non_finite_errors", value.nonFiniteErrors);
+}
+
+void visitFields(Is<Storage> auto& value, auto&& visit) {
+    visit("name", value.name);
+    visit("format", value.format);
+    visit("dtype", value.dtype);
+    visit("quantized", value.quantized);
+    visit("bits", value.bits);
+    visit("bytes", value.bytes);
+    visit("weights", value.weights);
+    visit("overriding_rule", value.overridingRule);
+}
+
+void visitFields(Is<Entry> auto& value, auto&& visit) {
+    visit("status", value.status);
+    visit("message", value.message);
+    visit("transform", value.transform);
+    visit("storage", value.storage);
+    visit("sums", value.sums);
+    visit("abs_error_percentiles", value.absErrorPercentiles);
+    visit("code_counts", value.codeCounts);
+    visit("non_finite_values", value.nonFiniteValues);
+    visit("detail", value.detail);
+}
+
+void visitFields(Is<TensorRecord> auto& value, auto&& visit) {
+    visit("name", value.name);
+    visit("shape", value.shape);
+    visit("stack", value.place.stack);
+    visit("block", value.place.block);
+    visit("expert", value.place.expert);
+    visit("kind", value.place.kind);
+    visit("subsystem", value.subsystem);
+    visit("reference", value.reference);
+    visit("candidates", value.candidates);
+}
+
+void visitFields(Is<DeclaredScheme> auto& value, auto&& visit) {
+    visit("bits", value.bits);
+    visit("group_size", value.groupSize);
+    visit("sym", value.symmetric);
+    visit("data_type", value.dataType);
+}
+
+void visitFields(Is<Rule> auto& value, auto&& visit) {
+    visit("key", value.key);
+    visit("is_pattern", value.isPattern);
+    visit("settings", value.settings);
+    visit("matches", value.matches);
+    visit("wins", value.wins);
+    visit("problem", value.problem);
+}
+
+void visitFields(Is<LayerOverride> auto& value, auto&& visit) {
+    visit("layer", value.layer);
+    visit("declared", value.declared);
+    visit("rule", value.rule);
+    visit("overridden", value.isOverridden);
+    visit("stored_bits", value.storedBits);
+    visit("stored_group_size", value.storedGroupSize);
+}
+
+void visitFields(Is<Overrides> auto& value, auto&& visit) {
+    visit("dialect", value.dialect);
+    visit("defaults", value.defaults);
+    visit("rules", value.rules);
+    visit("layers", value.layers);
+}
+
+void visitFields(Is<ModelInfo> auto& value, auto&& visit) {
+    visit("label", value.label);
+    visit("format", value.format);
+    visit("quantized", value.quantized);
+    visit("file_bytes", value.fileBytes);
+    visit("stored_bytes", value.storedBytes);
+    visit("weights", value.weights);
+    visit("quantized_weights", value.quantizedWeights);
+    visit("base_model", value.baseModel);
+    visit("metadata", value.metadata);
+    visit("problems", value.problems);
+    visit("notes", value.notes);
+    visit("overrides", value.overrides);
+}
+
+void visitFields(Is<Report> auto& value, auto&& visit) {
+    visit("reference", value.reference);
+    visit("candidates", value.candidates);
+    visit("tensors", value.tensors);
+}
+
+} // namespace ql

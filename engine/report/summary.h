@@ -1,0 +1,39 @@
+#pragma once
+
+#include "engine/report/metrics.h"
+
+namespace ql {
+
+/// The tensors of one kind in one stack.
+struct KindTotals {
+    std::string name; ///< "mlp.down_proj", after its stack if the model has several
+    bool isMatrix = false;
+    Totals totals;
+};
+
+/// One candidate, added up from its sums.
+struct Summary {
+    Totals all;
+    Totals quantized;
+    std::vector<KindTotals> kinds;
+    /// The lowest SNR; absent if nothing is measured or all is exact.
+    std::optional<TensorId> worst;
+    std::array<size_t, kStatusNames.size()> statusCounts{};
+
+    [[nodiscard]] size_t count(Status status) const { return statusCounts.at(static_cast<size_t>(status)); }
+};
+
+Summary summarize(const Report& report, size_t candidate);
+
+/// Up to `limit` tensors, worst in any of `candidates` first: those that failed, then by `metric`. Exact tensors are
+/// left out.
+std::vector<TensorId> worstTensors(const Report& report, std::span<const size_t> candidates, const Metric& metric,
+                                   size_t limit);
+
+/// The stacks of repeated blocks, the one with the most weights first.
+std::vector<std::string> stacksOf(const Report& report);
+
+/// Failures and caveats of one candidate. A cause that repeats is said once, with a count.
+std::vector<std::string> problemsOf(const Report& report, size_t candidate);
+
+} // namespace ql

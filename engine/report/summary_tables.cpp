@@ -1,0 +1,123 @@
+#include "engine/report/summary_tables.h"
+
+#include "engine/core/text.h"
+#include "engine/report/summary.h"
+
+namespace ql {
+namespace {
+
+std::string textOf(std::string_view id, const Totals& totals) {
+    const std::optional<double> value = metric(id).of(totals);
+    return value ? metric(id).text(*value) : "";
+}
+
+std::string shareText(int64_t part, int64_t whole) {
+    return whole > 0 ? percent(static_cast<double>(part) / static_cast<double>(whole)) : "";
+}
+
+} // namespace
+
+TextTable modelsTable(const Report& report) {
+    TextTable table{{{"Model"}, {"Format"}, {"Size", true}, {"Bits/weight", true}, {"Quantized", true}}, {}};
+    if (report.reference)
+        table.headings.insert(table.headings.end(), {{"SNR, all", true}, {"SNR, quantized", true}, {"Worst tensor"}});
+    for (size_t i = 0; i < report.candidates.size(); ++i) {
+        const ModelInfo& model = report.candidates[i];
+        const std::optional<double> bits = model.bitsPerWeight();
+        auto& row = table.rows.emplace_back(std::vector{model.label, model.format, humanBytes(model.fileBytes),
+                                                        bits ? fixedNumber(*bits, 2) : "",
+                                                        shareText(model.quantizedWeights, model.weights)});
+        if (!report.reference)
+            continue;
+        const Summary summary = summarize(report, i);
+        const TensorRecord* worst = summary.worst ? report.tensors[*summary.worst].get() : nullptr;
+        row.insert(
+            row.end(),
+            {textOf("snr_db", summary.all), textOf("snr_db", summary.quantized),
+             worst != nullptr ? concat(worst->name, " (", textOf("snr_db", Totals(worst->candidates[i])), ")") : ""});
+    }
+    return table;
+}
+
+TextTable kindsTable(const Report& report) {
+    TextTable table{{{"Kind"}, {"Tensors", true}}, {}};
+    const size_t perCandidate = report.reference ? 2 : 1;
+    std::map<std::string, size_t> rowOfKind;
+    for (size_t i = 0; i < report.candidates.size(); ++i) {
+        const std::string prefix = report.candidates.size() > 1 ? report.candidates[i].label + ": " : "";
+        table.headings.push_back({prefix + "Bits/weight", true});
+        if (report.reference)
+            table.headings.push_back({prefix + "SNR", true});
+        for (const KindTotals& kind : summarize(report, i).kinds) {
+            if (!kind.isMatrix)
+                continue;
+            const auto [known, isNew] = rowOfKind.try_emplace(kind.name, table.rows.size());
+            if (isNew)
+                table.rows.emplace_back(std::vector{kind.name, std::to_string(kind.totals.tensors)})
+                    .resize(2 + perCandidate * report.candidates.size());
+            std::vector<std::string>& row = table.rows[known->second];
+            row[2 + perCandidate * i] = textOf("bits_per_weight", kind.totals);
+            if (report.reference)
+                row[3 + perCandidate * i] = textOf("snr_db", kind.totals);
+        }
+    }
+    return table;
+}
+
+TextTable formatsTable(const Report& report) {
+    TextTable table{{{"Model"},
+                     {"Format"},
+                     {"Tensors", true},
+                     {"Weights", true},
+                     {"Share", true},
+                     {"Size", true},
+                     {"Bits/weight", true}},
+                    {}};
+    const auto addModel = [&](const ModelInfo& model, const auto& entryOf) {
+        std::map<std::pair<int, std::string>, Totals> formats;
+        for (const RecordPtr& record : report.tensors) {
+            if (const Entry& entry = entryOf(*record); entry.storage && !entry.transform.starts_with("tied"))
+                formats[{entry.storage->bits, entry.storage->format}].add(entry);
+        }
+        for (const auto& [format, totals] : formats) {
+            const bool isKnown = totals.storedWeights > 0;
+            table.rows.push_back({model.label, format.second, std::to_string(totals.tensors),
+                                  isKnown ? humanCount(static_cast<uint64_t>(totals.storedWeights)) : "",
+                                  isKnown ? shareText(totals.storedWeights, model.weights) : "",
+                                  textOf("stored_bytes", totals), textOf("bits_per_weight", totals)});
+        }
+    };
+    if (report.reference)
+        addModel(*report.reference, [](const TensorRecord& record) -> const Entry& { return record.reference; });
+    for (size_t i = 0; i < report.candidates.size(); ++i)
+        addModel(report.candidates[i],
+                 [i](const TensorRecord& record) -> const Entry& { return record.candidates[i]; });
+    return table;
+}
+
+std::string describeReference(const Report& report) {
+    if (!report.reference)
+        return "From the headers alone: there is no reference to measure errors against.";
+    const ModelInfo& reference = *report.reference;
+    return concat("Compared with ", reference.label, " (", reference.format, ", ", humanBytes(reference.fileBytes), ")",
+                  report.isDifference() ? ", which is quantized too: these are differences, not errors." : ".");
+}
+
+std::string describeLeftOut(const Report& report, size_t candidate) {
+    const Summary summary = summarize(report, candidate);
+    std::vector<std::string> parts;
+    for (const Status status : {Status::OnlyInReference, Status::OnlyInCandidate, Status::ShapeMismatch,
+                                Status::Unsupported, Status::Unreadable}) {
+        if (summary.count(status) > 0)
+            parts.push_back(concat(summary.count(status), " ", statusName(status)));
+    }
+    const auto pending = std::ranges::count_if(
+        report.tensors, [&](const RecordPtr& record) { return report.isPending(record->candidates[candidate]); });
+    if (pending > 0)
+        parts.push_back(concat(pending, " not computed"));
+    return parts.empty()
+               ? ""
+               : concat("Tensors left out of ", report.candidates[candidate].label, ": ", join(parts, ", "), ".");
+}
+
+} // namespace ql

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "engine/report/report.h"
+
+// The summary in words and rounded figures, for the terminal, Markdown and the window alike.
+namespace ql {
+
+struct TextTable {
+    struct Heading {
+        std::string title;
+        bool isNumeric = false;
+    };
+
+    std::vector<Heading> headings;
+    std::vector<std::vector<std::string>> rows;
+};
+
+constexpr std::string_view kErrorIsNotQuality =
+    "Weight error is not model quality: it finds breakage and orders the widths of one tensor, but GPTQ and auto-round "
+    "raise it on purpose to lower output error.";
+
+/// A row per candidate: size, bits per weight, share quantized, SNR and worst tensor.
+TextTable modelsTable(const Report& report);
+/// A row per kind of matrix, with bits per weight and SNR for each candidate.
+TextTable kindsTable(const Report& report);
+/// A row per model and storage format.
+TextTable formatsTable(const Report& report);
+
+/// "Compared with original (bf16, 2.5 MB).", or that there is no original.
+std::string describeReference(const Report& report);
+/// How many tensors were not compared, and why; empty if all were.
+std::string describeLeftOut(const Report& report, size_t candidate);
+
+} // namespace ql

@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25)
+project(Quantloupe VERSION 0.1.0 DESCRIPTION "A desktop inspector for quantized model weights" LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+option(QUANTLOUPE_TESTS "Build the tests and benchmarks" OFF)
+set(QUANTLOUPE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+find_package(Qt6 6.4 REQUIRED COMPONENTS Core Widgets PrintSupport Svg)
+find_package(QCustomPlotQt6 CONFIG REQUIRED)
+find_package(TBB CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED)
+find_package(nlohmann_json 3.11 CONFIG REQUIRED)
+
+# Designated initializers leave members out on purpose.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+# Qt's `emit` macro breaks oneTBB's headers.
+add_compile_definitions(QT_NO_EMIT)
+if(QUANTLOUPE_SANITIZE)
+    add_compile_options(-fsanitize=${QUANTLOUPE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+    add_link_options(-fsanitize=${QUANTLOUPE_SANITIZE})
+endif()
+
+add_subdirectory(engine)
+add_subdirectory(widgets)
+add_subdirectory(app)
+if(QUANTLOUPE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,15 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
+add_library(quantloupe_app STATIC ${sources})
+set_target_properties(quantloupe_app PROPERTIES AUTOMOC ON)
+target_link_libraries(quantloupe_app PUBLIC quantloupe_widgets)
+target_precompile_headers(quantloupe_app PRIVATE <QtWidgets> <filesystem> <functional> <stop_token>)
+
+file(GLOB_RECURSE demo_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/demo/*)
+qt_add_resources(quantloupe_app demo PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources OPTIONS --no-compress
+    FILES ${demo_files})
+
+add_executable(quantloupe main.cpp)
+set_target_properties(quantloupe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(quantloupe PRIVATE quantloupe_app)
+install(TARGETS quantloupe)

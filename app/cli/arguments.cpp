@@ -1,0 +1,152 @@
+#include "app/cli/arguments.h"
+
+#include "engine/core/text.h"
+#include "widgets/qt_text.h"
+
+#include <QCommandLineParser>
+
+namespace ql {
+namespace {
+
+using enum Command;
+
+struct CommandInfo {
+    Command command;
+    std::string_view name;
+    std::string_view operands;
+    size_t leastPaths;
+    size_t mostPaths;
+    std::string_view help;
+};
+
+constexpr auto kCommands = std::to_array<CommandInfo>({
+    {Window, "", "[PATH...]", 0, SIZE_MAX, "open the window; roles are inferred"},
+    {Compare, "compare", "REFERENCE CANDIDATE...", 2, SIZE_MAX, "measure the error of every tensor"},
+    {Inspect, "inspect", "PATH", 1, 1, "one model from its headers, or a saved report"},
+    {Overrides, "overrides", "PATH", 1, 1, "the config's rules, and each layer as declared and stored"},
+    {Demo, "demo", "DIR", 1, 1, "write the demo models into DIR"},
+});
+
+constexpr unsigned bit(Command command) {
+    return 1U << static_cast<unsigned>(command);
+}
+constexpr unsigned kReporting = bit(Compare) | bit(Inspect);
+
+struct OptionInfo {
+    std::string_view name;
+    std::string_view value;
+    unsigned commands;
+    std::string_view help;
+};
+
+constexpr auto kOptions = std::to_array<OptionInfo>({
+    {"csv", "FILE", kReporting | bit(Overrides), "a row per candidate and tensor; for overrides, per layer"},
+    {"summary-csv", "FILE", kReporting, "a row per candidate, then totals by kind"},
+    {"json", "FILE", kReporting, "the whole report, which the window opens without the models"},
+    {"markdown", "FILE", kReporting, "the summary for a model card; links the --plots"},
+    {"plots", "DIR", kReporting, "write the standard plots into DIR"},
+    {"plot-format", "FORMAT", kReporting, "png (the default), svg or pdf"},
+    {"metric", "NAME", kReporting, "the CSV column that the plots show (snr_db)"},
+    {"label", "NAME", kReporting, "name the candidates, in order; may be repeated"},
+    {"only", "REGEX", bit(Compare), "only the tensors whose name holds a match"},
+    {"exact", "", bit(Compare), "percentiles and histograms from every weight; reads twice"},
+    {"threads", "N", bit(Compare), "how many threads (all cores)"},
+    {"no-cache", "", kReporting, "neither use nor keep cached results"},
+    {"demo", "", bit(Window), "open the demo in the window"},
+});
+
+void checkUsage(const QCommandLineParser& parser, const CommandInfo& command) {
+    const std::string usage = concat("quantloupe ", command.name, command.name.empty() ? "" : " ", command.operands);
+    for (const OptionInfo& option : kOptions) {
+        const QStringList values = parser.values(qs(option.name));
+        if (parser.isSet(qs(option.name)) && (option.commands & bit(command.command)) == 0)
+            throw Error(concat("--", option.name, " does not go with `", usage, "`"));
+        if (values.contains(QString()) || (values.size() > 1 && option.name != "label"))
+            throw Error(concat("--", option.name, " needs one ", option.value));
+    }
+    const auto paths = static_cast<size_t>(parser.positionalArguments().size());
+    if (paths < command.leastPaths || paths > command.mostPaths || parser.positionalArguments().contains(QString()))
+        throw Error("usage: " + usage);
+}
+
+OutputRequest outputsOf(const QCommandLineParser& parser) {
+    const auto value = [&](const char* name) { return parser.value(name).toStdString(); };
+    OutputRequest outputs{value("csv"), value("summary-csv"), value("json"), value("markdown"), value("plots")};
+    if (parser.isSet("plot-format")) {
+        const std::optional<PlotFormat> format = plotFormatNamed(lowerCase(value("plot-format")));
+        if (!format)
+            throw Error(concat("--plot-format is one of ", join(kPlotFormatNames, ", ")));
+        outputs.plotFormat = *format;
+    }
+    if (parser.isSet("metric"))
+        outputs.metric = findMetric(value("metric"));
+    if (outputs.metric == nullptr) {
+        std::vector<std::string_view> ids;
+        std::ranges::transform(allMetrics(), std::back_inserter(ids), &Metric::id);
+        throw Error(concat("--metric is one of ", join(ids, ", ")));
+    }
+    return outputs;
+}
+
+} // namespace
+
+Arguments parseArguments(const std::vector<std::string>& words) {
+    const auto* named =
+        words.empty() ? kCommands.end()
+                      : std::ranges::find(kCommands.begin() + 1, kCommands.end(), words.front(), &CommandInfo::name);
+    const CommandInfo& command = named == kCommands.end() ? kCommands.front() : *named;
+    QCommandLineParser parser;
+    parser.addOption(QCommandLineOption(QStringList{"h", "help"}));
+    parser.addOption(QCommandLineOption("version"));
+    for (const OptionInfo& option : kOptions)
+        parser.addOption({qs(option.name), {}, qs(option.value)});
+    QStringList list(command.name.empty() ? 1 : 0); // the parser skips its first word
+    std::ranges::transform(words, std::back_inserter(list), qs);
+    if (!parser.parse(list))
+        throw Error(parser.errorText().toStdString() + " See quantloupe --help.");
+    if (parser.isSet("help") || parser.isSet("version"))
+        return {.command = parser.isSet("help") ? Help : Version};
+    checkUsage(parser, command);
+
+    Arguments arguments{.command = command.command,
+                        .outputs = outputsOf(parser),
+                        .usesCache = !parser.isSet("no-cache"),
+                        .opensDemo = parser.isSet("demo")};
+    for (const QString& path : parser.positionalArguments())
+        arguments.paths.emplace_back(path.toStdString());
+    for (const QString& label : parser.values("label"))
+        arguments.labels.push_back(label.toStdString());
+    arguments.analysis.exact = parser.isSet("exact");
+    if (parser.isSet("threads")) {
+        constexpr int kMostThreads = 256;
+        arguments.analysis.threads = parser.value("threads").toInt();
+        if (arguments.analysis.threads < 1 || arguments.analysis.threads > kMostThreads)
+            throw Error(concat("--threads needs a number from 1 to ", kMostThreads));
+    }
+    if (parser.isSet("only")) {
+        if (const Pattern& only = arguments.only.emplace(parser.value("only").toStdString()); !only.problem().empty())
+            throw Error("--only is not a valid pattern: " + only.problem());
+    }
+    return arguments;
+}
+
+std::string helpText() {
+    const auto line = [](std::string left, size_t width, std::string_view right) {
+        left.resize(width, ' ');
+        return concat("  ", left, right, "\n");
+    };
+    std::string text = "Quantloupe inspects quantized model weights.\n\n";
+    for (const CommandInfo& command : kCommands)
+        text += line(concat("quantloupe ", command.name, command.name.empty() ? "" : " ", command.operands), 43,
+                     command.help);
+    text += "\nA PATH is a model's folder, a shard or index in it, a safetensors file, a Hugging Face cache folder,\n"
+            "or a repo id that is already in that cache. A FILE of - is standard output.\n\n";
+    for (const OptionInfo& option : kOptions)
+        text += line(concat("--", option.name, " ", option.value), 22, option.help);
+    return text + line("--version, --help", 18, "") +
+           "\nExit status: 0 done; 1 some tensor could not be read or decoded; 2 bad usage, or an input that cannot "
+           "be\n"
+           "opened or an output that cannot be written.\n";
+}
+
+} // namespace ql

@@ -1,0 +1,46 @@
+#include "app/outputs.h"
+
+#include "engine/core/text.h"
+#include "engine/figures/figure_set.h"
+#include "engine/report/export/json_report.h"
+#include "engine/report/export/prose.h"
+#include "engine/report/export/tables.h"
+
+#include <numeric>
+
+namespace ql {
+
+std::vector<OutputFile> prepareOutputs(const ReportPtr& report, const OutputRequest& request) {
+    namespace fs = std::filesystem;
+    std::vector<OutputFile> files;
+    const auto add = [&](const fs::path& path, std::function<std::string()> makeBytes) {
+        if (!path.empty())
+            files.push_back({path, std::move(makeBytes)});
+    };
+    add(request.csv, [report] { return tensorCsv(*report); });
+    add(request.summaryCsv, [report] { return summaryCsv(*report); });
+    add(request.json, [report] { return reportJson(*report); });
+
+    std::vector<ImageLink> images;
+    if (!request.plotFolder.empty()) {
+        std::vector<size_t> candidates = request.candidates;
+        if (candidates.empty()) {
+            candidates.resize(report->candidates.size());
+            std::iota(candidates.begin(), candidates.end(), 0);
+        }
+        const fs::path linkBase =
+            fs::absolute(request.markdown.empty() ? "-" : request.markdown).lexically_normal().parent_path();
+        for (const Figure& figure : standardFigures(*report, candidates, *request.metric)) {
+            const fs::path path =
+                request.plotFolder /
+                concat(figure.name, ".", kPlotFormatNames.at(static_cast<size_t>(request.plotFormat)));
+            files.push_back({path, renderFigure(figure, request.plotFormat), true});
+            images.push_back(
+                {figure.title, fs::absolute(path).lexically_normal().lexically_relative(linkBase).generic_string()});
+        }
+    }
+    add(request.markdown, [report, images] { return markdownSummary(*report, images); });
+    return files;
+}
+
+} // namespace ql

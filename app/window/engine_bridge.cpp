@@ -1,0 +1,240 @@
+#include "app/window/engine_bridge.h"
+
+#include "engine/analysis/report_cache.h"
+#include "engine/core/files.h"
+#include "engine/core/text.h"
+#include "engine/report/import/json_report.h"
+#include "widgets/qt_text.h"
+
+#include <QElapsedTimer>
+
+namespace ql {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kPollMilliseconds = 150;
+
+/// Sides count as in Report::labels().
+const Operand& operandOf(const Comparison& comparison, TensorId tensor, size_t side) {
+    const Job& job = comparison.jobs().at(tensor);
+    if (!comparison.reference())
+        return job.candidates.at(side);
+    return side == 0 ? job.reference : job.candidates.at(side - 1);
+}
+
+Opened openPaths(const std::vector<fs::path>& paths, const std::stop_token& stop) {
+    Opened opened{.models = std::vector<ModelPtr>(paths.size()), .infos = std::vector<ModelInfo>(paths.size())};
+    for (size_t i = 0; i < paths.size(); ++i) {
+        throwIfCancelled(stop);
+        try {
+            if (looksLikeReport(paths[i])) {
+                opened.savedReport = readReport(paths[i]);
+                opened.savedReportPath = fs::absolute(paths[i]);
+            } else if (!paths[i].empty()) {
+                const auto model = std::make_shared<Model>(paths[i]);
+                opened.infos[i] = describeModel(*model);
+                opened.models[i] = model;
+            }
+        } catch (const Error& error) {
+            opened.problems << qs(error.what());
+        }
+    }
+    return opened;
+}
+
+} // namespace
+
+EngineBridge::EngineBridge(QObject* parent) : QObject(parent) {
+    connect(&m_poll, &QTimer::timeout, this, &EngineBridge::poll);
+}
+
+void EngineBridge::start(Lane& lane, Task task) {
+    lane.enqueue([this, stop = lane.token(), task = std::move(task)] {
+        std::function<void()> answer;
+        try {
+            answer = task(stop);
+        } catch (const Cancelled&) {
+            return;
+        } catch (const std::exception& error) {
+            answer = [this, message = qs(error.what())] { Q_EMIT failed(message); };
+        }
+        // Stopping happens on the GUI thread too, so that a check there cannot miss it.
+        QMetaObject::invokeMethod(
+            this,
+            [stop, answer] {
+                if (answer && !stop.stop_requested())
+                    answer();
+            },
+            Qt::QueuedConnection);
+    });
+}
+
+void EngineBridge::restart(Lane& lane, Task task) {
+    lane.stop();
+    start(lane, [task = std::move(task)](const std::stop_token& stop) {
+        throwIfCancelled(stop);
+        return task(stop);
+    });
+}
+
+void EngineBridge::open(PathFinder findPaths, std::function<void(Opened)> done) {
+    start(m_openLane, [findPaths = std::move(findPaths), done = std::move(done)](const std::stop_token& stop) {
+        return [done, opened = std::make_shared<Opened>(openPaths(findPaths(), stop))] { done(std::move(*opened)); };
+    });
+}
+
+void EngineBridge::compare(ModelPtr reference, std::vector<ModelPtr> candidates) {
+    m_poll.stop();
+    m_analysis.reset();
+    restart(m_analysisLane, [this, reference = std::move(reference),
+                             candidates = std::move(candidates)](const std::stop_token& /*stop*/) {
+        const auto comparison = std::make_shared<const Comparison>(reference, candidates);
+        return [this, comparison, outline = std::make_shared<const Report>(comparison->outline())] {
+            adopt(comparison, outline);
+        };
+    });
+}
+
+void EngineBridge::clear() {
+    for (Lane* lane : {&m_analysisLane, &m_detailLane, &m_zoomLane, &m_probeLane})
+        lane->stop();
+    m_poll.stop();
+    m_analysis.reset();
+    m_comparison.reset();
+    m_outline.reset();
+}
+
+void EngineBridge::adopt(ComparisonPtr comparison, ReportPtr outline) {
+    clear();
+    m_comparison = std::move(comparison);
+    m_outline = std::move(outline);
+    if (m_comparison->reference())
+        analyse(*m_outline);
+    Q_EMIT outlineReady(*m_outline);
+}
+
+void EngineBridge::analyse(const Report& start) {
+    m_analysis = std::make_shared<Analysis>(m_comparison, start);
+    m_publishedTensors = 0;
+    m_poll.start(kPollMilliseconds);
+    restart(
+        m_analysisLane,
+        [this, comparison = m_comparison, analysis = m_analysis](const std::stop_token& stop) -> std::function<void()> {
+            const ReportCache cache(*comparison, false);
+            if (std::optional<Report> cached = cache.load()) {
+                return [this, report = std::move(*cached)] {
+                    m_analysis = std::make_shared<Analysis>(m_comparison, report);
+                    end(Ending::FromCache);
+                };
+            }
+            if (!analysis->run(stop))
+                return {};
+            return [this, cache, analysis] {
+                end(Ending::Finished);
+                m_saveLane.enqueue([cache, analysis] { cache.store(analysis->snapshot()); });
+            };
+        });
+    Q_EMIT progressChanged(m_analysis->progress());
+}
+
+void EngineBridge::poll() {
+    QElapsedTimer timer;
+    timer.start();
+    const Progress progress = m_analysis->progress();
+    Q_EMIT progressChanged(progress);
+    if (std::exchange(m_publishedTensors, progress.doneTensors) != progress.doneTensors)
+        Q_EMIT resultsChanged(m_analysis->snapshot());
+    // Showing a huge report must not take the cores from measuring it.
+    m_poll.setInterval(std::max(kPollMilliseconds, 30 * static_cast<int>(timer.elapsed())));
+}
+
+void EngineBridge::end(Ending ending) {
+    m_poll.stop();
+    const Progress progress = m_analysis->progress();
+    Q_EMIT resultsChanged(m_analysis->snapshot());
+    Q_EMIT ended(ending, progress);
+}
+
+void EngineBridge::cancel() {
+    if (!isRunning())
+        return;
+    m_analysisLane.stop();
+    end(Ending::Cancelled);
+}
+
+void EngineBridge::resume() {
+    if (m_analysis && !isRunning())
+        analyse(m_analysis->snapshot());
+}
+
+void EngineBridge::prioritize(TensorId tensor) {
+    if (isRunning())
+        m_analysis->prioritize(tensor);
+}
+
+void EngineBridge::measureInFull(TensorId tensor, std::function<void(RecordPtr)> done) {
+    if (!m_comparison)
+        return;
+    restart(m_detailLane, [comparison = m_comparison, outline = m_outline->tensors.at(tensor), tensor,
+                           done = std::move(done)](const std::stop_token& stop) {
+        return [done, record = std::make_shared<const TensorRecord>(
+                          ql::measureInFull(comparison->jobs()[tensor], *outline, stop))] { done(record); };
+    });
+}
+
+void EngineBridge::zoom(const ZoomRequest& request, std::function<void(ZoomResult)> done) {
+    if (!m_comparison)
+        return;
+    restart(m_zoomLane, [comparison = m_comparison, request, done = std::move(done)](const std::stop_token& stop) {
+        ZoomResult result;
+        for (const std::optional<MapSource>& source : request.sources) {
+            auto& map = result.maps.emplace_back();
+            if (!source)
+                continue;
+            const Operand* minus =
+                source->minusSide ? &operandOf(*comparison, request.tensor, *source->minusSide) : nullptr;
+            try {
+                map = std::make_shared<CellMap>(ql::zoom({&operandOf(*comparison, request.tensor, source->side), minus},
+                                                         request.rect, request.maxCells, stop));
+            } catch (const Error& error) {
+                result.problem = error.what();
+            }
+        }
+        return [done, result] { done(result); };
+    });
+}
+
+void EngineBridge::probe(TensorId tensor, const Rect& weight,
+                         std::function<void(std::vector<std::optional<WeightProbe>>)> done) {
+    if (!m_comparison)
+        return;
+    restart(m_probeLane,
+            [comparison = m_comparison, tensor, weight, done = std::move(done)](const std::stop_token& /*stop*/) {
+                std::vector<std::optional<WeightProbe>> probes(comparison->models().size());
+                for (size_t side = 0; side < probes.size(); ++side) {
+                    if (const Operand& operand = operandOf(*comparison, tensor, side);
+                        operand.isDecodable() && !isFailure(operand.status))
+                        probes[side] = probeWeight(operand, weight.row, weight.col);
+                }
+                return [done, probes] { done(probes); };
+            });
+}
+
+void EngineBridge::save(std::vector<OutputFile> files) {
+    start(m_saveLane, [this, comparison = m_comparison, files = std::move(files)](const std::stop_token& /*stop*/) {
+        for (const OutputFile& file : files) {
+            if (comparison)
+                comparison->refuseAsOutput(file.path);
+            if (file.createsFolder)
+                createFolder(file.path.parent_path());
+            writeWholeFile(file.path, file.makeBytes());
+        }
+        const std::string more = files.size() > 1 ? concat(" and ", counted(files.size() - 1, "plot")) : "";
+        return [this, message = qs(concat("Saved ", files.empty() ? "nothing" : files.back().path.string(), more))] {
+            Q_EMIT saved(message);
+        };
+    });
+}
+
+} // namespace ql

@@ -1,0 +1,83 @@
+#include "app/window/notices.h"
+
+#include "engine/containers/hub_cache.h"
+#include "engine/core/text.h"
+#include "engine/report/summary.h"
+#include "widgets/qt_text.h"
+
+namespace ql {
+namespace {
+
+QString tr(const char* text) {
+    return QObject::tr(text);
+}
+
+/// The original that a model's card or config names, if it is on this machine.
+std::optional<std::filesystem::path> findBaseModel(const Model& model) {
+    const std::filesystem::path named = model.checkpoint().config.baseModel;
+    std::error_code ignored;
+    if (named.is_absolute() && std::filesystem::is_directory(named, ignored) &&
+        !std::filesystem::equivalent(named, model.checkpoint().path, ignored))
+        return named;
+    return named.empty() ? std::nullopt : findCachedRepo(named.string());
+}
+
+Notice askForReference(Session& session, const NoticeTargets& targets) {
+    const std::vector<SourcePtr> sources = session.lineup().sources();
+    Notice notice{.text =
+                      sources.size() == 1
+                          ? tr("Add the original to see the error of every layer.")
+                          : tr("There is no original, so this shows how B differs from A, not the error of either.")};
+    for (const SourcePtr& source : sources) {
+        if (const auto base = findBaseModel(*source->model)) {
+            const QString name =
+                qs(source->info.baseModel.empty() ? base->filename().string() : source->info.baseModel);
+            notice.text += u' ' + tr("%1 is on this machine.").arg(name);
+            notice.actions.push_back({tr("Use it"), [&session, path = *base] { session.put(kReferenceSlot, path); }});
+            break;
+        }
+        if (!source->info.baseModel.empty()) {
+            notice.text += u' ' + tr("The model to fetch is %1.").arg(qs(source->info.baseModel));
+            break;
+        }
+    }
+    notice.actions.push_back({tr("Choose the original…"), [targets] { targets.browse(kReferenceSlot); }});
+    return notice;
+}
+
+std::optional<Notice> nextStep(Session& session, const NoticeTargets& targets) {
+    const Lineup& lineup = session.lineup();
+    if (lineup.isEmpty() || session.isSavedReport())
+        return std::nullopt;
+    if (!lineup.hasReference())
+        return askForReference(session, targets);
+    if (lineup.sources().size() == 1)
+        return Notice{.text = tr("Add a quantization of this model to see its error."),
+                      .actions = {{tr("Choose a quantization…"), [targets] { targets.browse(kSlotA); }}}};
+    if (lineup.sources().front()->info.quantized)
+        return Notice{.text = tr("The reference is quantized too, so these are differences from it, not errors.")};
+    return std::nullopt;
+}
+
+} // namespace
+
+std::vector<Notice> noticesOf(Session& session, const NoticeTargets& targets) {
+    std::vector<Notice> notices;
+    for (const QString& problem : session.problems().mid(0, 3))
+        notices.push_back({true, problem, {}});
+    const Report& report = session.state().report();
+    for (const size_t candidate : session.state().shown()) {
+        const std::vector<std::string> problems = problemsOf(report, candidate);
+        if (problems.empty())
+            continue;
+        Notice notice{true, qs(concat(report.candidates[candidate].label, ": ", problems.front())), {}};
+        if (problems.size() > 1)
+            notice.actions.push_back({tr("Show all"), targets.showAllProblems});
+        notices.push_back(std::move(notice));
+    }
+    if (std::optional<Notice> step = nextStep(session, targets))
+        notices.push_back(std::move(*step));
+    return notices;
+}
+
+} // namespace ql

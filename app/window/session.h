@@ -1,0 +1,64 @@
+#pragma once
+
+#include "app/window/engine_bridge.h"
+#include "app/window/lineup.h"
+#include "widgets/models/view_state.h"
+#include "widgets/views/start_page.h"
+
+namespace ql {
+
+/// What is open in the window. It turns changes of the lineup into work for the engine, and the engine's reports into
+/// the views' state.
+class Session : public QObject {
+    Q_OBJECT
+
+public:
+    explicit Session(QObject* parent = nullptr);
+
+    [[nodiscard]] EngineBridge& bridge() { return m_bridge; }
+    [[nodiscard]] ViewState& state() { return m_state; }
+    [[nodiscard]] const Lineup& lineup() const { return m_lineup; }
+    [[nodiscard]] bool isSavedReport() const { return !m_lineup.isEmpty() && !m_lineup.sources().front()->model; }
+    /// "w4 and mixed against original".
+    [[nodiscard]] QString title() const;
+    /// What went wrong since the user last opened something.
+    [[nodiscard]] const QStringList& problems() const { return m_problems; }
+
+    /// These replace what is open, unless none of the paths opens.
+    void open(const Paths& paths);
+    void openDemo();
+    void openRecent(const RecentItem& item);
+    /// Reads the same files again.
+    void reload();
+    /// Adds to what is open. A second original starts afresh.
+    void add(const Paths& paths);
+    void put(Slot slot, const std::filesystem::path& path);
+    void swap(Slot first, Slot second);
+    void remove(Slot slot);
+    void relabel(Slot slot, const QString& label);
+    void close();
+
+Q_SIGNALS:
+    void lineupChanged();
+    void problemsChanged();
+
+private:
+    using Placer = std::function<void(Lineup&, const std::vector<SourcePtr>&)>;
+
+    void load(EngineBridge::PathFinder findPaths, Placer place);
+    void showSavedReport(Report report);
+    void applyLineup();
+    void publish(Report report, bool isNew);
+    [[nodiscard]] RecentItem asRecentItem() const;
+
+    EngineBridge m_bridge;
+    ViewState m_state{m_bridge};
+    Lineup m_lineup;
+    /// The sources of the report that was last asked for, and of the one on show, in the order of their labels.
+    std::vector<SourcePtr> m_requested;
+    std::vector<SourcePtr> m_reported;
+    std::filesystem::path m_savedReportPath;
+    QStringList m_problems;
+};
+
+} // namespace ql

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "engine/analysis/zoom.h"
+#include "engine/figures/tensor_figures.h"
+
+#include <filesystem>
+#include <functional>
+
+namespace ql {
+
+struct ZoomRequest {
+    TensorId tensor = 0;
+    std::vector<std::optional<MapSource>> sources;
+    Rect rect;
+    Extent maxCells;
+
+    bool operator==(const ZoomRequest&) const = default;
+};
+
+struct ZoomResult {
+    /// One per source; null where there was none or it could not be read.
+    std::vector<std::shared_ptr<const CellMap>> maps;
+    std::string problem;
+};
+
+struct OutputFile {
+    std::filesystem::path path;
+    /// Called off the GUI thread.
+    std::function<std::string()> makeBytes;
+    bool createsFolder = false;
+};
+
+/// What the views ask of the engine. Every call returns at once. Answers come on the GUI thread, and only for the
+/// newest request of each kind.
+class Backend {
+public:
+    Backend() = default;
+    Backend(const Backend&) = delete;
+    Backend& operator=(const Backend&) = delete;
+    virtual ~Backend() = default;
+
+    /// False for a saved report, whose models are elsewhere. The three reads below then never answer.
+    [[nodiscard]] virtual bool hasWeights() const = 0;
+    virtual void measureInFull(TensorId tensor, std::function<void(RecordPtr)> done) = 0;
+    virtual void zoom(const ZoomRequest& request, std::function<void(ZoomResult)> done) = 0;
+    /// One probe per side, as in Report::labels().
+    virtual void probe(TensorId tensor, const Rect& weight,
+                       std::function<void(std::vector<std::optional<WeightProbe>>)> done) = 0;
+    /// Saves are never dropped. The window reports how they went.
+    virtual void save(std::vector<OutputFile> files) = 0;
+};
+
+} // namespace ql

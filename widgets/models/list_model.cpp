@@ -1,0 +1,147 @@
+#include "widgets/models/list_model.h"
+
+#include "engine/core/text.h"
+#include "engine/report/summary_tables.h"
+#include "widgets/plots/colors.h"
+#include "widgets/qt_text.h"
+
+#include <cmath>
+
+namespace ql {
+namespace {
+
+QVariant alignmentOf(const ListColumn& column) {
+    return (Qt::AlignVCenter | (column.isNumeric ? Qt::AlignRight : Qt::AlignLeft)).toInt();
+}
+
+} // namespace
+
+void ListModel::setRows(QList<ListColumn> columns, size_t count, CellOf cellOf) {
+    show({std::move(columns), count, std::move(cellOf)});
+}
+
+void ListModel::setTable(const TextTable& table) {
+    QList<ListColumn> columns;
+    for (const TextTable::Heading& heading : table.headings)
+        columns.append({qs(heading.title), heading.isNumeric});
+    setRows(columns, table.rows.size(), [rows = table.rows](size_t row, int column) {
+        return ListCell{qs(rows[row][static_cast<size_t>(column)])};
+    });
+}
+
+void ListModel::setFilter(const QString& words) {
+    m_filter = words.split(u' ', Qt::SkipEmptyParts);
+    show(m_source);
+}
+
+void ListModel::sort(int column, Qt::SortOrder order) {
+    m_sortColumn = column;
+    m_sortOrder = order;
+    show(m_source);
+}
+
+bool ListModel::passesFilter(const Source& source, size_t row) const {
+    return std::ranges::all_of(m_filter, [&](const QString& word) {
+        for (int column = 0; column < source.columns.size(); ++column) {
+            if (!source.columns[column].isNumeric &&
+                source.cellOf(row, column).text.contains(word, Qt::CaseInsensitive))
+                return true;
+        }
+        return false;
+    });
+}
+
+void ListModel::sortRows(const Source& source, std::vector<size_t>& rows) const {
+    struct Key {
+        bool isEmpty;
+        double number;
+        std::string text;
+        size_t row;
+    };
+    std::vector<Key> keys;
+    keys.reserve(rows.size());
+    for (const size_t row : rows) {
+        const ListCell cell = source.cellOf(row, m_sortColumn);
+        const double number = cell.number.value_or(0);
+        keys.push_back({cell.text.isEmpty(), std::isnan(number) ? -HUGE_VAL : number,
+                        cell.number ? "" : cell.text.toStdString(), row});
+    }
+    const auto less = [](const Key& a, const Key& b) {
+        return a.number != b.number ? a.number < b.number : naturalLess(a.text, b.text);
+    };
+    std::ranges::stable_sort(keys, [&](const Key& a, const Key& b) {
+        if (a.isEmpty != b.isEmpty)
+            return b.isEmpty;
+        return m_sortOrder == Qt::AscendingOrder ? less(a, b) : less(b, a);
+    });
+    std::ranges::transform(keys, rows.begin(), &Key::row);
+}
+
+void ListModel::show(Source source) {
+    std::vector<size_t> order;
+    for (size_t row = 0; row < source.count; ++row) {
+        if (passesFilter(source, row))
+            order.push_back(row);
+    }
+    if (m_sortColumn >= 0 && m_sortColumn < source.columns.size())
+        sortRows(source, order);
+
+    if (source.columns != m_source.columns || order.size() != m_order.size()) {
+        beginResetModel();
+        m_source = std::move(source);
+        m_order = std::move(order);
+        endResetModel();
+        return;
+    }
+    Q_EMIT layoutAboutToBeChanged();
+    m_source = std::move(source);
+    m_order.swap(order);
+    std::vector<int> placeOfRow(m_source.count, -1);
+    for (int place = 0; const size_t row : m_order)
+        placeOfRow[row] = place++;
+    for (const QModelIndex& old : persistentIndexList()) {
+        const size_t row = order[static_cast<size_t>(old.row())];
+        changePersistentIndex(old, row < placeOfRow.size() ? index(placeOfRow[row], old.column()) : QModelIndex());
+    }
+    Q_EMIT layoutChanged();
+}
+
+QModelIndex ListModel::indexOfRow(size_t row, int column) const {
+    return index(static_cast<int>(std::ranges::find(m_order, row) - m_order.begin()), column);
+}
+
+int ListModel::rowCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : static_cast<int>(m_order.size());
+}
+int ListModel::columnCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : static_cast<int>(m_source.columns.size());
+}
+
+QVariant ListModel::data(const QModelIndex& index, int role) const {
+    if (!index.isValid())
+        return {};
+    const auto cell = [&] { return m_source.cellOf(m_order[static_cast<size_t>(index.row())], index.column()); };
+    switch (role) {
+    case Qt::DisplayRole: return cell().text;
+    case Qt::ToolTipRole:
+        return plainToolTip(cell().toolTip.isEmpty() && !m_source.columns[index.column()].isNumeric ? cell().text
+                                                                                                    : cell().toolTip);
+    case Qt::ForegroundRole: return cell().isAlert ? failureColor() : QVariant();
+    case Qt::TextAlignmentRole: return alignmentOf(m_source.columns[index.column()]);
+    default: return {};
+    }
+}
+
+QVariant ListModel::headerData(int section, Qt::Orientation orientation, int role) const {
+    if (orientation != Qt::Horizontal || section < 0 || section >= m_source.columns.size())
+        return {};
+    const ListColumn& column = m_source.columns[section];
+    switch (role) {
+    case Qt::DisplayRole: return column.title;
+    case Qt::ToolTipRole: return plainToolTip(column.toolTip);
+    case Qt::TextAlignmentRole: return alignmentOf(column);
+    default: return {};
+    }
+}
+
+} // namespace ql

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <QAbstractTableModel>
+
+#include <functional>
+#include <optional>
+
+namespace ql {
+
+struct TextTable;
+
+struct ListColumn {
+    QString title;
+    bool isNumeric = false;
+    QString toolTip;
+
+    bool operator==(const ListColumn&) const = default;
+};
+
+struct ListCell {
+    QString text;
+    /// What it sorts by, if not by its text.
+    std::optional<double> number;
+    QString toolTip;
+    bool isAlert = false;
+};
+
+/// Any flat table. It stores no cells, and sorts and filters an array of row numbers, which is many times faster than a
+/// proxy model.
+class ListModel : public QAbstractTableModel {
+    Q_OBJECT
+
+public:
+    /// Must own what it reads: it is called until the next setRows().
+    using CellOf = std::function<ListCell(size_t row, int column)>;
+
+    using QAbstractTableModel::QAbstractTableModel;
+
+    /// If as many rows stay in view as before, so do the selection and the scroll position.
+    void setRows(QList<ListColumn> columns, size_t count, CellOf cellOf);
+    void setTable(const TextTable& table);
+    /// Keeps the rows that hold every word of `words` in some column of text.
+    void setFilter(const QString& words);
+
+    /// The source's rows, as they are shown.
+    [[nodiscard]] const std::vector<size_t>& order() const { return m_order; }
+    /// Invalid if the row is filtered out.
+    [[nodiscard]] QModelIndex indexOfRow(size_t row, int column = 0) const;
+
+    [[nodiscard]] int rowCount(const QModelIndex& parent = {}) const override;
+    [[nodiscard]] int columnCount(const QModelIndex& parent = {}) const override;
+    [[nodiscard]] QVariant data(const QModelIndex& index, int role) const override;
+    [[nodiscard]] QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
+    /// Column -1 restores the source's order. Cells without a value come last either way.
+    void sort(int column, Qt::SortOrder order) override;
+
+private:
+    struct Source {
+        QList<ListColumn> columns;
+        size_t count = 0;
+        CellOf cellOf;
+    };
+
+    void show(Source source);
+    [[nodiscard]] bool passesFilter(const Source& source, size_t row) const;
+    void sortRows(const Source& source, std::vector<size_t>& rows) const;
+
+    Source m_source;
+    std::vector<size_t> m_order;
+    QStringList m_filter;
+    int m_sortColumn = -1;
+    Qt::SortOrder m_sortOrder = Qt::AscendingOrder;
+};
+
+} // namespace ql

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "engine/figures/heatmaps.h"
+#include "widgets/models/backend.h"
+
+#include <QObject>
+
+namespace ql {
+
+/// What all views share: the latest report, which candidates are A and B, the selection and the metric.
+class ViewState : public QObject {
+    Q_OBJECT
+
+public:
+    explicit ViewState(Backend& backend, QObject* parent = nullptr) : QObject(parent), m_backend(backend) {}
+
+    [[nodiscard]] Backend& backend() const { return m_backend; }
+    [[nodiscard]] bool isEmpty() const { return m_report->candidates.empty(); }
+    [[nodiscard]] const Report& report() const { return *m_report; }
+    [[nodiscard]] const ReportPtr& sharedReport() const { return m_report; }
+    /// Indices of the one or two candidates in view.
+    [[nodiscard]] const std::vector<size_t>& shown() const { return m_shown; }
+    [[nodiscard]] std::optional<TensorId> selection() const { return m_selection; }
+    /// For one model alone it is always one that the headers give.
+    [[nodiscard]] const Metric& metric() const;
+    /// Whether the overview is coloured by storage type instead of the metric.
+    [[nodiscard]] bool showsStorage() const { return m_report->reference ? m_showsStorage : m_showsStorageAlone; }
+    [[nodiscard]] FigureOptions figureOptions() const { return {m_shown, &metric(), m_showsVectors}; }
+
+    /// A report of other tensors. The selection stays if its name is still there.
+    void resetReport(Report report, std::vector<size_t> shown);
+    /// The same tensors, with more results, other labels or other candidates in view.
+    void updateReport(Report report, std::vector<size_t> shown);
+    void select(TensorId tensor);
+    /// Selects, and asks for the Tensor view.
+    void open(TensorId tensor);
+    /// Null chooses the storage type.
+    void setMetric(const Metric* metric);
+    void setShowsVectors(bool shows);
+
+Q_SIGNALS:
+    /// Tensor ids have changed their meaning. changed() follows.
+    void reportReset();
+    /// Anything but the selection.
+    void changed();
+    void selectionChanged();
+    void tensorOpened();
+
+private:
+    Backend& m_backend;
+    ReportPtr m_report = std::make_shared<Report>();
+    std::vector<size_t> m_shown;
+    std::optional<TensorId> m_selection;
+    const Metric* m_metric = &defaultMetric();
+    const Metric* m_metricAlone = &ql::metric("bits_per_weight");
+    bool m_showsStorage = false;
+    bool m_showsStorageAlone = true;
+    bool m_showsVectors = false;
+};
+
+} // namespace ql

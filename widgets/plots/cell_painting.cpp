@@ -1,0 +1,94 @@
+#include "widgets/plots/cell_painting.h"
+
+#include "engine/core/text.h"
+#include "widgets/qt_text.h"
+
+#include <QPainter>
+
+#include <cmath>
+
+namespace ql {
+namespace {
+
+QColor fillOf(CellState state, const QColor& valueColor, const PlotTheme& theme) {
+    switch (state) {
+    case CellState::Value: return valueColor;
+    case CellState::Exact: return theme.faint(0.14F);
+    case CellState::NoData:
+    case CellState::Unpaired: return theme.faint(0.07F);
+    case CellState::NonFinite:
+    case CellState::Failed: return failureColor();
+    default: return theme.background;
+    }
+}
+
+} // namespace
+
+QColor paintCell(QPainter& painter, const QRectF& rect, CellState state, const QColor& valueColor,
+                 const PlotTheme& theme) {
+    const QColor fill = fillOf(state, valueColor, theme);
+    if (fill != theme.background)
+        painter.fillRect(rect, fill);
+    if (state == CellState::Value)
+        return fill;
+    const QPointF middle = rect.center();
+    const double reach = std::min({rect.width() * 0.3, rect.height() * 0.3, 4.0});
+    const auto line = [&](double x1, double y1, double x2, double y2) {
+        painter.drawLine(middle + QPointF(x1, y1) * reach, middle + QPointF(x2, y2) * reach);
+    };
+    painter.setBrush(Qt::NoBrush);
+    painter.setPen(QPen(fill == failureColor() ? Qt::white : theme.faint(0.6F), fill == failureColor() ? 1.6 : 1));
+    switch (state) {
+    case CellState::Exact:
+        line(-1, -0.45, 1, -0.45);
+        line(-1, 0.45, 1, 0.45);
+        break;
+    case CellState::Absent: painter.fillRect(QRectF(middle - QPointF(1, 1), QSizeF(2, 2)), theme.faint(0.3F)); break;
+    case CellState::NoData: line(-0.7, 0, 0.7, 0); break;
+    case CellState::Pending:
+        painter.setPen(QPen(theme.faint(0.3F), 1, Qt::DotLine));
+        painter.drawRect(rect.adjusted(0, 0, -1, -1));
+        break;
+    case CellState::Unpaired: painter.drawLine(rect.bottomLeft(), rect.topRight()); break;
+    case CellState::NonFinite:
+        line(0, -1.2, 0, 0.2);
+        line(0, 1.1, 0, 1.2);
+        break;
+    default: line(-1, -1, 1, 1); line(-1, 1, 1, -1);
+    }
+    return fill;
+}
+
+void paintOverrideMark(QPainter& painter, const QRectF& cell) {
+    const double side = std::min({cell.width() * 0.6, cell.height() * 0.6, 9.0});
+    const QPointF corner = cell.topRight();
+    painter.setPen(QPen(QColor(0x15, 0x15, 0x18), 0.8));
+    painter.setBrush(Qt::white);
+    painter.drawPolygon(QPolygonF({corner, corner + QPointF(-side, 0), corner + QPointF(0, side)}).translated(-1, 0));
+}
+
+void paintSelection(QPainter& painter, const QRectF& rect) {
+    painter.setBrush(Qt::NoBrush);
+    for (const QPen& pen : {QPen(Qt::black, 4), QPen(Qt::white, 2)}) {
+        painter.setPen(pen);
+        painter.drawRect(rect);
+    }
+}
+
+void paintCellValue(QPainter& painter, const QRectF& rect, double value, const QColor& fill) {
+    const QFontMetricsF metrics = painter.fontMetrics();
+    // Decided by the cell alone for ordinary numbers, so that either all cells of a map show them or none.
+    if (rect.height() < metrics.height() || rect.width() < metrics.averageCharWidth() * 5 + 6)
+        return;
+    const bool isOrdinary = std::abs(value) >= 1 && std::abs(value) < 1000;
+    for (int digits = 3; digits >= 2; --digits) {
+        const QString text = qs(isOrdinary ? fixedNumber(value, 1) : shortNumber(value, digits));
+        if (metrics.horizontalAdvance(text) + 3 <= rect.width()) {
+            painter.setPen(readableOn(fill));
+            painter.drawText(rect, Qt::AlignCenter, text);
+            return;
+        }
+    }
+}
+
+} // namespace ql

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "widgets/plots/colors.h"
+
+class QPainter;
+class QRectF;
+
+// How cells look, on a heatmap and in its key. States differ in pattern as well as colour.
+namespace ql {
+
+/// `valueColor` is used for CellState::Value only. Returns the colour that the cell was filled with.
+QColor paintCell(QPainter& painter, const QRectF& rect, CellState state, const QColor& valueColor,
+                 const PlotTheme& theme);
+void paintOverrideMark(QPainter& painter, const QRectF& cell);
+/// A frame that shows on any colour.
+void paintSelection(QPainter& painter, const QRectF& rect);
+/// Writes `value` into a cell, if it fits.
+void paintCellValue(QPainter& painter, const QRectF& rect, double value, const QColor& fill);
+
+} // namespace ql

@@ -1,0 +1,119 @@
+#include "widgets/plots/key_element.h"
+
+#include "widgets/plots/cell_painting.h"
+#include "widgets/qt_text.h"
+
+#include <set>
+
+namespace ql {
+namespace {
+
+constexpr int kSwatchWidth = 18;
+constexpr int kGap = 5;
+constexpr int kSideMargin = 8;
+constexpr size_t kMaxItems = 24;
+
+} // namespace
+
+QCPScatterStyle markerOf(const Series& series, const PlotTheme& theme) {
+    constexpr std::array kShapes{QCPScatterStyle::ssCircle, QCPScatterStyle::ssSquare, QCPScatterStyle::ssDiamond,
+                                 QCPScatterStyle::ssTriangle, QCPScatterStyle::ssTriangleInverted};
+    const QColor color = theme.series(series.color);
+    const bool isDense = series.style == Series::Style::MarkedLine || series.x.size() > 20;
+    return {kShapes.at(static_cast<size_t>(series.marker) % kShapes.size()), color, color, isDense ? 4.5 : 7};
+}
+
+KeyElement::KeyElement(QCustomPlot* plot, const Figure& figure, const PlotTheme& theme)
+    : QCPLayoutElement(plot), m_theme(theme) {
+    if (figure.scale)
+        addCells(figure, *figure.scale);
+    for (const Panel& panel : figure.panels) {
+        for (const Series& series : panel.series)
+            addSeries(series);
+    }
+}
+
+void KeyElement::add(std::string_view name, std::function<void(QCPPainter&, const QRectF&)> paintSwatch) {
+    const QString shown = QFontMetrics(mParentPlot->font()).elidedText(qs(name), Qt::ElideMiddle, 220);
+    if (m_items.size() < kMaxItems && std::ranges::find(m_items, shown, &Item::name) == m_items.end())
+        m_items.push_back({shown, std::move(paintSwatch)});
+}
+
+void KeyElement::addCells(const Figure& figure, const ColorScale& scale) {
+    const ColorMap colors(scale);
+    for (size_t i = 0; i < scale.categories.size(); ++i)
+        add(scale.categories[i], [color = colors(static_cast<double>(i))](QPainter& painter, const QRectF& rect) {
+            painter.fillRect(rect, QColor(color));
+        });
+    std::set<CellState> states;
+    bool hasOverrides = false;
+    for (const Panel& panel : figure.panels) {
+        for (const GridCell& cell : panel.grid) {
+            states.insert(cell.state);
+            hasOverrides |= cell.isOverridden;
+        }
+    }
+    states.erase(CellState::Value);
+    for (const CellState state : states)
+        add(cellStateName(state),
+            [this, state](QPainter& painter, const QRectF& rect) { paintCell(painter, rect, state, {}, m_theme); });
+    if (hasOverrides) {
+        add("overridden by a rule", [this](QPainter& painter, const QRectF& rect) {
+            painter.fillRect(rect, m_theme.faint(0.45F));
+            paintOverrideMark(painter, rect);
+        });
+    }
+}
+
+void KeyElement::addSeries(const Series& series) {
+    using enum Series::Style;
+    if (!series.isInKey)
+        return;
+    add(series.name, [style = series.style, color = m_theme.series(series.color),
+                      marker = markerOf(series, m_theme)](QCPPainter& painter, const QRectF& rect) {
+        painter.setPen(QPen(color, 2, style == Guide ? Qt::DotLine : Qt::SolidLine));
+        if (style == Area || style == Bars)
+            painter.fillRect(rect, color);
+        else if (style != Points)
+            painter.drawLine(QLineF(rect.left(), rect.center().y(), rect.right(), rect.center().y()));
+        if (style == Points || style == MarkedLine) {
+            painter.setAntialiasing(true);
+            marker.applyTo(&painter, color);
+            marker.drawShape(&painter, rect.center());
+            painter.setAntialiasing(false);
+        }
+    });
+}
+
+std::vector<QRect> KeyElement::placeItems() const {
+    const QFontMetrics metrics(mParentPlot->font());
+    const int width = mParentPlot->viewport().width() - 2 * kSideMargin;
+    std::vector<QRect> places;
+    QPoint next;
+    for (const Item& item : m_items) {
+        const QSize size(kSwatchWidth + kGap + metrics.horizontalAdvance(item.name) + 4, metrics.height() + 2);
+        if (next.x() > 0 && next.x() + size.width() > width)
+            next = {0, next.y() + size.height()};
+        places.emplace_back(next, size);
+        next.rx() += size.width() + 2 * kGap;
+    }
+    return places;
+}
+
+QSize KeyElement::minimumOuterSizeHint() const {
+    return {1, m_items.empty() ? 1 : placeItems().back().bottom() + 4};
+}
+
+void KeyElement::draw(QCPPainter* painter) {
+    const std::vector<QRect> places = placeItems();
+    painter->setFont(mParentPlot->font());
+    for (size_t i = 0; i < places.size(); ++i) {
+        const QRect place = places[i].translated(mOuterRect.left() + kSideMargin, mOuterRect.top());
+        m_items[i].paintSwatch(*painter, QRectF(place.left(), place.top() + 2, kSwatchWidth, place.height() - 4));
+        painter->setPen(m_theme.text);
+        painter->drawText(place.adjusted(kSwatchWidth + kGap, 0, 0, 0), Qt::AlignVCenter | Qt::TextDontClip,
+                          m_items[i].name);
+    }
+}
+
+} // namespace ql

@@ -1,0 +1,107 @@
+#include "widgets/views/layer_panel.h"
+
+#include "widgets/models/layer_tree_model.h"
+#include "widgets/parts/controls.h"
+#include "widgets/plots/colors.h"
+
+#include <QHeaderView>
+#include <QKeyEvent>
+#include <QLineEdit>
+#include <QPainter>
+#include <QStyledItemDelegate>
+#include <QTreeView>
+
+namespace ql {
+namespace {
+
+/// Small models open fully, so that the arrow keys walk every tensor.
+constexpr size_t kMostExpandedTensors = 2000;
+
+/// Draws a value's bar in the colour of its candidate.
+class BarDelegate final : public QStyledItemDelegate {
+public:
+    using QStyledItemDelegate::QStyledItemDelegate;
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+        QStyledItemDelegate::paint(painter, option, index);
+        const QVariant bar = index.data(LayerTreeModel::kBarRole);
+        if (!bar.isValid())
+            return;
+        QColor color = option.state.testFlag(QStyle::State_Selected)
+                           ? Qt::white
+                           : PlotTheme::of(option.palette).series(index.column() - 1);
+        color.setAlphaF(0.3F);
+        QRect rect = option.rect.adjusted(2, 2, -1, -2);
+        rect.setWidth(2 + qRound(bar.toDouble() * (rect.width() - 2)));
+        painter->fillRect(rect, color);
+    }
+
+    [[nodiscard]] QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+        return QStyledItemDelegate::sizeHint(option, index) + QSize(0, 4);
+    }
+};
+
+} // namespace
+
+LayerPanel::LayerPanel(ViewState& state, QWidget* parent)
+    : QWidget(parent), m_state(state), m_model(new LayerTreeModel(state, this)),
+      m_filter(makeFilterBox("layerFilter", tr("Filter layers (Ctrl+F)"))), m_tree(new QTreeView) {
+    m_tree->setObjectName("layers");
+    m_tree->setModel(m_model);
+    m_tree->setItemDelegate(new BarDelegate(m_tree));
+    m_tree->setUniformRowHeights(true);
+    m_tree->setIndentation(11);
+    m_tree->setTextElideMode(Qt::ElideMiddle);
+    m_tree->setAllColumnsShowFocus(true);
+    m_tree->header()->setStretchLastSection(false);
+    m_tree->header()->setTextElideMode(Qt::ElideRight);
+    m_tree->header()->setDefaultSectionSize(fontMetrics().horizontalAdvance(QStringLiteral("unpaired")) + 10);
+    m_filter->installEventFilter(this);
+    fillWith(this, makeColumn({m_filter, m_tree}));
+
+    connect(m_filter, &QLineEdit::textChanged, m_model, &LayerTreeModel::setFilter);
+    connect(m_model, &QAbstractItemModel::modelReset, this, &LayerPanel::arrangeAfterReset);
+    connect(&m_state, &ViewState::selectionChanged, this, &LayerPanel::showSelection);
+    connect(m_tree->selectionModel(), &QItemSelectionModel::currentChanged, this, [this](const QModelIndex& index) {
+        if (const auto tensor = m_model->tensorAt(index))
+            m_state.select(*tensor);
+    });
+    connect(m_tree, &QTreeView::activated, this, [this](const QModelIndex& index) {
+        if (const auto tensor = m_model->tensorAt(index))
+            m_state.open(*tensor);
+    });
+}
+
+void LayerPanel::focusFilter() {
+    m_filter->setFocus();
+    m_filter->selectAll();
+}
+
+bool LayerPanel::eventFilter(QObject* /*watched*/, QEvent* event) {
+    const auto* key = event->type() == QEvent::KeyPress ? dynamic_cast<QKeyEvent*>(event) : nullptr;
+    if (key == nullptr || (key->key() != Qt::Key_Down && key->key() != Qt::Key_Return))
+        return false;
+    QModelIndex first = m_model->index(0, 0);
+    while (first.isValid() && !m_model->tensorAt(first))
+        first = m_model->index(0, 0, first);
+    m_tree->setCurrentIndex(first);
+    m_tree->setFocus();
+    return true;
+}
+
+void LayerPanel::arrangeAfterReset() {
+    m_tree->header()->setSectionResizeMode(0, QHeaderView::Stretch);
+    if (m_model->tensorCount() <= kMostExpandedTensors)
+        m_tree->expandAll();
+    else
+        m_tree->expandToDepth(0);
+    showSelection();
+}
+
+void LayerPanel::showSelection() {
+    const std::optional<TensorId> selection = m_state.selection();
+    if (selection && m_model->tensorAt(m_tree->currentIndex()) != selection)
+        m_tree->setCurrentIndex(m_model->indexOf(*selection));
+}
+
+} // namespace ql

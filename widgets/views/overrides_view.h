@@ -1,0 +1,31 @@
+#pragma once
+
+#include "widgets/views/view.h"
+
+class QCheckBox;
+class QLineEdit;
+
+namespace ql {
+
+class ListView;
+
+/// The rules of each model's config, and what they make of every layer beside what is stored.
+class OverridesView : public View {
+    Q_OBJECT
+
+public:
+    explicit OverridesView(ViewState& state, QWidget* parent = nullptr);
+
+protected:
+    void refresh() override;
+    void showSelection() override;
+
+private:
+    class Pane;
+
+    QLineEdit* m_filter;
+    QCheckBox* m_onlyOverridden;
+    std::array<Pane*, 2> m_panes;
+};
+
+} // namespace ql

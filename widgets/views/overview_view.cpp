@@ -1,0 +1,63 @@
+#include "widgets/views/overview_view.h"
+
+#include "engine/figures/charts.h"
+#include "engine/report/summary.h"
+#include "widgets/models/descriptions.h"
+#include "widgets/parts/controls.h"
+#include "widgets/parts/list_view.h"
+#include "widgets/parts/metric_picker.h"
+#include "widgets/parts/plot_panel.h"
+#include "widgets/qt_text.h"
+
+#include <QSplitter>
+
+namespace ql {
+namespace {
+
+constexpr size_t kWorstTensors = 30;
+
+} // namespace
+
+OverviewView::OverviewView(ViewState& state, QWidget* parent)
+    : View(state, parent), m_heatmap(new PlotPanel("heatmap", state)), m_depth(new PlotPanel("depth", state)),
+      m_listTitle(new ElidedLabel), m_list(new ListView("worst")) {
+    m_heatmap->addControl(new MetricPicker(state, true));
+    m_list->setTextElideMode(Qt::ElideLeft);
+    QWidget* lower =
+        makeSplitter("overviewLower", Qt::Horizontal, {m_depth, makeTitled(m_listTitle, m_list)}, {62, 38});
+    fillWith(this, makeSplitter("overview", Qt::Vertical, {m_heatmap, lower}, {56, 44}), 6);
+    connect(m_list, &ListView::rowSelected, this, [this](size_t row) { this->state().select(m_worst[row]); });
+    for (const auto signal : {&ListView::rowClicked, &ListView::rowOpened})
+        connect(m_list, signal, this, [this](size_t row) { this->state().open(m_worst[row]); });
+}
+
+void OverviewView::refresh() {
+    const Report& report = state().report();
+    const FigureOptions options = state().figureOptions();
+    m_heatmap->setFigure(state().showsStorage() ? storageFigure(report, options) : overviewFigure(report, options));
+    m_depth->setFigure(depthFigure(report, options));
+    listWorst();
+}
+
+void OverviewView::listWorst() {
+    const Report& report = state().report();
+    const Metric& ranking = report.reference ? state().metric() : ql::metric("stored_bytes");
+    const bool isError = ranking.measures == Metric::Measures::Error;
+    m_listTitle->setText(!isError                ? tr("Highest: %1").arg(qs(ranking.title))
+                         : report.isDifference() ? tr("Most different tensors")
+                                                 : tr("Worst tensors"));
+    m_list->setEmptyText(report.isComplete() ? tr("Every compared tensor is exact.") : tr("Nothing is measured yet."));
+    m_worst = worstTensors(report, state().shown(), ranking, kWorstTensors);
+    const QList<ListColumn> columns =
+        QList<ListColumn>{{tr("Tensor")}} + candidateColumns(report, state().shown(), ranking);
+    m_list->rows().setRows(columns, m_worst.size(),
+                           tensorCells(state().sharedReport(), m_worst, state().shown(), ranking));
+}
+
+void OverviewView::showSelection() {
+    m_heatmap->view().setHighlightedTensor(state().selection());
+    m_depth->view().setHighlightedTensor(state().selection());
+    m_list->showAsCurrent(std::ranges::find(m_worst, state().selection()) - m_worst.begin());
+}
+
+} // namespace ql

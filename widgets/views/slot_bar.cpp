@@ -1,0 +1,170 @@
+#include "widgets/views/slot_bar.h"
+
+#include "engine/core/text.h"
+#include "widgets/parts/controls.h"
+#include "widgets/plots/colors.h"
+#include "widgets/qt_text.h"
+
+#include <QDragEnterEvent>
+#include <QLineEdit>
+#include <QMenu>
+#include <QPainter>
+#include <QPushButton>
+#include <QToolButton>
+
+namespace ql {
+namespace {
+
+QString roleName(Slot slot) {
+    return slot == kReferenceSlot ? QObject::tr("Reference") : slot == kSlotA ? "A" : "B";
+}
+
+QString invitationOf(Slot slot) {
+    return slot == kReferenceSlot ? QObject::tr("Add the original…")
+           : slot == kSlotA       ? QObject::tr("Add a quantization…")
+                                  : QObject::tr("Add a second quantization…");
+}
+
+} // namespace
+
+class SlotBar::Card : public QWidget {
+public:
+    Card(SlotBar& bar, Slot slot)
+        : m_bar(bar), m_slot(slot), m_label(new QLineEdit), m_facts(new ElidedLabel),
+          m_add(new QPushButton(invitationOf(slot))) {
+        setObjectName("slot" + roleName(slot));
+        setAcceptDrops(true);
+        setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+        setFixedHeight(2 * fontMetrics().height() + 16);
+        m_label->setObjectName("label");
+        m_label->setFrame(false);
+        m_label->setToolTip(tr("The name in plots and exports. Click to change it."));
+        m_label->setFocusPolicy(Qt::ClickFocus);
+        m_facts->setObjectName("facts");
+        m_facts->setContentsMargins(2, 0, 0, 0);
+        m_add->setFlat(true);
+        m_add->setToolTip(tr("Choose a folder, or drop a folder or file here"));
+        auto* menu = new QMenu;
+        m_filled = makeColumn({m_label, m_facts->faint()}, 0);
+        auto* row = new QHBoxLayout(this);
+        row->setContentsMargins(12, 3, 3, 3);
+        row->addWidget((new ElidedLabel(roleName(slot)))->bold());
+        row->addWidget(m_filled, 1);
+        row->addWidget(m_add, 1);
+        row->addWidget(makeMenuButton("menu", QStringLiteral("⋯"), menu));
+
+        connect(m_add, &QPushButton::clicked, this, [this] { m_bar.browse(m_slot, Pick::Folder); });
+        connect(m_label, &QLineEdit::editingFinished, this, [this] {
+            if (m_label->isModified()) {
+                m_label->setModified(false);
+                Q_EMIT m_bar.relabelled(m_slot, m_label->text().trimmed());
+            }
+        });
+        connect(menu, &QMenu::aboutToShow, this, [this, menu] {
+            menu->clear();
+            m_bar.addBrowseActions(*menu, m_slot, m_filled->isHidden() ? tr("Add") : tr("Replace with"));
+            if (!m_filled->isHidden())
+                m_bar.addRoleActions(*menu, m_slot);
+        });
+    }
+
+    void setModel(const ModelInfo* model) {
+        m_filled->setVisible(model != nullptr);
+        m_add->setVisible(model == nullptr);
+        m_add->setEnabled(!m_bar.m_isSavedReport);
+        update();
+        if (model == nullptr)
+            return;
+        const std::optional<double> bits = model->bitsPerWeight();
+        m_label->setText(qs(model->label));
+        m_label->setCursorPosition(0);
+        m_facts->setText(qs(concat(model->format, " · ", humanBytes(model->fileBytes),
+                                   bits ? concat(" · ", fixedNumber(*bits, 2), " bits/weight") : "")));
+    }
+
+protected:
+    void paintEvent(QPaintEvent* /*event*/) override {
+        QPainter painter(this);
+        painter.setRenderHint(QPainter::Antialiasing);
+        const bool isEmpty = m_filled->isHidden();
+        painter.setPen(QPen(palette().color(QPalette::Mid), 1, isEmpty ? Qt::DashLine : Qt::SolidLine));
+        painter.setBrush(isEmpty ? Qt::NoBrush : palette().base());
+        painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 4, 4);
+        // In the colour that the model has in plots.
+        if (!isEmpty)
+            painter.fillRect(1, 3, 4, height() - 6, PlotTheme::of(palette()).series(static_cast<int>(m_slot) - 1));
+    }
+
+    void dragEnterEvent(QDragEnterEvent* event) override {
+        event->setAccepted(droppedPaths(*event).size() == 1 && !m_bar.m_isSavedReport);
+    }
+    void dropEvent(QDropEvent* event) override { Q_EMIT m_bar.chosen(m_slot, droppedPaths(*event).front()); }
+
+private:
+    SlotBar& m_bar;
+    Slot m_slot;
+    QLineEdit* m_label;
+    ElidedLabel* m_facts;
+    QPushButton* m_add;
+    QWidget* m_filled = nullptr;
+};
+
+SlotBar::SlotBar(QWidget* parent)
+    : QWidget(parent), m_queueMenu(new QMenu), m_queue(makeMenuButton("queue", {}, m_queueMenu)) {
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins({});
+    for (Slot slot = 0; slot < m_cards.size(); ++slot) {
+        m_cards.at(slot) = new Card(*this, slot);
+        row->addWidget(m_cards.at(slot), 1);
+    }
+    m_queue->setToolTip(tr("More candidates: measured in the same pass, and swapped into A or B at once"));
+    row->addWidget(m_queue);
+    connect(m_queueMenu, &QMenu::aboutToShow, this, &SlotBar::fillQueueMenu);
+}
+
+void SlotBar::setModels(const std::vector<const ModelInfo*>& models, bool isSavedReport) {
+    m_isSavedReport = isSavedReport;
+    m_queued.clear();
+    for (Slot slot = 0; slot < std::max(models.size(), m_cards.size()); ++slot) {
+        if (slot < m_cards.size())
+            m_cards.at(slot)->setModel(slot < models.size() ? models[slot] : nullptr);
+        else
+            m_queued << qs(models[slot]->label);
+    }
+    m_queue->setText(m_queued.isEmpty() ? tr("More") : tr("More (%1)").arg(m_queued.size()));
+    m_queue->setEnabled(models.size() >= (isSavedReport ? kFirstQueued + 1 : kFirstQueued));
+}
+
+void SlotBar::browse(Slot slot, Pick pick) {
+    pickModel(this, slot == kReferenceSlot ? tr("Choose the original model") : tr("Choose a quantized model"), pick,
+              [this, slot](const std::filesystem::path& path) { Q_EMIT chosen(slot, path); });
+}
+
+void SlotBar::addBrowseActions(QMenu& menu, Slot slot, const QString& verb) {
+    menu.addAction(tr("%1 a &folder…").arg(verb), this, [this, slot] { browse(slot, Pick::Folder); })
+        ->setEnabled(!m_isSavedReport);
+    menu.addAction(tr("%1 a f&ile…").arg(verb), this, [this, slot] { browse(slot, Pick::File); })
+        ->setEnabled(!m_isSavedReport);
+    menu.addSeparator();
+}
+
+void SlotBar::addRoleActions(QMenu& menu, Slot slot) {
+    for (Slot other = 0; other < kFirstQueued; ++other) {
+        if (other != slot) {
+            menu.addAction(tr("Use as &%1").arg(roleName(other)), this,
+                           [this, slot, other] { Q_EMIT swapped(slot, other); })
+                ->setEnabled(!m_isSavedReport || (slot != kReferenceSlot && other != kReferenceSlot));
+        }
+    }
+    menu.addAction(tr("Re&move"), this, [this, slot] { Q_EMIT removed(slot); })->setEnabled(!m_isSavedReport);
+}
+
+void SlotBar::fillQueueMenu() {
+    qDeleteAll(m_queueMenu->findChildren<QMenu*>(Qt::FindDirectChildrenOnly));
+    m_queueMenu->clear();
+    addBrowseActions(*m_queueMenu, kFirstQueued + static_cast<size_t>(m_queued.size()), tr("Queue"));
+    for (Slot slot = kFirstQueued; const QString& label : m_queued)
+        addRoleActions(*m_queueMenu->addMenu(plainCaption(label)), slot++);
+}
+
+} // namespace ql

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "engine/report/report.h"
+#include "widgets/parts/file_pickers.h"
+
+#include <QWidget>
+
+class QMenu;
+class QToolButton;
+
+namespace ql {
+
+/// A model's role: the reference, A, B, or from kFirstQueued on a place in the queue.
+using Slot = size_t;
+constexpr Slot kReferenceSlot = 0;
+constexpr Slot kSlotA = 1;
+constexpr Slot kSlotB = 2;
+constexpr Slot kFirstQueued = 3;
+
+/// The models along the top.
+class SlotBar : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit SlotBar(QWidget* parent = nullptr);
+
+    /// Indexed by slot; null where one is empty. In a saved report only labels and the order of candidates can change.
+    void setModels(const std::vector<const ModelInfo*>& models, bool isSavedReport);
+    /// Asks for a model to put into `slot`.
+    void browse(Slot slot, Pick pick);
+
+Q_SIGNALS:
+    void chosen(ql::Slot slot, const std::filesystem::path& path);
+    void swapped(ql::Slot first, ql::Slot second);
+    void removed(ql::Slot slot);
+    void relabelled(ql::Slot slot, const QString& label);
+
+private:
+    class Card;
+
+    void addBrowseActions(QMenu& menu, Slot slot, const QString& verb);
+    void addRoleActions(QMenu& menu, Slot slot);
+    void fillQueueMenu();
+
+    std::array<Card*, kFirstQueued> m_cards{};
+    QMenu* m_queueMenu;
+    QToolButton* m_queue;
+    QStringList m_queued;
+    bool m_isSavedReport = false;
+};
+
+} // namespace ql

@@ -1,0 +1,165 @@
+#include "widgets/views/table_view.h"
+
+#include "engine/core/text.h"
+#include "engine/report/export/tables.h"
+#include "widgets/parts/controls.h"
+#include "widgets/parts/file_pickers.h"
+#include "widgets/parts/list_view.h"
+#include "widgets/qt_text.h"
+
+#include <QClipboard>
+#include <QGuiApplication>
+#include <QLineEdit>
+#include <QMenu>
+#include <QSettings>
+#include <QToolButton>
+
+namespace ql {
+namespace {
+
+constexpr auto kColumnsKey = "table/columns";
+
+QStringList defaultColumns() {
+    return {"format_id", "parameter", "snr_db",         "relative_l2",    "max_abs_error",
+            "status",    "shape",     "storage_format", "bits_per_weight"};
+}
+
+bool isNumeric(const Column& column) {
+    return column.metric != nullptr || column.id == "elements" || column.id == "block";
+}
+
+ListCell listCellOf(const Report& report, TableRow row, const Column& column) {
+    const Entry& entry = report.tensors[row.tensor]->candidates[row.candidate];
+    const Cell cell = column.cell(report, row);
+    ListCell shown{.toolTip = qs(entry.message), .isAlert = isFailure(entry.status)};
+    if (const auto* text = std::get_if<std::string>(&cell))
+        shown.text = qs(*text);
+    else if (const auto* flag = std::get_if<bool>(&cell))
+        shown.text = *flag ? "True" : "False";
+    else if (const auto* integer = std::get_if<int64_t>(&cell))
+        shown.number = static_cast<double>(*integer);
+    else if (const auto* number = std::get_if<double>(&cell))
+        shown.number = *number;
+    if (shown.number)
+        shown.text = qs(column.metric != nullptr ? column.metric->text(*shown.number) : fixedNumber(*shown.number, 0));
+    return shown;
+}
+
+} // namespace
+
+class TableView::List : public ListView {
+public:
+    explicit List(const TableView& table) : ListView("table", -1), m_table(table) {}
+
+    [[nodiscard]] QString selectionAsText() const override { return qs(m_table.textOf(selectedRows(), '\t')()); }
+
+private:
+    const TableView& m_table;
+};
+
+TableView::TableView(ViewState& state, QWidget* parent)
+    : View(state, parent), m_list(new List(*this)), m_count(new ElidedLabel),
+      m_chosen(QSettings().value(kColumnsKey, defaultColumns()).toStringList()) {
+    for (size_t i = 0; i < allColumns().size(); ++i) {
+        if (allColumns()[i].cell)
+            m_columns.push_back(i);
+    }
+    m_list->enableSorting();
+    m_list->setEmptyText(tr("No row matches the filter."));
+    QLineEdit* filter = makeFilterBox("tableFilter", tr("Filter by name, model, format or status"));
+    QToolButton* columns = makeMenuButton("columns", tr("Columns"), makeColumnMenu());
+    QToolButton* copy =
+        makeButton("copy", tr("Copy"), tr("Copy the rows and columns shown. Ctrl+C copies the selected rows."));
+    QToolButton* save = makeButton("export", tr("Export CSV…"), tr("Save the rows and columns shown"));
+    fillWith(this, makeColumn({makeRow({filter, m_count->faint(), columns, copy, save}), m_list}), 6);
+
+    const auto showCount = [this] { m_count->setText(qs(counted(m_list->rows().order().size(), "row"))); };
+    connect(filter, &QLineEdit::textChanged, &m_list->rows(), &ListModel::setFilter);
+    connect(&m_list->rows(), &ListModel::modelReset, this, showCount);
+    connect(&m_list->rows(), &ListModel::modelReset, this, &TableView::applyColumnChoice);
+    connect(m_list, &ListView::rowSelected, this, [this](size_t row) { this->state().select((*m_rows)[row].tensor); });
+    connect(m_list, &ListView::rowOpened, this, [this](size_t row) { this->state().open((*m_rows)[row].tensor); });
+    connect(copy, &QToolButton::clicked, this,
+            [this] { QGuiApplication::clipboard()->setText(qs(textOf(m_list->rows().order(), '\t')())); });
+    connect(save, &QToolButton::clicked, this, [this] {
+        pickOutputFile(this, tr("Export the table as shown"), "table.csv", [this](const std::filesystem::path& path) {
+            this->state().backend().save({{path, textOf(m_list->rows().order(), ',')}});
+        });
+    });
+}
+
+QMenu* TableView::makeColumnMenu() {
+    auto* menu = new QMenu;
+    menu->setToolTipsVisible(true);
+    const auto choose = [this](const QStringList& chosen) {
+        m_chosen = chosen;
+        QSettings().setValue(kColumnsKey, chosen);
+        applyColumnChoice();
+    };
+    QStringList all;
+    for (const size_t index : m_columns)
+        all << qs(allColumns()[index].id);
+    menu->addAction(tr("&All columns"), this, [choose, all] { choose(all); });
+    menu->addAction(tr("&Usual columns"), this, [choose] { choose(defaultColumns()); });
+    menu->addSeparator();
+    for (const size_t index : m_columns) {
+        const QString id = qs(allColumns()[index].id);
+        QAction* action = menu->addAction(qs(allColumns()[index].title), this, [this, choose, id] {
+            QStringList chosen = m_chosen;
+            choose(chosen.removeAll(id) > 0 ? chosen : chosen << id);
+        });
+        action->setCheckable(true);
+        action->setToolTip(plainToolTip(qs(allColumns()[index].definition)));
+        connect(menu, &QMenu::aboutToShow, action, [this, action, id] { action->setChecked(m_chosen.contains(id)); });
+    }
+    return menu;
+}
+
+void TableView::applyColumnChoice() {
+    for (int place = 0; const size_t index : m_columns)
+        m_list->setColumnHidden(place++, !m_chosen.contains(qs(allColumns()[index].id)));
+    m_list->fitColumns();
+}
+
+std::function<std::string()> TableView::textOf(const std::vector<size_t>& rows, char separator) const {
+    std::vector<TableRow> shownRows(rows.size());
+    std::ranges::transform(rows, shownRows.begin(), [this](size_t row) { return (*m_rows)[row]; });
+    std::vector<size_t> columns = m_columns;
+    std::erase_if(columns, [this](size_t index) { return !m_chosen.contains(qs(allColumns()[index].id)); });
+    return [report = m_report, shownRows, columns, separator] {
+        return tensorCsv(*report, shownRows, columns, separator);
+    };
+}
+
+void TableView::refresh() {
+    m_report = state().sharedReport();
+    std::vector<TableRow> rows;
+    for (TensorId tensor = 0; tensor < m_report->tensors.size(); ++tensor) {
+        for (const size_t candidate : state().shown()) {
+            if (m_report->tensors[tensor]->candidates[candidate].status != Status::Absent)
+                rows.push_back({tensor, candidate});
+        }
+    }
+    m_rows = std::make_shared<std::vector<TableRow>>(std::move(rows));
+    QList<ListColumn> headings;
+    for (const size_t index : m_columns) {
+        const Column& column = allColumns()[index];
+        headings.append({qs(column.metric != nullptr ? column.metric->title : column.title), isNumeric(column),
+                         qs(concat(column.definition, " In CSV: ", column.id))});
+    }
+    m_list->rows().setRows(
+        headings, m_rows->size(), [report = m_report, all = m_rows, columns = m_columns](size_t row, int column) {
+            return listCellOf(*report, (*all)[row], allColumns()[columns[static_cast<size_t>(column)]]);
+        });
+    if (m_report->isComplete())
+        m_list->fitColumns();
+}
+
+void TableView::showSelection() {
+    const QModelIndex current = m_list->currentIndex();
+    if (!current.isValid() ||
+        (*m_rows)[m_list->rows().order()[static_cast<size_t>(current.row())]].tensor != state().selection())
+        m_list->showAsCurrent(std::ranges::find(*m_rows, state().selection(), &TableRow::tensor) - m_rows->begin());
+}
+
+} // namespace ql

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "engine/report/columns.h"
+#include "widgets/views/view.h"
+
+class QMenu;
+
+namespace ql {
+
+class ElidedLabel;
+
+/// Every metric of every tensor in view. What is copied or exported is what is shown, at full precision.
+class TableView : public View {
+    Q_OBJECT
+
+public:
+    explicit TableView(ViewState& state, QWidget* parent = nullptr);
+
+protected:
+    void refresh() override;
+    void showSelection() override;
+
+private:
+    class List;
+
+    QMenu* makeColumnMenu();
+    void applyColumnChoice();
+    /// Makes the text later, on any thread, from what is shown now.
+    [[nodiscard]] std::function<std::string()> textOf(const std::vector<size_t>& rows, char separator) const;
+
+    List* m_list;
+    ElidedLabel* m_count;
+    std::vector<size_t> m_columns; ///< those of allColumns() that can hold anything
+    QStringList m_chosen;
+    ReportPtr m_report;
+    std::shared_ptr<const std::vector<TableRow>> m_rows;
+};
+
+} // namespace ql

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "widgets/views/view.h"
+
+#include <array>
+
+class QCheckBox;
+class QStackedWidget;
+
+namespace ql {
+
+class ElidedLabel;
+class ListView;
+class PlotPanel;
+class TensorMapPanel;
+
+/// The selected tensor: its map, its largest errors, its histograms and its profiles.
+class TensorView : public View {
+    Q_OBJECT
+
+public:
+    explicit TensorView(ViewState& state, QWidget* parent = nullptr);
+
+Q_SIGNALS:
+    /// The tensor is on show: from the report, or measured from every weight.
+    void tensorShown(bool inFull);
+
+protected:
+    void refresh() override {}
+    void showSelection() override;
+
+private:
+    QWidget* makeLowerTabs();
+    void forget();
+    void showRecord();
+    void showHeading();
+    void showCharts();
+    void listLargestErrors();
+
+    QStackedWidget* m_pages;
+    ElidedLabel* m_name;
+    ElidedLabel* m_shape;
+    std::array<ElidedLabel*, 2> m_results;
+    TensorMapPanel* m_map;
+    ElidedLabel* m_largestTitle;
+    ListView* m_largest;
+    QWidget* m_largestPane;
+    QCheckBox* m_logAxis;
+    PlotPanel* m_values;
+    PlotPanel* m_errors;
+    PlotPanel* m_codes;
+    PlotPanel* m_rows;
+    PlotPanel* m_columns;
+
+    std::optional<TensorId> m_tensor;
+    RecordPtr m_record;
+    bool m_isInFull = false;
+    std::vector<size_t> m_shown;
+    std::vector<std::string> m_labels;
+    std::vector<WeightError> m_listed;
+};
+
+} // namespace ql

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "widgets/models/view_state.h"
+
+#include <QTimer>
+#include <QWidget>
+
+namespace ql {
+
+/// A tab. It does no work while it is hidden, and once for any burst of changes.
+class View : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit View(ViewState& state, QWidget* parent = nullptr);
+
+protected:
+    [[nodiscard]] ViewState& state() const { return m_state; }
+    /// Shows the state. Never called while that is empty.
+    virtual void refresh() = 0;
+    /// Called after refresh(), and when the selection alone has changed.
+    virtual void showSelection() {}
+    void requestRefresh();
+
+    void showEvent(QShowEvent* event) override;
+
+private:
+    void catchUp();
+
+    ViewState& m_state;
+    QTimer m_timer;
+    bool m_isStale = true;
+};
+
+} // namespace ql

@@ -158,6 +158,7 @@ private:
     }
 
     void offerSamples() {
+        static_assert(QuantileSelector::kMaxRun <= TileBuffer::kSize);
         const WorkspacePool::Lease workspace = m_pool.borrow();
         const auto size = static_cast<size_t>(m_grid.sampleSize());
         for (size_t first = 0; first < size; first += QuantileSelector::kMaxRun) {

@@ -31,6 +31,7 @@ HWY_INLINE void decodeRow(const std::byte* words, int64_t stride, int shift, Vec
 void decodeColumns(const ColumnStreams streams, Extent extent, Tile out, uint8_t* codes) {
     const auto mask = hn::Set(Lanes<uint32_t>(), (1U << streams.bits) - 1);
     const std::byte* words = streams.words.data;
+    constexpr int64_t kPrefetchRows = 16;
     int shift = streams.firstBit;
     for (int64_t row = 0; row < extent.rows; ++row, codes += extent.cols) {
         const float* scales = streams.scales.row(streams.groupOfRow[row]);
@@ -41,6 +42,9 @@ void decodeColumns(const ColumnStreams streams, Extent extent, Tile out, uint8_t
             decodeRow<true>(words, streams.words.stride, shift, mask, scales, zeros, extent.cols, out.row(row), codes);
         shift += streams.bits;
         if (shift >= 32) {
+            // Each row of words is in another page, which no processor foresees.
+            for (int64_t byte = 0; byte < 4 * extent.cols; byte += 64)
+                __builtin_prefetch(words + kPrefetchRows * streams.words.stride + byte);
             shift -= 32;
             words += streams.words.stride;
         }

@@ -95,6 +95,10 @@ int finish(Report report, const std::vector<std::string>& labels, const OutputRe
     if (!outputs.plotFolder.empty()) {
         qputenv("QT_QPA_PLATFORM", "offscreen");
         qunsetenv("QT_QPA_PLATFORMTHEME"); // a desktop's theme may want its display
+        qInstallMessageHandler([](QtMsgType type, const QMessageLogContext& /*context*/, const QString& message) {
+            if (type != QtWarningMsg) // Qt warns of the desktop session that a server lacks
+                printProblem(message.toStdString());
+        });
         application.emplace(qt.count, qt.values.data());
     }
     const auto shared = std::make_shared<const Report>(std::move(report));

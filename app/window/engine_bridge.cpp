@@ -173,13 +173,14 @@ void EngineBridge::prioritize(TensorId tensor) {
         m_analysis->prioritize(tensor);
 }
 
-void EngineBridge::measureInFull(TensorId tensor, std::function<void(RecordPtr)> done) {
+void EngineBridge::measureInFull(TensorId tensor, const std::vector<size_t>& candidates,
+                                 std::function<void(RecordPtr)> done) {
     if (!m_comparison)
         return;
-    restart(m_detailLane, [comparison = m_comparison, outline = m_outline->tensors.at(tensor), tensor,
+    restart(m_detailLane, [comparison = m_comparison, outline = m_outline->tensors.at(tensor), tensor, candidates,
                            done = std::move(done)](const std::stop_token& stop) {
         return [done, record = std::make_shared<const TensorRecord>(
-                          ql::measureInFull(comparison->jobs()[tensor], *outline, stop))] { done(record); };
+                          ql::measureInFull(comparison->jobs()[tensor], *outline, candidates, stop))] { done(record); };
     });
 }
 

@@ -41,7 +41,8 @@ public:
     [[nodiscard]] bool isRunning() const { return m_poll.isActive(); }
 
     [[nodiscard]] bool hasWeights() const override { return m_comparison != nullptr; }
-    void measureInFull(TensorId tensor, std::function<void(RecordPtr)> done) override;
+    void measureInFull(TensorId tensor, const std::vector<size_t>& candidates,
+                       std::function<void(RecordPtr)> done) override;
     void zoom(const ZoomRequest& request, std::function<void(ZoomResult)> done) override;
     void probe(TensorId tensor, const Rect& weight,
                std::function<void(std::vector<std::optional<WeightProbe>>)> done) override;

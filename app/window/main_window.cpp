@@ -143,8 +143,12 @@ void MainWindow::showNotices() {
 
 void MainWindow::restoreLayout() {
     const QSettings settings;
-    if (!restoreGeometry(settings.value(kGeometryKey).toByteArray()))
-        resize(QSize(1500, 940).boundedTo(screen()->availableSize()));
+    if (!restoreGeometry(settings.value(kGeometryKey).toByteArray())) {
+        const QSize wanted(1500, 940);
+        resize(wanted.boundedTo(screen()->availableSize() * 0.9));
+        if (size() != wanted)
+            setWindowState(Qt::WindowMaximized);
+    }
     for (QSplitter* splitter : centralWidget()->findChildren<QSplitter*>()) {
         splitter->restoreState(settings.value(keyOf(*splitter)).toByteArray());
         // Only what the user has moved is kept, so that the rest keeps its proportions in a window of any size.

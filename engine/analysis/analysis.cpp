@@ -7,10 +7,10 @@ namespace ql {
 namespace {
 
 /// The reference and the candidates that can be compared with it; empty if there are none.
-std::vector<Subject> pairedSubjects(const Job& job, TensorRecord& record) {
+std::vector<Subject> pairedSubjects(const Job& job, TensorRecord& record, const std::function<bool(size_t)>& isWanted) {
     std::vector<Subject> subjects{{&job.reference, &record.reference}};
     for (size_t i = 0; i < job.candidates.size() && job.reference.isDecodable(); ++i) {
-        if (job.candidates[i].status == Status::Ok)
+        if (job.candidates[i].status == Status::Ok && isWanted(i))
             subjects.push_back({&job.candidates[i], &record.candidates[i]});
     }
     return subjects.size() > 1 ? subjects : std::vector<Subject>();
@@ -68,7 +68,7 @@ void Analysis::runJob(TensorId tensor, WorkspacePool& pool, const std::stop_toke
         m_doneBytes += part;
     };
     TensorRecord record = *m_builder.record(tensor);
-    measure(pairedSubjects(m_comparison->jobs()[tensor], record),
+    measure(pairedSubjects(m_comparison->jobs()[tensor], record, [](size_t /*candidate*/) { return true; }),
             {Resolution::forTensorCount(m_comparison->reference()->weights().size()), m_options.exact, credit}, pool,
             stop);
     m_builder.replace(tensor, std::move(record));
@@ -96,11 +96,13 @@ Progress Analysis::progress() const {
             std::chrono::duration<double>(std::chrono::steady_clock::now() - m_started).count()};
 }
 
-TensorRecord measureInFull(const Job& job, TensorRecord outline, const std::stop_token& stop) {
+TensorRecord measureInFull(const Job& job, TensorRecord outline, std::span<const size_t> candidates,
+                           const std::stop_token& stop) {
     WorkspacePool pool(availableThreads());
     const MeasureOptions options{.resolution = Resolution::full(), .exact = true};
     withThreads(availableThreads(), [&] {
-        const std::vector<Subject> paired = pairedSubjects(job, outline);
+        const std::vector<Subject> paired =
+            pairedSubjects(job, outline, [&](size_t i) { return std::ranges::count(candidates, i) > 0; });
         if (!paired.empty())
             measure(paired, options, pool, stop);
         const auto measureAlone = [&](const Operand& operand, Entry& entry) {
@@ -108,7 +110,7 @@ TensorRecord measureInFull(const Job& job, TensorRecord outline, const std::stop
                 measure(std::array{Subject{&operand, &entry}}, options, pool, stop);
         };
         measureAlone(job.reference, outline.reference);
-        for (size_t i = 0; i < job.candidates.size(); ++i)
+        for (const size_t i : candidates)
             measureAlone(job.candidates[i], outline.candidates[i]);
     });
     return outline;

@@ -60,8 +60,9 @@ private:
     ReportBuilder m_builder;
 };
 
-/// One tensor at full resolution and from every weight, for the window. Tensors without a partner are measured alone.
-/// Throws Cancelled.
-TensorRecord measureInFull(const Job& job, TensorRecord outline, const std::stop_token& stop = {});
+/// One tensor of some candidates at full resolution and from every weight, for the window. Tensors without a partner
+/// are measured alone. Throws Cancelled.
+TensorRecord measureInFull(const Job& job, TensorRecord outline, std::span<const size_t> candidates,
+                           const std::stop_token& stop = {});
 
 } // namespace ql

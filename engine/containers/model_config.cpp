@@ -32,6 +32,15 @@ void addMetadata(const Json& object, const std::string& prefix, Metadata& metada
     }
 }
 
+/// Entries that only one copy has are no disagreement: auto-round adds some to config.json alone.
+bool disagree(const Json& first, const Json& second) {
+    if (!first.is_object() || !second.is_object())
+        return !first.is_null() && !second.is_null() && first != second;
+    const auto items = first.items();
+    return std::any_of(items.begin(), items.end(),
+                       [&](const auto& item) { return disagree(item.value(), member(second, item.key())); });
+}
+
 /// Adopts the first quantization config that is found, and notes where later copies disagree with it.
 void offerQuantization(const Json& root, const std::string& text, std::vector<std::string> path,
                        const std::string& file, ModelConfig& config) {
@@ -43,7 +52,7 @@ void offerQuantization(const Json& root, const std::string& text, std::vector<st
     if (config.quantization) {
         std::vector<std::string> differing;
         for (const auto& [key, value] : offered->items()) {
-            if (config.quantization->contains(key) && config.setting(key) != value && key != "meta")
+            if (disagree(value, config.setting(key)) && key != "meta")
                 differing.push_back(key);
         }
         if (!differing.empty()) {

@@ -41,12 +41,16 @@ struct Axis {
 };
 
 struct ColorScale {
-    enum class Kind : uint8_t { BrightIsHigh, BrightIsLow, Diverging, Categories };
+    enum class Kind : uint8_t { Sequential, Diverging, Categories };
 
-    Kind kind = Kind::BrightIsHigh;
+    Kind kind = Kind::Sequential;
+    /// Sequential scales are bright, and diverging ones orange, at the high end unless this is set.
+    bool isReversed = false;
     std::string title;
     Range range;
     bool isLog = false;
+    /// Of the numbers written into cells; absent for three significant digits.
+    std::optional<int> decimals;
     std::vector<std::string> categories; ///< a cell's value is then an index into these
 };
 

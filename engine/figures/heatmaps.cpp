@@ -72,6 +72,10 @@ Range rangeOfCells(const Figure& figure, const Report& report, const FigureOptio
                                                     : Range{quantized.range().low, all.range().high};
 }
 
+std::optional<int> decimalsOf(const Metric& metric) {
+    return metric.unit == "dB" ? std::optional(1) : metric.id == "cosine_similarity" ? std::optional(4) : std::nullopt;
+}
+
 Range symmetric(Range range) {
     const double reach = std::max(std::abs(range.low), std::abs(range.high));
     return {-reach, reach};
@@ -130,16 +134,13 @@ Figure overviewFigure(const Report& report, const FigureOptions& options) {
                   [&](std::span<const TensorId> members) { return cellOf(report, members, candidate, metric); });
     }
     const Range range = rangeOfCells(figure, report, options);
-    if (metric.scale == Metric::Scale::Signed) {
-        figure.scale = {
-            .kind = ColorScale::Kind::Diverging, .title = metric.titleWithUnit(), .range = symmetric(range)};
-    } else {
-        figure.scale = {.kind = metric.worse == Metric::Worse::WhenLower ? ColorScale::Kind::BrightIsLow
-                                                                         : ColorScale::Kind::BrightIsHigh,
-                        .title = metric.titleWithUnit(),
-                        .range = range,
-                        .isLog = metric.scale == Metric::Scale::Log};
-    }
+    const bool isSigned = metric.scale == Metric::Scale::Signed;
+    figure.scale = {.kind = isSigned ? ColorScale::Kind::Diverging : ColorScale::Kind::Sequential,
+                    .isReversed = metric.worse == Metric::Worse::WhenLower,
+                    .title = metric.titleWithUnit(),
+                    .range = isSigned ? symmetric(range) : range,
+                    .isLog = metric.scale == Metric::Scale::Log,
+                    .decimals = decimalsOf(metric)};
     return figure;
 }
 
@@ -213,8 +214,16 @@ Figure differenceFigure(const Report& report, const FigureOptions& options) {
         return b;
     });
     figure.scale = {.kind = ColorScale::Kind::Diverging,
+                    .isReversed = metric.worse == Metric::Worse::WhenHigher,
                     .title = "Difference in " + metric.titleWithUnit(),
-                    .range = symmetric(range.range())};
+                    .range = symmetric(range.range()),
+                    .decimals = decimalsOf(metric)};
+    if (!figure.panels.empty()) {
+        const bool isError = metric.measures == Metric::Measures::Error && metric.scale != Metric::Scale::Signed;
+        figure.panels.front().title =
+            concat("Orange: ", isError ? "less error" : "lower", " in ", report.candidates[options.candidates[1]].label,
+                   ". Blue: in ", report.candidates[options.candidates[0]].label, ".");
+    }
     return figure;
 }
 

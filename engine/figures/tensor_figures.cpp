@@ -154,7 +154,20 @@ Figure valuesFigure(const TensorSubject& subject, bool isLog) {
     }
     addCandidates(subject, panel,
                   [](const Entry& entry) { return densityOf(entry.detail.values, Series::Style::Steps); });
-    return finish(figureOf(subject, "weights", "Weights", "No weights have been read."), std::move(panel));
+    Figure figure = finish(figureOf(subject, "weights", "Weights", "No weights have been read."), std::move(panel));
+    // Quantizing puts a spike at exactly 0, which would flatten all else. It may run off the top.
+    for (Panel& shown : figure.panels) {
+        double tallest = 0;
+        for (const Series& series : shown.series) {
+            std::vector<double> top = series.y;
+            top.push_back(0);
+            std::ranges::sort(top, std::greater<>());
+            tallest = std::max(
+                tallest, series.color == Series::kNeutral || top[1] == 0 ? top[0] : std::min(top[0], 1.5 * top[1]));
+        }
+        shown.y.range.high = isLog ? shown.y.range.high : 1.08 * tallest;
+    }
+    return figure;
 }
 
 Figure errorsFigure(const TensorSubject& subject, bool isLog) {

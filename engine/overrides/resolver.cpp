@@ -112,9 +112,10 @@ private:
 
     /// GPTQ configs do not say which blocks were quantized: vision towers usually are not.
     [[nodiscard]] std::vector<std::string> packedStacks() const {
+        const bool hasPacked = std::ranges::any_of(m_layers, &LinearLayer::isPacked);
         std::set<std::string> stacks;
         for (const LinearLayer& layer : m_layers) {
-            if (const NameParts parts = splitName(layer.name); layer.isPacked && parts.block)
+            if (const NameParts parts = splitName(layer.name); (layer.isPacked || !hasPacked) && parts.block)
                 stacks.insert(parts.stack);
         }
         return {stacks.begin(), stacks.end()};

@@ -41,7 +41,8 @@ public:
 
     /// False for a saved report, whose models are elsewhere. The three reads below then never answer.
     [[nodiscard]] virtual bool hasWeights() const = 0;
-    virtual void measureInFull(TensorId tensor, std::function<void(RecordPtr)> done) = 0;
+    virtual void measureInFull(TensorId tensor, const std::vector<size_t>& candidates,
+                               std::function<void(RecordPtr)> done) = 0;
     virtual void zoom(const ZoomRequest& request, std::function<void(ZoomResult)> done) = 0;
     /// One probe per side, as in Report::labels().
     virtual void probe(TensorId tensor, const Rect& weight,

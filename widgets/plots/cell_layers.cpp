@@ -71,7 +71,7 @@ void PanelLayer::drawGrid(QPainter& painter, const ColorMap& colors) const {
         const QColor fill =
             paintCell(painter, rect, cell.state, cell.state == CellState::Value ? colors(cell.value) : 0, m_theme);
         if (cell.state == CellState::Value && !colors.isCategorical())
-            paintCellValue(painter, rect, cell.value, fill);
+            paintCellValue(painter, rect, cell.value, colors.decimals(), fill);
         if (cell.isOverridden)
             paintOverrideMark(painter, rect);
         if (cell.members > 0 && cell.tensor == m_highlight.tensor)
@@ -99,7 +99,7 @@ void PanelLayer::drawMap(QPainter& painter, const MapLayer& layer, const ColorMa
                 const QColor fill(colorOfWeight(valuesOf(row)[col], colors, failure));
                 painter.fillRect(rect & QRectF(m_area->rect()), fill);
                 if (map.cell == Extent{1, 1})
-                    paintCellValue(painter, rect, valuesOf(row)[col], fill);
+                    paintCellValue(painter, rect, valuesOf(row)[col], colors.decimals(), fill);
             }
         }
         return;

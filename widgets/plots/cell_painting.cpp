@@ -75,14 +75,16 @@ void paintSelection(QPainter& painter, const QRectF& rect) {
     }
 }
 
-void paintCellValue(QPainter& painter, const QRectF& rect, double value, const QColor& fill) {
+void paintCellValue(QPainter& painter, const QRectF& rect, double value, std::optional<int> decimals,
+                    const QColor& fill) {
     const QFontMetricsF metrics = painter.fontMetrics();
     // Decided by the cell alone for ordinary numbers, so that either all cells of a map show them or none.
     if (rect.height() < metrics.height() || rect.width() < metrics.averageCharWidth() * 5 + 6)
         return;
-    const bool isOrdinary = std::abs(value) >= 1 && std::abs(value) < 1000;
     for (int digits = 3; digits >= 2; --digits) {
-        const QString text = qs(isOrdinary ? fixedNumber(value, 1) : shortNumber(value, digits));
+        QString text = qs(decimals ? fixedNumber(value, *decimals) : shortNumber(value, digits)).replace("inf", "∞");
+        if (text.startsWith(u'-') && std::isfinite(value) && text.toDouble() == 0)
+            text.remove(0, 1);
         if (metrics.horizontalAdvance(text) + 3 <= rect.width()) {
             painter.setPen(readableOn(fill));
             painter.drawText(rect, Qt::AlignCenter, text);

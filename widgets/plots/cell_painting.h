@@ -15,6 +15,7 @@ void paintOverrideMark(QPainter& painter, const QRectF& cell);
 /// A frame that shows on any colour.
 void paintSelection(QPainter& painter, const QRectF& rect);
 /// Writes `value` into a cell, if it fits.
-void paintCellValue(QPainter& painter, const QRectF& rect, double value, const QColor& fill);
+void paintCellValue(QPainter& painter, const QRectF& rect, double value, std::optional<int> decimals,
+                    const QColor& fill);
 
 } // namespace ql

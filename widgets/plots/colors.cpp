@@ -60,7 +60,8 @@ QColor readableOn(const QColor& background) {
 }
 
 ColorMap::ColorMap(const ColorScale& scale)
-    : m_kind(scale.kind), m_isLog(scale.isLog), m_low(m_isLog ? std::log(scale.range.low) : scale.range.low),
+    : m_kind(scale.kind), m_decimals(scale.decimals), m_isLog(scale.isLog),
+      m_low(m_isLog ? std::log(scale.range.low) : scale.range.low),
       m_levelsPerUnit(kLevels / ((m_isLog ? std::log(scale.range.high) : scale.range.high) - m_low)) {
     static const QList<QColor> sequential = colorsOf(u"sequential");
     static const QList<QColor> diverging = colorsOf(u"diverging");
@@ -70,7 +71,7 @@ ColorMap::ColorMap(const ColorScale& scale)
         const auto stop = static_cast<qsizetype>(place);
         m_levels[level] = mix(stops[stop], stops[stop + 1], place - static_cast<float>(stop)).rgb();
     }
-    if (m_kind == ColorScale::Kind::BrightIsLow)
+    if (scale.isReversed)
         std::ranges::reverse(m_levels);
 }
 

@@ -40,11 +40,13 @@ public:
     [[nodiscard]] QRgb operator()(double value) const;
     /// From the low end of the range to the high.
     [[nodiscard]] const std::array<QRgb, kLevels>& levels() const { return m_levels; }
+    [[nodiscard]] std::optional<int> decimals() const { return m_decimals; }
     [[nodiscard]] bool isSigned() const { return m_kind == ColorScale::Kind::Diverging; }
     [[nodiscard]] bool isCategorical() const { return m_kind == ColorScale::Kind::Categories; }
 
 private:
     ColorScale::Kind m_kind;
+    std::optional<int> m_decimals;
     bool m_isLog;
     double m_low;
     double m_levelsPerUnit;

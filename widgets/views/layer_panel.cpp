@@ -100,8 +100,13 @@ void LayerPanel::arrangeAfterReset() {
 
 void LayerPanel::showSelection() {
     const std::optional<TensorId> selection = m_state.selection();
-    if (selection && m_model->tensorAt(m_tree->currentIndex()) != selection)
-        m_tree->setCurrentIndex(m_model->indexOf(*selection));
+    if (!selection || m_model->tensorAt(m_tree->currentIndex()) == selection)
+        return;
+    const QModelIndex index = m_model->indexOf(*selection);
+    const bool wasInView = m_tree->viewport()->rect().intersects(m_tree->visualRect(index));
+    m_tree->setCurrentIndex(index);
+    if (!wasInView)
+        m_tree->scrollTo(index, QAbstractItemView::PositionAtCenter);
 }
 
 } // namespace ql

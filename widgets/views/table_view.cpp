@@ -70,7 +70,7 @@ TableView::TableView(ViewState& state, QWidget* parent)
     QToolButton* columns = makeMenuButton("columns", tr("Columns"), makeColumnMenu());
     QToolButton* copy =
         makeButton("copy", tr("Copy"), tr("Copy the rows and columns shown. Ctrl+C copies the selected rows."));
-    QToolButton* save = makeButton("export", tr("Export CSV…"), tr("Save the rows and columns shown"));
+    QToolButton* save = makeButton("tableExport", tr("Export CSV…"), tr("Save the rows and columns shown"));
     fillWith(this, makeColumn({makeRow({filter, m_count->faint(), columns, copy, save}), m_list}), 6);
 
     const auto showCount = [this] { m_count->setText(qs(counted(m_list->rows().order().size(), "row"))); };

@@ -89,16 +89,19 @@ void TensorView::showSelection() {
     m_pages->setCurrentIndex(selection ? 1 : 0);
     if (!selection)
         return;
-    if (selection != m_tensor) {
+    if (selection != m_tensor)
         forget();
+    if (selection != m_tensor || m_shown != state().shown()) {
         m_tensor = selection;
-        state().backend().measureInFull(*selection, [this, selection](RecordPtr record) {
-            if (m_tensor != selection)
-                return;
-            m_record = std::move(record);
-            m_isInFull = true;
-            showRecord();
-        });
+        m_isInFull = false;
+        state().backend().measureInFull(*selection, state().shown(),
+                                        [this, selection, shown = state().shown()](RecordPtr record) {
+                                            if (m_tensor != selection || shown != state().shown())
+                                                return;
+                                            m_record = std::move(record);
+                                            m_isInFull = true;
+                                            showRecord();
+                                        });
     }
     // While a run fills in other tensors, this one need not be drawn again.
     const RecordPtr& record = m_isInFull ? m_record : state().report().tensors[*selection];

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "engine/core/shape.h"
+
+#include <filesystem>
+#include <span>
+
+// Writes models for tests and benchmarks. Shares no code with the decoders.
+namespace ql::test {
+
+/// Seeded values around 0 whose rows differ in scale, each exact in bf16.
+std::vector<float> randomWeights(Extent extent, uint64_t seed);
+
+struct GptqSettings {
+    int bits = 4;
+    int64_t groupSize = 128; ///< -1 for whole rows
+    bool shufflesGroups = false;
+};
+
+/// One safetensors file.
+class ModelFile {
+public:
+    ModelFile& addBytes(const std::string& name, const std::string& dtype, const Shape& shape, std::string bytes);
+    ModelFile& addF32(const std::string& name, const Shape& shape, std::span<const float> values);
+    ModelFile& addBf16(const std::string& name, const Shape& shape, std::span<const float> values);
+    /// Zeros of a type that is `elementBytes` wide.
+    ModelFile& addZeros(const std::string& name, const Shape& shape, const std::string& dtype = "F32",
+                        int elementBytes = 4);
+    /// Rounds `values` ([outputs, inputs]) to symmetric GPTQ v1, and replaces them with what they then decode to.
+    ModelFile& addGptq(const std::string& layer, Extent extent, std::span<float> values, const GptqSettings& settings);
+
+    /// Creates the folder. Returns it.
+    std::filesystem::path save(const std::filesystem::path& folder,
+                               const std::string& file = "model.safetensors") const; // NOLINT(*-nodiscard)
+
+private:
+    std::string m_entries;
+    std::vector<std::string> m_data;
+    size_t m_size = 0;
+};
+
+void writeFile(const std::filesystem::path& path, std::string_view bytes);
+/// `header` with its length in front.
+std::string safetensorsStart(std::string_view header);
+/// The config.json of a model from addGptq().
+void writeGptqConfig(const std::filesystem::path& folder, const GptqSettings& settings);
+
+} // namespace ql::test

@@ -1,0 +1,191 @@
+// The built program, with no display.
+
+#include "tests/support/helpers.h"
+
+#include <QImage>
+#include <QProcess>
+#include <QXmlStreamReader>
+
+using namespace ql;
+using namespace ql::test;
+
+namespace {
+
+struct Outcome {
+    int status = 0;
+    std::string out;
+    std::string err;
+};
+
+Outcome run(const Sandbox& box, const QString& command, const QString& shellPrefix = {}) {
+    QProcess process;
+    process.setWorkingDirectory(asQString(box / ""));
+    process.start(
+        "sh", {"-c", "unset DISPLAY WAYLAND_DISPLAY QT_QPA_PLATFORM; " + shellPrefix + " '" PROGRAM "' " + command});
+    process.waitForFinished(-1);
+    return {process.exitCode(), process.readAllStandardOutput().toStdString(),
+            process.readAllStandardError().toStdString()};
+}
+
+class DemoBox : public Sandbox {
+public:
+    DemoBox() { fs::copy(demo(""), *this / "", fs::copy_options::recursive); }
+};
+
+} // namespace
+
+class TestCommandLine : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void theCsvHasTheContractsColumnsAndIsAloneOnStandardOutput() {
+        const DemoBox box;
+        const Outcome outcome = run(box, "compare original w4 mixed w4 --label first --label w4 --csv -");
+        QCOMPARE(outcome.status, 0);
+        QCOMPARE(outcome.err, "");
+        QCOMPARE(
+            outcome.out.substr(0, outcome.out.find('\n')),
+            "format_id,parameter,subsystem,quantized,reference_dtype,candidate_dtype,storage_dtype,elements,mae,rmse,"
+            "mean_signed_error,relative_l2,cosine_similarity,snr_db,max_abs_error,abs_error_p50_sampled,"
+            "abs_error_p95_sampled,abs_error_p99_sampled,abs_error_p999_sampled,storage_endpoint_rate,sum_abs_error,"
+            "sum_squared_error,sum_signed_error,reference_sum_squared,candidate_sum_squared,dot_product,status,shape,"
+            "block,kind,storage_format,stored_bytes,bits_per_weight,transform,saturation_rate,code_histogram,"
+            "weighted_relative_squared_error,lora_rank,lora_alpha,lora_scale,delta_max_abs,delta_mean_abs,delta_"
+            "retained");
+        const std::vector<CsvRow> rows = parseCsv(outcome.out);
+        QCOMPARE(rows.size(), 3 * 57U);
+        QCOMPARE(concat(rows[0].at("format_id"), " ", rows[57].at("format_id"), " ", rows[114].at("format_id")),
+                 "first w4 w4-2");
+        QCOMPARE(concat(rows[0].at("parameter"), " ", rows[0].at("snr_db")), "lm_head.weight inf");
+    }
+
+    void freshCachedAndSavedGiveTheSameCsv() {
+        const DemoBox box;
+        const Outcome fresh = run(box, "compare original w4 mixed --no-cache --json report.json --csv -");
+        QVERIFY(!fs::exists(box / "cache"));
+        QTest::qSleep(50);
+        QVERIFY_CONTAINS(run(box, "compare original w4 mixed --label other --threads 7").out, "other");
+        const fs::path cached = *fs::directory_iterator(box / "cache/quantloupe/reports");
+        QVERIFY(run(box, "compare original w4 mixed --csv -", "LC_ALL=de_DE.UTF-8").out == fresh.out);
+        writeFile(cached, qs(readFile(cached)).replace("lm_head.weight", "from the cache").toStdString());
+        QVERIFY_CONTAINS(run(box, "compare original w4 mixed --csv -").out, "from the cache");
+        QVERIFY(run(box, "compare original w4 mixed --no-cache --csv -").out == fresh.out);
+        fs::remove_all(box / "original");
+        QVERIFY(run(box, "inspect report.json --csv -").out == fresh.out);
+    }
+
+    void plotsAndMarkdownNeedNoDisplay() {
+        const DemoBox box;
+        fs::create_directory(box / "card");
+        const Outcome outcome =
+            run(box, "compare original w4 mixed --markdown card/q.md --plots 'card/my plots' --summary-csv s.csv");
+        QCOMPARE(outcome.status, 0);
+        QCOMPARE(outcome.err, "");
+        const std::string markdown = readFile(box / "card/q.md");
+        for (const std::string name :
+             {"overview", "storage", "depth", "size-against-error", "difference", "scatter", "worst-tensor"}) {
+            QVERIFY(QImage(asQString(box / "card/my plots" / (name + ".png"))).width() >= 1800);
+            QVERIFY_CONTAINS(markdown, "](my%20plots/" + name + ".png)");
+        }
+        // check_against_torch.py gives 19.57 dB for the quantized tensors of w4.
+        QVERIFY_CONTAINS(markdown, "19.57 dB");
+        QVERIFY_CLOSE(numberIn(parseCsv(readFile(box / "s.csv")).at(0), "quantized_snr_db"), 19.57, 0.005);
+
+        QCOMPARE(
+            run(box, "compare original w4 --plots p --plot-format svg --metric relative_l2 --label '<b>&\"'").status,
+            0);
+        QString text;
+        QXmlStreamReader svg(QByteArray::fromStdString(readFile(box / "p/overview.svg")));
+        while (!svg.atEnd())
+            text += svg.readNext() == QXmlStreamReader::Characters ? svg.text().toString() : QString();
+        QVERIFY(!svg.hasError());
+        QVERIFY_CONTAINS(text, "Relative L2 by block and kind");
+        QVERIFY_CONTAINS(text, "<b>&\" against original");
+        QCOMPARE(run(box, "inspect mixed --plots p --plot-format pdf").status, 0);
+        QVERIFY(readFile(box / "p/storage.pdf").starts_with("%PDF"));
+    }
+
+    void inspectAndOverridesNeedOneModel() {
+        const DemoBox box;
+        QVERIFY_CONTAINS(run(box, "inspect mixed").out, "gptq-int2-g32");
+        const CsvRow row = parseCsv(run(box, "inspect mixed --csv -").out).at(3);
+        QCOMPARE(concat(row.at("parameter"), " ", row.at("bits_per_weight"), " ", row.at("snr_db")),
+                 "model.layers.0.mlp.down_proj.weight 8.375 ");
+        const std::string csv = run(box, "overrides mixed --csv -").out;
+        QVERIFY(csv.starts_with(
+            "layer,bits,group_size,sym,data_type,rule,stored_bits,stored_group_size\nlm_head,16,64,True,int,,16,\n"));
+        QVERIFY_CONTAINS(csv, "model.layers.4.mlp.up_proj,2,32,True,int,model.layers.4.mlp.up_proj,2,32\n");
+        QVERIFY_CONTAINS(run(box, "overrides mixed").out, "12 of 43 linear layers overridden");
+    }
+
+    void theDemoIsWrittenButReplacesNothing() {
+        const Sandbox box;
+        QCOMPARE(run(box, "demo d").status, 0);
+        QVERIFY(readFile(box / "d/mixed/model.safetensors") == readFile(demo("mixed/model.safetensors")));
+        QCOMPARE(run(box, "demo d").status, 0);
+        writeFile(box / "d/w4/config.json", "mine");
+        QCOMPARE(run(box, "demo d").status, 2);
+        QCOMPARE(readFile(box / "d/w4/config.json"), "mine");
+    }
+
+    void aCutFileGivesStatus1AndTheOtherRows() {
+        const DemoBox box;
+        fs::resize_file(box / "w4/model.safetensors", 700'000);
+        const Outcome outcome = run(box, "compare original w4 --csv out.csv");
+        QCOMPARE(outcome.status, 1);
+        QVERIFY_CONTAINS(outcome.err, "w4: model.safetensors: model.");
+        QVERIFY_CONTAINS(outcome.err, "cut short");
+        QCOMPARE(std::ranges::count(outcome.err, '\n'), 1);
+        QVERIFY_CONTAINS(readFile(box / "out.csv"), ",unreadable,");
+        QVERIFY_CONTAINS(readFile(box / "out.csv"), ",ok,");
+    }
+
+    void badUsageGivesStatus2_data() {
+        QTest::addColumn<QString>("cause");
+        const auto row = [](const char* command, const char* cause) { QTest::newRow(command) << cause; };
+        row("compare original", "usage: quantloupe compare REFERENCE CANDIDATE...");
+        row("compare original nowhere", "nowhere: no such file");
+        row("compare original w4 --bogus", "bogus");
+        row("compare original w4 --threads 0", "--threads");
+        row("compare original w4 --metric snr", "snr_db");
+        row("compare original w4 --only '('", "not a valid pattern");
+        row("compare original w4 --only nothing", "matches no tensor");
+        row("compare original w4 --label a --label b", "2 labels for 1 candidate");
+        row("compare original w4 --csv absent/out.csv", "its folder does not exist");
+        row("compare original w4 --csv - --json -", "two outputs");
+        row("compare original w4 --csv w4/../w4/model.safetensors", "model's own files");
+        row("overrides w4 --csv w4/config.json", "model's own files");
+        row("overrides w4 --exact", "does not go with");
+        row("compare original w4 --csv - > /dev/full", "cannot be written");
+        row("w4", "there is no display");
+    }
+    void badUsageGivesStatus2() {
+        QFETCH(const QString, cause);
+        const DemoBox box;
+        const Outcome outcome = run(box, QTest::currentDataTag());
+        QCOMPARE(outcome.status, 2);
+        QVERIFY_CONTAINS(outcome.err, cause);
+        QCOMPARE(outcome.out, "");
+    }
+
+    void anOutputIsWrittenWholeOrNotAtAll() {
+        const DemoBox box;
+        writeFile(box / "out/t.csv", "earlier");
+        const Outcome outcome =
+            run(box, "compare original w4 --no-cache --csv out/t.csv", "trap '' XFSZ; ulimit -f 8;");
+        QCOMPARE(outcome.status, 2);
+        QVERIFY_CONTAINS(outcome.err, "t.csv: cannot be written");
+        QCOMPARE(readFile(box / "out/t.csv"), "earlier");
+        QCOMPARE(std::distance(fs::directory_iterator(box / "out"), {}), 1);
+    }
+
+    void helpAndVersion() {
+        const Sandbox box;
+        QVERIFY_CONTAINS(run(box, "--help").out, "--summary-csv FILE");
+        QVERIFY_CONTAINS(run(box, "compare --help").out, "quantloupe overrides PATH");
+        QVERIFY_CONTAINS(run(box, "--version").out, "quantloupe " QUANTLOUPE_VERSION);
+    }
+};
+
+QTEST_GUILESS_MAIN(TestCommandLine)
+#include "tst_command_line.moc"

@@ -1,0 +1,158 @@
+#include "engine/figures/heatmaps.h"
+#include "engine/report/columns.h"
+#include "engine/report/summary.h"
+#include "tests/support/helpers.h"
+
+#include <nlohmann/json.hpp>
+
+using namespace ql;
+using namespace ql::test;
+
+namespace {
+
+fs::path withNames(const fs::path& folder, const QString& names) {
+    ModelFile file;
+    for (const QString& name : names.split(u' '))
+        file.addZeros(name.toStdString(), {2, 2});
+    return file.save(folder);
+}
+
+/// "name:status" for each row of the CSV.
+QString rowsOf(const Report& report) {
+    QStringList rows;
+    for (const TableRow row : allRows(report))
+        rows << qs(concat(report.tensors[row.tensor]->name, ":",
+                          statusName(report.tensors[row.tensor]->candidates[row.candidate].status)));
+    return rows.join(u' ');
+}
+
+fs::path withHeaders(const fs::path& folder, const nlohmann::ordered_json& tensors) {
+    ModelFile file;
+    for (const auto& [name, entry] : tensors.items()) {
+        const std::string dtype = entry.at("dtype");
+        file.addZeros(name, entry.at("shape").get<Shape>(), dtype, dtype.ends_with("16") ? 2 : 4);
+    }
+    return file.save(folder);
+}
+
+} // namespace
+
+class TestPairing : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void namesSplitByStructure_data() {
+        QTest::addColumn<QString>("parts");
+        const auto row = [](const char* name, const char* parts) { QTest::newRow(name) << parts; };
+        row("model.layers.12.self_attn.q_proj.weight", "model.layers|12|-1|self_attn.q_proj");
+        row("h.0.attn.c_attn.bias", "h|0|-1|attn.c_attn.bias");
+        row("model.layers.3.mlp.experts.70.up_proj.weight", "model.layers|3|70|mlp.experts.up_proj");
+        row("unheard.of.tower.4.ff.net.2.weight", "unheard.of.tower|4|-1|ff.net.2");
+        row("tmlp.0.weight", "|-1|-1|tmlp.0");
+        row("merger.mlp.2.bias", "|-1|-1|merger.mlp.2.bias");
+        row("layers.99999999999.x", "|-1|-1|layers.99999999999.x");
+        row("bias", "|-1|-1|bias");
+    }
+    void namesSplitByStructure() {
+        QFETCH(const QString, parts);
+        const NameParts split = splitName(QTest::currentDataTag());
+        QCOMPARE(
+            qs(concat(split.stack, "|", split.block.value_or(-1), "|", split.expert.value_or(-1), "|", split.kind)),
+            parts);
+    }
+
+    void namesPair_data() {
+        QTest::addColumn<QString>("reference");
+        QTest::addColumn<QString>("candidate");
+        QTest::addColumn<QString>("rows");
+        QTest::newRow("natural order") << "h.10.a h.2.a" << "h.2.a h.10.a" << "h.2.a:ok h.10.a:ok";
+        QTest::newRow("known wrappers") << "model.language_model.norm model.visual.x"
+                                        << "language_model.model.norm visual.x"
+                                        << "model.language_model.norm:ok model.visual.x:ok";
+        QTest::newRow("unknown wrapper") << "bert.a bert.b cls" << "a b" << "bert.a:ok bert.b:ok cls:only-in-reference";
+        QTest::newRow("mtp is no wrapper")
+            << "a b mtp.c" << "a b c" << "a:ok b:ok c:only-in-candidate mtp.c:only-in-reference";
+        QTest::newRow("ambiguous") << "model.a net.a b" << "a b"
+                                   << "a:only-in-candidate b:ok model.a:only-in-reference net.a:only-in-reference";
+        QTest::newRow("tied reference") << "model.embed_tokens.weight" << "model.embed_tokens.weight lm_head.weight"
+                                        << "lm_head.weight:ok model.embed_tokens.weight:ok";
+        QTest::newRow("tied candidate") << "wte.weight lm_head.weight" << "transformer.wte.weight"
+                                        << "lm_head.weight:ok wte.weight:ok";
+    }
+    void namesPair() {
+        QFETCH(const QString, reference);
+        QFETCH(const QString, candidate);
+        QFETCH(const QString, rows);
+        const Sandbox box;
+        QCOMPARE(rowsOf(analyse({withNames(box / "r", reference), withNames(box / "c", candidate)})), rows);
+    }
+
+    void aHeadIsScoredAgainstTheEmbeddingOnlyIfTied() {
+        const Sandbox box;
+        const std::vector<float> ones(4, 1);
+        const std::vector<float> twos(4, 2);
+        const fs::path reference = ModelFile().addF32("model.embed_tokens.weight", {2, 2}, ones).save(box / "r");
+        const fs::path candidate = ModelFile()
+                                       .addF32("model.embed_tokens.weight", {2, 2}, ones)
+                                       .addF32("lm_head.weight", {2, 2}, twos)
+                                       .save(box / "c");
+        const Report tied = analyse({reference, candidate, reference});
+        QCOMPARE(rowsOf(tied), "lm_head.weight:ok model.embed_tokens.weight:ok model.embed_tokens.weight:ok");
+        QCOMPARE(tied.tensors[0]->candidates[0].sums.value().squaredError, 4.0);
+        QCOMPARE(tied.tensors[0]->candidates[0].transform, "reference tied to model.embed_tokens.weight");
+        writeFile(reference / "config.json", R"({"tie_word_embeddings": false})");
+        QCOMPARE(rowsOf(analyse({reference, candidate})),
+                 "lm_head.weight:only-in-candidate model.embed_tokens.weight:ok");
+    }
+
+    void gpt2IsTransposedBothWaysAndWithoutItsConfig() {
+        const Sandbox box;
+        fs::copy(fixture("gpt2"), box / "r");
+        fs::remove(box / "r/config.json");
+        fs::copy(fixture("autoround-gpt2/model"), box / "c");
+        fs::remove(box / "c/config.json");
+        const Entry square = recordNamed(analyse({box / "r", box / "c"}), "h.0.attn.c_proj.weight").candidates[0];
+        QCOMPARE(square.transform, "transposed");
+        QVERIFY(metric("relative_l2").of(square) < 0.5);
+        const Entry reversed =
+            recordNamed(analyse({box / "c", box / "r"}), "transformer.h.0.attn.c_proj.weight").candidates[0];
+        QVERIFY_CLOSE(reversed.sums.value().squaredError, square.sums.value().squaredError,
+                      1e-6 * square.sums.value().squaredError);
+    }
+
+    void qwen35PairsCompletelyAndItsStacksStayApart() {
+        const Sandbox box;
+        const auto names = nlohmann::ordered_json::parse(readFile(fixture("qwen35-names.json")));
+        writeFile(box / "c/quantization_config.json", names.at("quantization_config").dump());
+        const Report report =
+            analyse({withHeaders(box / "r", names.at("original")), withHeaders(box / "c", names.at("quantized"))});
+        QCOMPARE(summarize(report, 0).count(Status::Ok), names.at("original").size());
+        QCOMPARE(report.tensors.size(), names.at("original").size());
+        QVERIFY(std::ranges::none_of(report.candidates[0].overrides->layers, &LayerOverride::contradictsStorage));
+
+        const Figure figure = overviewFigure(report, {.candidates = {0}, .withVectors = true});
+        QCOMPARE(figure.panels.size(), 4U);
+        size_t placed = 0;
+        for (const Panel& panel : figure.panels) {
+            QVERIFY(std::ranges::all_of(panel.grid, [](const GridCell& cell) { return cell.members <= 1; }));
+            placed += static_cast<size_t>(std::ranges::count(panel.grid, 1U, &GridCell::members));
+        }
+        QCOMPARE(placed, report.tensors.size());
+        const Panel& text = figure.panels[0];
+        const auto cell = [&](const char* kind, size_t block) {
+            return text.grid.at(static_cast<size_t>(std::ranges::find(text.y.labels, kind) - text.y.labels.begin()) *
+                                    text.x.labels.size() +
+                                block);
+        };
+        QCOMPARE(text.x.title, "Block of model.language_model.layers");
+        QCOMPARE(cell("self_attn.q_proj", 0).state, CellState::Absent);
+        QCOMPARE(cell("linear_attn.in_proj_z", 3).state, CellState::Absent);
+        QVERIFY(cell("linear_attn.in_proj_z", 0).isOverridden && !cell("self_attn.q_proj", 3).isOverridden);
+        QCOMPARE(recordNamed(report, "model.visual.blocks.0.attn.qkv.weight").subsystem, "visual.blocks.attention");
+        QCOMPARE(recordNamed(report, "model.language_model.layers.0.post_attention_layernorm.weight").subsystem,
+                 "main_blocks.norm_modulation");
+    }
+};
+
+QTEST_GUILESS_MAIN(TestPairing)
+#include "tst_pairing.moc"

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from gguf_pairing import GgufComparison
 from metrics import PERCENTILES, derive
 from pairing import Comparison, Measurement
 
@@ -43,7 +44,9 @@ def deviations(row: Row, measured: Measurement, exact: bool) -> Iterator[tuple[s
             yield column, off, FLOAT32_TOLERANCE
         else:
             yield column + " (sampled)", off, math.inf
-    yield "quantized", float(row["quantized"] != str(bool(measured.code_shares))), 0.0
+    yield "quantized", float(row["quantized"] != str(measured.quantized)), 0.0
+    if measured.code_shares is None:
+        return
     cells = row["code_histogram"].split()
     if len(cells) != len(measured.code_shares):
         yield "code_histogram", math.inf, TOLERANCE
@@ -64,14 +67,18 @@ def check_names(rows: list[Row], statuses: dict[str, str]) -> Iterator[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("reference", type=Path, help="a folder of safetensors")
-    parser.add_argument("candidate", type=Path, help="a folder of safetensors, plain or in the GPTQ layout")
+    parser.add_argument("candidate", type=Path, help="a folder of safetensors, plain or GPTQ, or a Llama GGUF")
     parser.add_argument("csv", type=Path)
     parser.add_argument("--exact", action="store_true", help="the CSV was made with --exact")
     parser.add_argument("--label", help="the candidate's format_id, if the CSV holds several")
+    parser.add_argument("--imatrix", type=Path, help="for a GGUF, the CSV's importance matrix in GGUF form")
     args = parser.parse_args()
+    if args.imatrix and args.candidate.is_dir():
+        parser.error("--imatrix needs a GGUF candidate")
     with args.csv.open(newline="") as file:
         rows = [row for row in csv.DictReader(file) if args.label in (None, row["format_id"])]
-    comparison = Comparison(args.reference, args.candidate)
+    comparison = (Comparison(args.reference, args.candidate) if args.candidate.is_dir()
+                  else GgufComparison(args.reference, args.candidate, args.imatrix))
     failures = list(check_names(rows, comparison.statuses()))
     paired = {row["parameter"]: row for row in rows if row["status"] == "ok" and row["parameter"] in comparison.pairs}
     worst: dict[str, tuple[float, str]] = {}

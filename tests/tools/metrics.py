@@ -3,6 +3,7 @@ import numpy as np
 import torch
 
 PERCENTILES = {"abs_error_p50": 0.5, "abs_error_p95": 0.95, "abs_error_p99": 0.99, "abs_error_p999": 0.999}
+WEIGHTED = "weighted_relative_squared_error"
 
 
 def measure(reference: torch.Tensor, candidate: torch.Tensor) -> dict[str, float]:
@@ -25,6 +26,12 @@ def measure(reference: torch.Tensor, candidate: torch.Tensor) -> dict[str, float
         "max_abs_error": magnitude.max().item(),
         **dict(zip(PERCENTILES, percentiles.tolist())),
     }
+
+
+def weighted_error(reference: torch.Tensor, candidate: torch.Tensor, importance: torch.Tensor) -> float:
+    """Squared error over squared reference, with each input column weighted by its importance."""
+    r, c = reference.double(), candidate.double()
+    return ((importance * (c - r) ** 2).sum() / (importance * r ** 2).sum()).item()
 
 
 def derive(sums: dict[str, float]) -> dict[str, float]:

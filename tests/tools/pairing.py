@@ -1,8 +1,10 @@
 """Pairs the tensors of a reference and a candidate, and measures each pair."""
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -19,7 +21,22 @@ FUSED_EXPERTS = re.compile(r"(.*\.experts)\.(gate_up|down)_proj")
 @dataclass
 class Measurement:
     metrics: dict[str, float]
-    code_shares: list[float]  # empty for a plain tensor
+    quantized: bool
+    code_shares: list[float] | None  # empty for a plain tensor, None if not counted
+
+
+class Pairing(Protocol):
+    pairs: dict[str, list[str]]
+
+    def statuses(self) -> dict[str, str]: ...
+
+    def measure(self, name: str) -> Measurement: ...
+
+
+def statuses(reference: Iterable[str], candidate: Iterable[str], pairs: dict[str, list[str]]) -> dict[str, str]:
+    paired = {member for members in pairs.values() for member in members}
+    return ({name: "ok" if name in pairs else "only-in-reference" for name in reference}
+            | {name: "only-in-candidate" for name in candidate if name not in paired})
 
 
 def unprefixed(name: str) -> str:
@@ -49,9 +66,7 @@ class Comparison:
         return [f"{fused[1]}.{expert}.{half}_proj.weight" for expert in experts for half in fused[2].split("_")]
 
     def statuses(self) -> dict[str, str]:
-        paired = {member for members in self.pairs.values() for member in members}
-        return ({name: "ok" if name in self.pairs else "only-in-reference" for name in self.reference}
-                | {name: "only-in-candidate" for name in self.candidate if name not in paired})
+        return statuses(self.reference, self.candidate, self.pairs)
 
     def values(self, name: str, weight: torch.Tensor | PackedLayer) -> torch.Tensor:
         """A weight in the layout of an unquantized checkpoint."""
@@ -65,4 +80,5 @@ class Comparison:
         pieces = [self.values(name, member) for member in members]
         candidate = pieces[0] if len(pieces) == 1 else torch.cat(pieces).view(reference.shape)
         shares = [member.code_shares() for member in members if isinstance(member, PackedLayer)]
-        return Measurement(measure(reference, candidate), np.mean(shares, axis=0).tolist() if shares else [])
+        mean_shares = np.mean(shares, axis=0).tolist() if shares else []
+        return Measurement(measure(reference, candidate), bool(shares), mean_shares)

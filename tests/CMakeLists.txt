@@ -1,7 +1,5 @@
 find_package(Qt6 REQUIRED COMPONENTS Test)
 set(CMAKE_AUTOMOC ON)
-# Tests spend their time in the engine, and compile several times faster unoptimized.
-add_compile_options(-O0)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(quantloupe_test_support STATIC ${support})
@@ -10,7 +8,6 @@ target_compile_definitions(quantloupe_test_support
     PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" PROGRAM="$<TARGET_FILE:quantloupe>")
 target_precompile_headers(quantloupe_test_support
     PRIVATE <QtWidgets> <QtTest> <filesystem> <random> <stop_token> <nlohmann/json.hpp>)
-set_source_files_properties(support/synthetic.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
 function(add_test_program source)
     cmake_path(GET source STEM name)
@@ -19,6 +16,8 @@ function(add_test_program source)
     target_precompile_headers(${name} REUSE_FROM quantloupe_test_support)
     add_dependencies(${name} quantloupe)
     if(name MATCHES "^tst_")
+        # Tests spend their time in the engine, and compile several times faster with little optimization.
+        target_compile_options(${name} PRIVATE -Og)
         add_test(NAME ${name} COMMAND ${name})
         set_tests_properties(${name} PROPERTIES ENVIRONMENT "QT_QPA_PLATFORM=offscreen;QTEST_FUNCTION_TIMEOUT=120000")
     endif()

@@ -51,7 +51,7 @@ constexpr auto kOptions = std::to_array<OptionInfo>({
     {"only", "REGEX", bit(Compare), "only the tensors whose name holds a match"},
     {"exact", "", bit(Compare), "percentiles and histograms from every weight; reads twice"},
     {"threads", "N", bit(Compare), "how many threads (all cores)"},
-    {"no-cache", "", kReporting, "neither use nor keep cached results"},
+    {"no-cache", "", bit(Compare), "neither use nor keep cached results"},
     {"demo", "", bit(Window), "open the demo in the window"},
 });
 

@@ -51,6 +51,7 @@ EngineBridge::EngineBridge(QObject* parent) : QObject(parent) {
 
 void EngineBridge::start(Lane& lane, Task task) {
     lane.enqueue([this, stop = lane.token(), task = std::move(task)] {
+        lowerThreadPriority(); // the engine takes every core, and the window must not wait for one
         std::function<void()> answer;
         try {
             answer = task(stop);

@@ -116,6 +116,7 @@ void MainWindow::addStatusBar() {
     auto* status = new RunStatus(m_session.bridge());
     statusBar()->addPermanentWidget(status);
     statusBar()->setSizeGripEnabled(false);
+    statusBar()->setContentsMargins(4, 0, 6, 0);
     connect(&m_session.bridge(), &EngineBridge::saved, this,
             [this](const QString& message) { statusBar()->showMessage(message, kMessageMilliseconds); });
     connect(&m_session.state(), &ViewState::reportReset, status, [this, status] {

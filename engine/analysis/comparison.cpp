@@ -81,13 +81,16 @@ ModelInfo describeModel(const Model& model) {
     for (const Weight& weight : model.weights()) {
         const int64_t count = weight.shape ? elementCount(*weight.shape) : 0;
         info.weights += count;
-        info.storedBytes += weight.shape ? weight.storedBytes() : 0;
+        info.storedBytes += weight.storedBytes();
         info.quantizedWeights += weight.scheme.quantized ? count : 0;
         if (weight.scheme.quantized == info.quantized && !weight.scheme.family.empty())
             weightsByFormat[weight.scheme.name()] += count;
     }
+    if (!checkpoint.problems.empty() ||
+        !std::ranges::all_of(model.weights(), [](const Weight& weight) { return weight.shape.has_value(); }))
+        info.weights = info.quantizedWeights = 0;
     const auto most = std::ranges::max_element(weightsByFormat, {}, [](const auto& item) { return item.second; });
-    info.format = most == weightsByFormat.end() ? "unsupported" : most->first;
+    info.format = most == weightsByFormat.end() ? "unknown" : most->first;
     if (info.quantized && weightsByFormat.size() > 1)
         info.format += concat(" +", weightsByFormat.size() - 1);
     return info;

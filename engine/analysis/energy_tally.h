@@ -7,7 +7,7 @@ namespace ql {
 
 /// Squares by row and by column within one band.
 struct BandEnergy {
-    explicit BandEnergy(const Rect& band);
+    explicit BandEnergy(const Rect& rect);
 
     Rect band;
     std::vector<double> rows;

@@ -19,14 +19,14 @@ struct EnergySink {
 };
 
 /// Sums of e = candidate - reference.
-struct TileSums {
+struct TileSums { // NOLINT(*-member-init): columnPeaks is written before it is read, once per tile
     double squared = 0;
     double absolute = 0;
     double signedSum = 0;
     double candidateSquared = 0;
     double dot = 0;
     double peak = 0;
-    std::array<float, kTileCols> columnPeaks; // NOLINT(*-member-init): written before it is read, once per tile
+    std::array<float, kTileCols> columnPeaks;
 };
 
 /// Returns the sum of squares, or nothing, leaving `sink` untouched, if a value is not finite.

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -70,6 +71,11 @@ void SystemFile::readAhead(uint64_t offset, uint64_t size) const {
 
 FileStamp programStamp() {
     return SystemFile("/proc/self/exe", "the program").stamp();
+}
+
+void lowerThreadPriority() {
+    // On Linux a nice value belongs to one thread. Counting from the main thread's makes a second call harmless.
+    ::setpriority(PRIO_PROCESS, 0, ::getpriority(PRIO_PROCESS, static_cast<id_t>(::getpid())) + 8);
 }
 
 bool standardErrorIsTerminal() {

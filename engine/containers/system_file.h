@@ -43,4 +43,7 @@ FileStamp programStamp();
 
 bool standardErrorIsTerminal();
 
+/// Lets other threads go first, from now on: also before the threads that this one starts.
+void lowerThreadPriority();
+
 } // namespace ql

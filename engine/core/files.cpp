@@ -27,8 +27,8 @@ std::string readWholeFile(const std::filesystem::path& path, uint64_t limitBytes
 
 void writeWholeFile(const std::filesystem::path& path, std::string_view bytes) {
     const auto write = [&](QFileDevice& file, const auto& finish) {
-        const auto size = static_cast<qint64>(bytes.size());
-        if (!file.open(QIODevice::WriteOnly) || file.write(bytes.data(), size) != size || !finish())
+        const auto data = QByteArray::fromRawData(bytes.data(), static_cast<qsizetype>(bytes.size()));
+        if (!file.open(QIODevice::WriteOnly) || file.write(data) != data.size() || !finish())
             throw Error(path.string(), "cannot be written: " + file.errorString().toStdString());
     };
     const QFileInfo info(path);

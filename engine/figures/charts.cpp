@@ -4,6 +4,7 @@
 #include "engine/report/summary.h"
 
 #include <cmath>
+#include <set>
 
 namespace ql {
 namespace {
@@ -13,12 +14,20 @@ Axis axisOf(const Metric& metric, std::string_view model = {}) {
             .isLog = metric.scale == Metric::Scale::Log};
 }
 
-/// One colour per kind, the same in every chart: the order of the main stack's rows.
+/// One colour per kind, the same in every chart: the main stack's rows, of which the quantized ones choose first.
 class KindColors {
 public:
-    explicit KindColors(const std::vector<Sheet>& sheets) {
-        if (!sheets.empty() && sheets.front().rows == Sheet::Rows::Kinds)
-            m_kinds = sheets.front().rowLabels;
+    KindColors(const Report& report, const std::vector<Sheet>& sheets) {
+        if (sheets.empty() || sheets.front().rows != Sheet::Rows::Kinds)
+            return;
+        std::set<std::string_view> quantized;
+        for (const RecordPtr& record : report.tensors) {
+            if (std::ranges::any_of(record->candidates,
+                                    [](const Entry& entry) { return entry.storage && entry.storage->quantized; }))
+                quantized.insert(record->place.kind);
+        }
+        m_kinds = sheets.front().rowLabels;
+        std::ranges::stable_partition(m_kinds, [&](const std::string& kind) { return quantized.contains(kind); });
     }
 
     /// Kinds of other stacks and tensors outside the blocks share one neutral series.
@@ -77,7 +86,7 @@ Figure depthFigure(const Report& report, const FigureOptions& options) {
         return figure;
     }
     const Sheet& sheet = sheets.front();
-    const KindColors colors(sheets);
+    const KindColors colors(report, sheets);
     for (const size_t candidate : options.candidates) {
         const std::string& label = report.candidates[candidate].label;
         Panel panel{.column = figure.columnCount(),
@@ -115,7 +124,7 @@ Figure scatterFigure(const Report& report, const FigureOptions& options) {
                   .title = concat(metric.title, " of each tensor"),
                   .subtitle = subtitleOf(report, std::span(options.candidates).first(2)),
                   .placeholder = "No tensor has a value in both models yet."};
-    const KindColors colors(layOutSheets(report, options.withVectors));
+    const KindColors colors(report, layOutSheets(report, options.withVectors));
     std::map<int, Series> byColor;
     RangeFinder both(metric.scale == Metric::Scale::Log);
     for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
@@ -154,7 +163,7 @@ Figure sizeAgainstErrorFigure(const Report& report, const FigureOptions& options
                   .title = concat("Size against ", error.title, ", by kind"),
                   .subtitle = subtitleOf(report, options.candidates),
                   .placeholder = "No kind has an error to plot yet."};
-    const KindColors colors(layOutSheets(report, false));
+    const KindColors colors(report, layOutSheets(report, false));
     Panel& panel = figure.panels.emplace_back(Panel{.x = axisOf(size), .y = axisOf(error)});
     std::map<std::string, Series> links;
     std::vector<Series> points;

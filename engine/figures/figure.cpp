@@ -114,7 +114,7 @@ std::string subtitleOf(const Report& report, std::span<const size_t> candidates)
     std::vector<std::string> labels;
     for (const size_t candidate : candidates)
         labels.push_back(report.candidates[candidate].label);
-    const std::string names = join(labels, labels.size() == 2 ? " and " : ", ");
+    std::string names = join(labels, labels.size() == 2 ? " and " : ", ");
     if (!report.reference)
         return names;
     return concat(report.isDifference() ? "Difference of " : "", names, report.isDifference() ? " from " : " against ",

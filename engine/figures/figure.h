@@ -51,6 +51,8 @@ struct ColorScale {
     bool isLog = false;
     /// Of the numbers written into cells; absent for three significant digits.
     std::optional<int> decimals;
+    /// So many categories, from the first on, have a colour. The others are grey.
+    size_t coloredCategories = 0;
     std::vector<std::string> categories; ///< a cell's value is then an index into these
 };
 

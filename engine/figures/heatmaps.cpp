@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <functional>
+#include <numbers>
 #include <set>
 
 namespace ql {
@@ -76,6 +77,14 @@ std::optional<int> decimalsOf(const Metric& metric) {
     return metric.unit == "dB" ? std::optional(1) : metric.id == "cosine_similarity" ? std::optional(4) : std::nullopt;
 }
 
+/// A spread of less than half a bit is noise, and must not look like damage. The scale grows at its bad end.
+Range widened(Range range, const Metric& metric) {
+    if (metric.unit == "dB")
+        return {std::min(range.low, range.high - 3), range.high};
+    const bool isErrorSize = metric.measures == Metric::Measures::Error && metric.scale == Metric::Scale::Log;
+    return {range.low, isErrorSize ? std::max(range.high, range.low * std::numbers::sqrt2) : range.high};
+}
+
 Range symmetric(Range range) {
     const double reach = std::max(std::abs(range.low), std::abs(range.high));
     return {-reach, reach};
@@ -130,7 +139,9 @@ Figure overviewFigure(const Report& report, const FigureOptions& options) {
                   .placeholder = "No tensors to show."};
     const std::vector<Sheet> sheets = layOutSheets(report, options.withVectors);
     for (const size_t candidate : options.candidates) {
-        addColumn(figure, sheets, report.candidates[candidate].label,
+        const bool isDifference = report.isDifference() && metric.measures == Metric::Measures::Error;
+        addColumn(figure, sheets,
+                  concat(report.candidates[candidate].label, isDifference ? " − " + report.reference->label : ""),
                   [&](std::span<const TensorId> members) { return cellOf(report, members, candidate, metric); });
     }
     const Range range = rangeOfCells(figure, report, options);
@@ -138,7 +149,7 @@ Figure overviewFigure(const Report& report, const FigureOptions& options) {
     figure.scale = {.kind = isSigned ? ColorScale::Kind::Diverging : ColorScale::Kind::Sequential,
                     .isReversed = metric.worse == Metric::Worse::WhenLower,
                     .title = metric.titleWithUnit(),
-                    .range = isSigned ? symmetric(range) : range,
+                    .range = isSigned ? symmetric(range) : widened(range, metric),
                     .isLog = metric.scale == Metric::Scale::Log,
                     .decimals = decimalsOf(metric)};
     return figure;
@@ -151,6 +162,7 @@ Figure storageFigure(const Report& report, const FigureOptions& options) {
                   .scale = ColorScale{.kind = ColorScale::Kind::Categories, .title = "Storage type"},
                   .placeholder = "No tensors to show."};
     const std::vector<Sheet> sheets = layOutSheets(report, options.withVectors);
+    constexpr int kPlainRank = 1000;
     std::map<std::pair<int, std::string>, size_t> found; // by width, to the order of discovery
     for (const size_t candidate : options.candidates) {
         addColumn(figure, sheets, report.candidates[candidate].label, [&](std::span<const TensorId> members) {
@@ -158,16 +170,17 @@ Figure storageFigure(const Report& report, const FigureOptions& options) {
             std::set<std::pair<int, std::string>> formats;
             for (const TensorId tensor : members) {
                 if (const auto& storage = report.tensors[tensor]->candidates[candidate].storage)
-                    formats.emplace(storage->bits, storage->format);
+                    formats.emplace(storage->bits + (storage->quantized ? 0 : kPlainRank), storage->format);
             }
             if (cell.state == CellState::Failed || formats.empty())
                 return cell;
             cell.state = CellState::Value;
-            cell.value = static_cast<double>(
-                found
-                    .try_emplace(formats.size() == 1 ? *formats.begin() : std::pair(INT32_MAX, std::string("mixed")),
-                                 found.size())
-                    .first->second);
+            cell.value = static_cast<double>(found
+                                                 .try_emplace(formats.size() == 1
+                                                                  ? *formats.begin()
+                                                                  : std::pair(kPlainRank - 1, std::string("mixed")),
+                                                              found.size())
+                                                 .first->second);
             return cell;
         });
     }
@@ -175,6 +188,7 @@ Figure storageFigure(const Report& report, const FigureOptions& options) {
     for (const auto& [format, discovery] : found) {
         categoryOfDiscovery[discovery] = static_cast<double>(figure.scale->categories.size());
         figure.scale->categories.push_back(format.second);
+        figure.scale->coloredCategories += format.first < kPlainRank ? 1 : 0;
     }
     for (Panel& panel : figure.panels) {
         for (GridCell& cell : panel.grid)

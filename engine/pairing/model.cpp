@@ -46,7 +46,10 @@ Model::Model(const std::filesystem::path& path)
 }
 
 bool Model::isQuantized() const {
-    return std::ranges::any_of(m_weights, [](const Weight& weight) { return weight.scheme.quantized; });
+    // Of a damaged tensor only the config can tell.
+    return std::ranges::any_of(m_weights, [&](const Weight& weight) {
+        return weight.scheme.quantized || (weight.problem && m_checkpoint.config.quantization);
+    });
 }
 
 void Model::refuseRepeatedNames() {

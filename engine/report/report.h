@@ -83,8 +83,8 @@ struct ModelInfo {
     std::string format; ///< the scheme that holds the most weights
     bool quantized = false;
     uint64_t fileBytes = 0;
-    uint64_t storedBytes = 0; ///< of the weights below
-    int64_t weights = 0;      ///< in tensors whose shape is known
+    uint64_t storedBytes = 0; ///< of the tensors, without headers
+    int64_t weights = 0;      ///< 0 if the shape of some tensor is unknown
     int64_t quantizedWeights = 0;
     std::string baseModel; ///< a repo id
     std::vector<std::pair<std::string, std::string>> metadata;

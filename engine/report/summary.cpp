@@ -64,7 +64,7 @@ std::vector<TensorId> worstTensors(const Report& report, std::span<const size_t>
             if (isFailure(entry.status))
                 worst = std::numeric_limits<double>::infinity();
             else if (const auto value = metric.of(totals);
-                     value && !(totals.isExact() && metric.measures == Metric::Measures::Error))
+                     value && (!totals.isExact() || metric.measures != Metric::Measures::Error))
                 worst = std::max(worst, std::optional(metric.badness(*value)));
         }
         if (worst)

@@ -137,7 +137,7 @@ QVariant ListModel::headerData(int section, Qt::Orientation orientation, int rol
         return {};
     const ListColumn& column = m_source.columns[section];
     switch (role) {
-    case Qt::DisplayRole: return column.title;
+    case Qt::DisplayRole: return column.isNumeric || section == 0 ? column.title : "  " + column.title;
     case Qt::ToolTipRole: return plainToolTip(column.toolTip);
     case Qt::TextAlignmentRole: return alignmentOf(column);
     default: return {};

@@ -30,9 +30,9 @@ ElidedLabel* ElidedLabel::faint() {
 }
 
 void ElidedLabel::paintEvent(QPaintEvent* /*event*/) {
-    QStylePainter(this).drawItemText(contentsRect(), alignment().toInt() | Qt::TextSingleLine, palette(), isEnabled(),
-                                     fontMetrics().elidedText(text(), Qt::ElideRight, contentsRect().width() + 1),
-                                     foregroundRole());
+    QStylePainter(this).drawItemText(
+        contentsRect(), static_cast<int>(alignment().toInt()) | Qt::TextSingleLine, palette(), isEnabled(),
+        fontMetrics().elidedText(text(), Qt::ElideRight, contentsRect().width() + 1), foregroundRole());
 }
 
 bool ElidedLabel::event(QEvent* event) {

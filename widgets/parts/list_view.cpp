@@ -8,13 +8,31 @@
 #include <QHeaderView>
 #include <QKeyEvent>
 #include <QPainter>
+#include <QStyledItemDelegate>
 
 namespace ql {
+namespace {
+
+/// Keeps a number from running into the text of the next column.
+class PaddingDelegate final : public QStyledItemDelegate {
+public:
+    using QStyledItemDelegate::QStyledItemDelegate;
+
+protected:
+    void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override {
+        QStyledItemDelegate::initStyleOption(option, index);
+        if (!option->displayAlignment.testFlag(Qt::AlignRight) && index.column() > 0)
+            option->text.prepend(QStringLiteral("  "));
+    }
+};
+
+} // namespace
 
 ListView::ListView(const QString& name, int stretchColumn, QWidget* parent)
     : QTableView(parent), m_model(new ListModel(this)), m_stretchColumn(stretchColumn) {
     setObjectName(name);
     QTableView::setModel(m_model);
+    setItemDelegate(new PaddingDelegate(this));
     setSelectionBehavior(SelectRows);
     setShowGrid(false);
     setWordWrap(false);

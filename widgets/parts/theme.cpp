@@ -1,12 +1,30 @@
 #include "widgets/parts/theme.h"
 
 #include <QApplication>
-#include <QPalette>
-#include <QStyle>
+#include <QPainter>
+#include <QProxyStyle>
+#include <QStyleOption>
 #include <QToolTip>
 
 namespace ql {
 namespace {
+
+/// Fusion outlines a check box in a colour darker than the window, which cannot be seen on a dark one.
+class Style final : public QProxyStyle {
+public:
+    Style() : QProxyStyle(QStringLiteral("Fusion")) {}
+
+    void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
+                       const QWidget* widget) const override {
+        QProxyStyle::drawPrimitive(element, option, painter, widget);
+        if (element == PE_IndicatorCheckBox) {
+            painter->save();
+            painter->setPen(option->palette.color(QPalette::Disabled, QPalette::Text));
+            painter->drawRect(option->rect.adjusted(0, 0, -1, -1));
+            painter->restore();
+        }
+    }
+};
 
 QPalette makePalette(bool isDark) {
     const auto pick = [isDark](QRgb light, QRgb dark) { return QColor(isDark ? dark : light); };
@@ -33,8 +51,8 @@ QPalette makePalette(bool isDark) {
 void applyTheme(const QString& name) {
     // Qt 6.4 has no call for the desktop's colour scheme, but its first palette follows it.
     static const bool desktopIsDark = QApplication::palette().color(QPalette::Window).lightness() < 128;
-    if (QApplication::style()->name() != u"fusion")
-        QApplication::setStyle(QStringLiteral("Fusion"));
+    if (dynamic_cast<Style*>(QApplication::style()) == nullptr)
+        QApplication::setStyle(new Style);
     const QPalette palette = makePalette(name == u"dark" || (name != u"light" && desktopIsDark));
     QApplication::setPalette(palette);
     QToolTip::setPalette(palette);

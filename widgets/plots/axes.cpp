@@ -61,7 +61,9 @@ private:
             return std::max(2.0, m_target.axisRect()->height() / (1.8 * metrics.height()));
         const auto letters = static_cast<double>(m_axis.isInteger ? fixedNumber(range.upper, 0).size()
                                                                   : shortNumber(range.size() / 4, 1).size() + 2);
-        return std::max(2.5, m_target.axisRect()->width() / ((letters + 2) * metrics.horizontalAdvance(u'0')));
+        const int width =
+            m_target.axisRect()->width() / 32 * 32; // neighbours that differ by a pixel get the same ticks
+        return std::max(2.5, width / ((letters + 2) * metrics.horizontalAdvance(u'0')));
     }
 
     const QCPAxis& m_target;

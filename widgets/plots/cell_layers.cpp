@@ -46,6 +46,8 @@ void PanelLayer::draw(QCPPainter* painter) {
         painter->setPen(m_theme.faint(0.65F));
         painter->drawText(m_area->rect(), Qt::AlignCenter | Qt::TextWordWrap, qs(m_panel.placeholder));
     }
+    if (!m_panel.grid.empty())
+        drawGridTitle(*painter);
     font.setPointSizeF(font.pointSizeF() * 0.85);
     painter->setFont(font);
     if (!m_colors) {
@@ -58,6 +60,17 @@ void PanelLayer::draw(QCPPainter* painter) {
         drawMap(*painter, layer, *m_colors);
     if (m_highlight.weight && !m_panel.maps.empty())
         paintSelection(*painter, pixelsOf(*m_highlight.weight).adjusted(-2, -2, 2, 2));
+}
+
+void PanelLayer::drawGridTitle(QPainter& painter) const {
+    painter.setFont(mParentPlot->font());
+    painter.setPen(m_theme.faint(0.85F));
+    const QFontMetrics metrics = painter.fontMetrics();
+    const QString title = metrics.elidedText(qs(m_panel.x.title), Qt::ElideMiddle, m_area->width());
+    const double spare = pixelsOf({0, 0, 1, std::ssize(m_panel.x.labels)}).width() - metrics.horizontalAdvance(title);
+    painter.drawText(
+        QPointF(m_area->left() + std::max(0.0, spare / 2), m_area->bottom() + metrics.height() + metrics.ascent() + 6),
+        title);
 }
 
 void PanelLayer::drawGrid(QPainter& painter, const ColorMap& colors) const {

@@ -24,13 +24,14 @@ public:
 
 protected:
     void applyDefaultAntialiasingHint(QCPPainter* painter) const override { painter->setAntialiasing(false); }
-    [[nodiscard]] QRect clipRect() const override { return m_area->rect().adjusted(-2, -2, 2, 2); }
+    [[nodiscard]] QRect clipRect() const override { return m_area->outerRect(); }
     void draw(QCPPainter* painter) override;
 
 private:
     /// Row r and column c are centred on the axes' r and c.
     [[nodiscard]] QRectF pixelsOf(const Rect& rect) const;
     [[nodiscard]] Rect visibleCells(const CellMap& map) const;
+    void drawGridTitle(QPainter& painter) const;
     void drawGrid(QPainter& painter, const ColorMap& colors) const;
     void drawMap(QPainter& painter, const MapLayer& layer, const ColorMap& colors) const;
     void drawPointHighlight(QPainter& painter) const;

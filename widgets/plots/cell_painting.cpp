@@ -81,7 +81,7 @@ void paintCellValue(QPainter& painter, const QRectF& rect, double value, std::op
     // Decided by the cell alone for ordinary numbers, so that either all cells of a map show them or none.
     if (rect.height() < metrics.height() || rect.width() < metrics.averageCharWidth() * 5 + 6)
         return;
-    for (int digits = 3; digits >= 2; --digits) {
+    for (int digits = 3; digits >= 1; --digits) {
         QString text = qs(decimals ? fixedNumber(value, *decimals) : shortNumber(value, digits)).replace("inf", "∞");
         if (text.startsWith(u'-') && std::isfinite(value) && text.toDouble() == 0)
             text.remove(0, 1);

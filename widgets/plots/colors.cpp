@@ -60,8 +60,8 @@ QColor readableOn(const QColor& background) {
 }
 
 ColorMap::ColorMap(const ColorScale& scale)
-    : m_kind(scale.kind), m_decimals(scale.decimals), m_isLog(scale.isLog),
-      m_low(m_isLog ? std::log(scale.range.low) : scale.range.low),
+    : m_kind(scale.kind), m_decimals(scale.decimals), m_coloredCategories(static_cast<int>(scale.coloredCategories)),
+      m_isLog(scale.isLog), m_low(m_isLog ? std::log(scale.range.low) : scale.range.low),
       m_levelsPerUnit(kLevels / ((m_isLog ? std::log(scale.range.high) : scale.range.high) - m_low)) {
     static const QList<QColor> sequential = colorsOf(u"sequential");
     static const QList<QColor> diverging = colorsOf(u"diverging");
@@ -76,8 +76,11 @@ ColorMap::ColorMap(const ColorScale& scale)
 }
 
 QRgb ColorMap::operator()(double value) const {
-    if (m_kind == ColorScale::Kind::Categories)
-        return seriesColor(static_cast<int>(value)).rgb();
+    if (isCategorical()) {
+        const int plain = static_cast<int>(value) - m_coloredCategories;
+        return plain < 0 ? seriesColor(static_cast<int>(value)).rgb()
+                         : QColor::fromHsv(0, 0, 175 - 35 * (plain % 4)).rgb();
+    }
     const double level = ((m_isLog ? std::log(value) : value) - m_low) * m_levelsPerUnit;
     return m_levels[level > 0 ? static_cast<size_t>(std::min(level, kLevels - 1.0)) : 0];
 }

@@ -47,6 +47,7 @@ public:
 private:
     ColorScale::Kind m_kind;
     std::optional<int> m_decimals;
+    int m_coloredCategories;
     bool m_isLog;
     double m_low;
     double m_levelsPerUnit;

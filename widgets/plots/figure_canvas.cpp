@@ -54,14 +54,27 @@ void FigureCanvas::setFigure(Figure figure, const PlotTheme& theme, bool withTit
     }
     if (m_figure.panels.empty())
         return;
+    // A heatmap of several stacks scrolls. Its key and colour bar then stay at the top, where they are seen.
+    const bool isTall = m_figure.panels.back().row > 1 || m_figure.panels.front().y.labels.size() > 12;
     auto* middle = new QCPLayoutGrid;
-    page.addElement(page.rowCount(), 0, middle);
+    const int firstFreeRow = page.rowCount();
+    page.addElement(firstFreeRow + (isTall ? 1 : 0), 0, middle);
+    page.addElement(firstFreeRow + (isTall ? 0 : 1), 0, new KeyElement(this, m_figure, theme));
     m_body = new QCPLayoutGrid;
     middle->addElement(0, 0, m_body);
     addPanels(*m_body);
-    if (m_figure.scale && m_figure.scale->kind != ColorScale::Kind::Categories)
-        middle->addElement(0, 1, makeColorBar(*m_figure.scale));
-    page.addElement(page.rowCount(), 0, new KeyElement(this, m_figure, theme));
+    if (!m_figure.scale || m_figure.scale->kind == ColorScale::Kind::Categories)
+        return;
+    auto* side = new QCPLayoutGrid;
+    middle->addElement(0, 1, side);
+    auto* holder = new QCPLayoutGrid; // the bar resets its own limits
+    side->addElement(0, 0, holder);
+    holder->addElement(0, 0, makeColorBar(*m_figure.scale));
+    if (isTall) {
+        holder->setMaximumSize(QWIDGETSIZE_MAX, 16 * fontMetrics().height());
+        side->addElement(1, 0, new QCPLayoutElement(this));
+        side->setRowStretchFactor(0, 100);
+    }
 }
 
 QCPTextElement* FigureCanvas::makeText(std::string_view text, bool isBold, double scale) {
@@ -116,6 +129,7 @@ QCPAxisRect* FigureCanvas::makeArea(const Panel& panel) {
         y.grid()->setVisible(false);
     }
     if (!panel.grid.empty()) {
+        x.setLabel({}); // PanelLayer puts it under the cells, which may fill only part of the width
         area->setAutoMargins(QCP::msLeft);
         area->setMargins({0, 2, 6, marginsOf(panel) - 2});
     }

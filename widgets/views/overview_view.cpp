@@ -43,9 +43,10 @@ void OverviewView::listWorst() {
     const Report& report = state().report();
     const Metric& ranking = report.reference ? state().metric() : ql::metric("stored_bytes");
     const bool isError = ranking.measures == Metric::Measures::Error;
-    m_listTitle->setText(!isError                ? tr("Highest: %1").arg(qs(ranking.title))
-                         : report.isDifference() ? tr("Most different tensors")
-                                                 : tr("Worst tensors"));
+    m_listTitle->setText(ranking.id == "stored_bytes" ? tr("Largest tensors")
+                         : !isError                   ? tr("Highest %1").arg(qs(ranking.title).toLower())
+                         : report.isDifference()      ? tr("Most different tensors")
+                                                      : tr("Worst tensors"));
     m_list->setEmptyText(report.isComplete() ? tr("Every compared tensor is exact.") : tr("Nothing is measured yet."));
     m_worst = worstTensors(report, state().shown(), ranking, kWorstTensors);
     const QList<ListColumn> columns =

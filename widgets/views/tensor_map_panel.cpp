@@ -6,15 +6,17 @@
 #include "widgets/qt_text.h"
 
 #include <QComboBox>
+#include <QSplitter>
 #include <QToolButton>
 
 namespace ql {
 namespace {
 
-std::string probeText(const std::string& label, const WeightProbe& probe, std::optional<float> reference) {
+std::string probeText(const std::string& label, const WeightProbe& probe, std::optional<float> reference = std::nullopt,
+                      bool isDifference = false) {
     std::vector<std::string> facts;
     if (reference)
-        facts.push_back("error " + shortNumber(probe.value - *reference));
+        facts.push_back(concat(isDifference ? "difference " : "error ", shortNumber(probe.value - *reference)));
     if (probe.code)
         facts.push_back(concat("code ", *probe.code));
     if (probe.coding)
@@ -29,7 +31,7 @@ std::string spanText(std::string_view noun, int64_t first, int64_t count) {
 
 } // namespace
 
-TensorMapPanel::TensorMapPanel(ViewState& state, QWidget* parent)
+TensorMapPanel::TensorMapPanel(ViewState& state, QWidget* beside, QWidget* parent)
     : QWidget(parent), m_state(state), m_plot(new PlotPanel("map", state)), m_quantity(new QComboBox),
       m_pooling(new QComboBox), m_readout(new ElidedLabel) {
     m_quantity->setObjectName("mapQuantity");
@@ -53,7 +55,7 @@ TensorMapPanel::TensorMapPanel(ViewState& state, QWidget* parent)
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->setSpacing(2);
-    layout->addWidget(m_plot, 1);
+    layout->addWidget(makeSplitter("tensorUpper", Qt::Horizontal, {m_plot, beside}, {81, 19}), 1);
     layout->addWidget(m_readout);
 
     for (QComboBox* box : {m_quantity, m_pooling})
@@ -189,13 +191,14 @@ void TensorMapPanel::probe(const Rect& weight) {
         const std::optional<WeightProbe> reference = m_report->reference ? probes.front() : std::nullopt;
         std::vector<std::string> parts{concat("[", weight.row, ", ", weight.col, "]")};
         if (reference)
-            parts.push_back(probeText(m_report->isDifference() ? "A" : "reference", *reference, std::nullopt));
+            parts.push_back(probeText(m_report->isDifference() ? "A" : "reference", *reference));
         for (const size_t candidate : m_shown) {
             const std::string role = m_report->isDifference() || candidate != m_shown.front() ? "B"
                                      : m_shown.size() > 1                                     ? "A"
                                                                                               : "decoded";
             if (const auto& own = probes[firstCandidate + candidate])
-                parts.push_back(probeText(role, *own, reference ? std::optional(reference->value) : std::nullopt));
+                parts.push_back(probeText(role, *own, reference ? std::optional(reference->value) : std::nullopt,
+                                          m_report->isDifference()));
         }
         m_readout->setText(qs(join(parts, "   ")));
     });

@@ -18,7 +18,8 @@ class TensorMapPanel : public QWidget {
     Q_OBJECT
 
 public:
-    explicit TensorMapPanel(ViewState& state, QWidget* parent = nullptr);
+    /// `beside` goes to the right of the map, above the line that reads out what is under the mouse.
+    TensorMapPanel(ViewState& state, QWidget* beside, QWidget* parent = nullptr);
 
     /// `record` is the selected tensor. The zoom stays unless forget() was called.
     void setRecord(TensorId tensor, RecordPtr record);

@@ -34,20 +34,21 @@ QString resultText(const Report& report, const TensorRecord& record, size_t cand
 
 TensorView::TensorView(ViewState& state, QWidget* parent)
     : View(state, parent), m_pages(new QStackedWidget), m_name(new ElidedLabel), m_shape(new ElidedLabel),
-      m_results{new ElidedLabel, new ElidedLabel}, m_map(new TensorMapPanel(state)), m_largestTitle(new ElidedLabel),
+      m_results{new ElidedLabel, new ElidedLabel}, m_largestTitle(new ElidedLabel),
       m_largest(new ListView("largestErrors", 1)), m_largestPane(makeTitled(m_largestTitle, m_largest)),
-      m_logAxis(new QCheckBox(tr("Log axis"))), m_values(new PlotPanel("weights", state)),
-      m_errors(new PlotPanel("errors", state)), m_codes(new PlotPanel("codes", state)),
-      m_rows(new PlotPanel("rowProfile", state)), m_columns(new PlotPanel("columnProfile", state)) {
+      m_map(new TensorMapPanel(state, m_largestPane)), m_logAxis(new QCheckBox(tr("Log axis"))),
+      m_values(new PlotPanel("weights", state)), m_errors(new PlotPanel("errors", state)),
+      m_codes(new PlotPanel("codes", state)), m_rows(new PlotPanel("rowProfile", state)),
+      m_columns(new PlotPanel("columnProfile", state)) {
     m_name->setObjectName("tensorName");
     m_results[0]->setObjectName("tensorResult");
     QLabel* invitation = makeParagraph(tr("Select a layer on the left, or a cell of the overview."));
     invitation->setAlignment(Qt::AlignCenter);
     invitation->setForegroundRole(QPalette::PlaceholderText);
-    QWidget* upper = makeSplitter("tensorUpper", Qt::Horizontal, {m_map, m_largestPane}, {79, 21});
+
     m_pages->addWidget(invitation);
     m_pages->addWidget(makeColumn({makeRow({m_name->bold(), m_shape->faint(), nullptr}), m_results[0], m_results[1],
-                                   makeSplitter("tensor", Qt::Vertical, {upper, makeLowerTabs()}, {57, 43})},
+                                   makeSplitter("tensor", Qt::Vertical, {m_map, makeLowerTabs()}, {57, 43})},
                                   2));
     fillWith(this, m_pages, 6);
 

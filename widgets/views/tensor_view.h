@@ -41,10 +41,10 @@ private:
     ElidedLabel* m_name;
     ElidedLabel* m_shape;
     std::array<ElidedLabel*, 2> m_results;
-    TensorMapPanel* m_map;
     ElidedLabel* m_largestTitle;
     ListView* m_largest;
     QWidget* m_largestPane;
+    TensorMapPanel* m_map;
     QCheckBox* m_logAxis;
     PlotPanel* m_values;
     PlotPanel* m_errors;

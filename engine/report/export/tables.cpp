@@ -72,7 +72,7 @@ std::string summaryCsv(const Report& report) {
         csv.text(model.label)
             .text("all")
             .integer(summary.all.tensors)
-            .integer(model.weights)
+            .integer(model.weights > 0 ? std::optional(model.weights) : std::nullopt)
             .integer(model.storedBytes);
         csv.number(model.bitsPerWeight()).number(share(model.quantizedWeights, model.weights));
         csv.number(snr.of(summary.all)).number(snr.of(summary.quantized));

@@ -105,6 +105,24 @@ private Q_SLOTS:
         QVERIFY(readFile(box / "p/storage.pdf").starts_with("%PDF"));
     }
 
+    void aFolderOfGgufFilesGivesACandidateEach() {
+        const Sandbox box;
+        fs::copy(fixture("gguf/split"), box / "repo");
+        for (const char* name : {"llama-Q4_K_M.gguf", "imatrix.gguf"})
+            fs::copy(fixture("gguf") / name, box / "repo");
+        fs::copy(fixture("gguf/llama"), box / "original");
+        const std::vector<CsvRow> rows =
+            parseCsv(run(box, "compare original repo --imatrix repo/imatrix.gguf --only down_proj --csv -").out);
+        QCOMPARE(rows.size(), 2U);
+        QCOMPARE(rows[0].at("format_id") + " " + rows[1].at("format_id"), "llama-Q4_K_M llama");
+        QCOMPARE(numberIn(rows[0], "weighted_relative_squared_error"),
+                 numberIn(rows[1], "weighted_relative_squared_error"));
+        QCOMPARE(parseCsv(run(box, "compare repo/llama-Q4_K_M.gguf repo --only ffn_down --csv -").out).size(), 1U);
+        QVERIFY_CONTAINS(run(box, "inspect repo").err,
+                         "holds several models; open one of them: llama-Q4_K_M.gguf, llama-00001-of-00003.gguf");
+        QVERIFY_CONTAINS(run(box, "inspect repo/imatrix.gguf").err, "is an importance matrix, not a model");
+    }
+
     void inspectAndOverridesNeedOneModel() {
         const DemoBox box;
         QVERIFY_CONTAINS(run(box, "inspect mixed").out, "gptq-int2-g32");

@@ -4,6 +4,7 @@
 
 using namespace ql;
 using namespace ql::test;
+using namespace std::string_literals;
 
 namespace {
 
@@ -114,7 +115,21 @@ private Q_SLOTS:
             QTest::newRow(cause) << file << QByteArray::fromStdString(bytes) << cause;
         };
         row("notes.txt", "", "holds no weights");
-        row("unet/model.safetensors", "", "open one of its folders: unet");
+        row("unet/model.safetensors", "", "open unet/model.safetensors");
+        row("m.gguf", "tjgg and so on", "m.gguf: is an old GGML file");
+        row("m.gguf", "GGUF\1\0\0\0"s, "is GGUF version 1");
+        row("m.gguf", "GGUF\0\0\0\3"s, "big-endian");
+        row("m.gguf", "GGUF\3\0\0\0"s + std::string(16, '\1'), "claims 72340172838076673 tensors");
+        row("m.gguf", readFile(fixture("gguf/llama-Q4_K_M.gguf")).substr(0, 900), "m.gguf: the file is cut short");
+        const std::string zip = readFile(fixture("torch/zip.bin"));
+        const std::string legacyStart = readFile(fixture("torch/legacy.bin")).substr(0, 15) + "N.N.";
+        row("m.bin", zip.substr(0, zip.size() / 2), "m.bin: the file is cut short: its zip directory");
+        row("m.pt", legacyStart + "cos\nsystem\n)R.].",
+            "m.pt: holds no state dict of tensors: its pickle names os.system, which was not run");
+        row("m.pt", legacyStart + "}q\1K\1h\1s.].", "holds no state dict of tensors");
+        row("m.pt", legacyStart + "h\7.", "recalls a value that it never stored");
+        row("m.pt", legacyStart + "X\xff\xff\xff\x7f", "claims 2147483647 bytes");
+        row("m.pt", legacyStart + "R.", "the stack is empty");
         row("model.safetensors", kPointer, "model.safetensors: is a Git LFS pointer");
         row("model.safetensors", "", "model.safetensors: the file is empty");
         row("model.safetensors", "<!DOCTYPE html><html>", "is a web page");
@@ -166,6 +181,22 @@ private Q_SLOTS:
         fs::remove(box / "bad" / kSecond);
         fs::remove(box / "bad" / kIndex);
         QVERIFY(analyse({good, box / "bad"}).hasFailures());
+    }
+
+    void unknownGlobalsAreNamedAndTheTensorsKept() {
+        QVERIFY_CONTAINS(Model(fixture("torch/nested.ckpt")).notes().at(0),
+                         "nested.ckpt: its pickle names argparse.Namespace");
+        QVERIFY(Model(fixture("torch/zip.bin")).notes().empty());
+    }
+
+    void aCutLegacyCheckpointKeepsWhatItHas() {
+        const Sandbox box;
+        const std::string whole = readFile(fixture("torch/legacy.bin"));
+        writeFile(box / "m.bin", whole.substr(0, whole.size() - 200));
+        const Model model(box / "m.bin");
+        const auto damaged =
+            std::ranges::count_if(model.weights(), [](const Weight& weight) { return weight.problem.has_value(); });
+        QVERIFY(damaged > 0 && damaged < 24);
     }
 
     void aFileThatChangesAfterOpeningIsAnError() {

@@ -196,6 +196,36 @@ private Q_SLOTS:
         QCOMPARE(user.window.windowTitle(), "w4 and mixed against base");
     }
 
+    void aGgufFolderOffersItsModelsAndTakesAnImportanceMatrix() {
+        fs::copy(fixture("gguf/split"), inBox("repo"));
+        for (const char* name : {"llama-Q4_K_M.gguf", "imatrix.gguf"})
+            fs::copy(fixture("gguf") / name, inBox("repo"));
+        WindowDriver user;
+        user.open({fixture("gguf/llama")});
+        WindowDriver::drop(user.find("slotA"), {inBox("repo")});
+        QTRY_VERIFY(user.notices().contains("repo holds 2 models"));
+        user.chooseFromMenu("choices", "llama-Q4_K_M.gguf");
+        user.waitForResults(2);
+        QCOMPARE(user.window.windowTitle(), "llama-Q4_K_M against llama");
+
+        user.chooseFromMenu("importance", "Choose");
+        user.answerDialog(fixture("gguf/imatrix.dat"));
+        QTRY_COMPARE(user.state().report().importanceFile, "imatrix.dat");
+        user.waitForResults(2);
+        user.chooseFromBox("heatmap/metric", "Weighted error");
+        QCOMPARE(user.plot("heatmap").figure().panels.at(0).grid.at(0).state, CellState::Value);
+        QCOMPARE(user.plot("heatmap").figure().panels.at(1).grid.at(0).state, CellState::NoData);
+        FigureView& heatmap = user.plot("heatmap");
+        QTest::mouseDClick(heatmap.surface(), Qt::LeftButton, {}, positionOfCell(heatmap, 0, "self_attn.q_proj", 0));
+        user.clickTab("Row and column profiles");
+        QTRY_VERIFY(!user.plot("importanceProfile").figure().panels.empty());
+        QVERIFY_CONTAINS(user.find<QLabel>("tensorResult").text(), "query head permutation");
+        user.clickTab("Models");
+        user.clickTab("Metadata");
+        QTest::keyClicks(&user.find("metadataFilter"), "general.architecture");
+        QCOMPARE(cellText(user.find<ListView>("metadata"), 0, 2), "llama");
+    }
+
     void exportEverything() {
         WindowDriver user;
         user.open(wholeDemo());

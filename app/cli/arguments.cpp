@@ -48,6 +48,7 @@ constexpr auto kOptions = std::to_array<OptionInfo>({
     {"plot-format", "FORMAT", kReporting, "png (the default), svg or pdf"},
     {"metric", "NAME", kReporting, "the CSV column that the plots show (snr_db)"},
     {"label", "NAME", kReporting, "name the candidates, in order; may be repeated"},
+    {"imatrix", "FILE", bit(Compare), "llama.cpp's importance matrix, for the weighted error"},
     {"only", "REGEX", bit(Compare), "only the tensors whose name holds a match"},
     {"exact", "", bit(Compare), "percentiles and histograms from every weight; reads twice"},
     {"threads", "N", bit(Compare), "how many threads (all cores)"},
@@ -116,6 +117,7 @@ Arguments parseArguments(const std::vector<std::string>& words) {
         arguments.paths.emplace_back(path.toStdString());
     for (const QString& label : parser.values("label"))
         arguments.labels.push_back(label.toStdString());
+    arguments.importance = parser.value("imatrix").toStdString();
     arguments.analysis.exact = parser.isSet("exact");
     if (parser.isSet("threads")) {
         constexpr int kMostThreads = 256;
@@ -139,7 +141,7 @@ std::string helpText() {
     for (const CommandInfo& command : kCommands)
         text += line(concat("quantloupe ", command.name, command.name.empty() ? "" : " ", command.operands), 43,
                      command.help);
-    text += "\nA PATH is a model's folder, a shard or index in it, a safetensors file, a Hugging Face cache folder,\n"
+    text += "\nA PATH is a model's folder, a shard or index in it, a single file, a Hugging Face cache folder,\n"
             "or a repo id that is already in that cache. A FILE of - is standard output.\n\n";
     for (const OptionInfo& option : kOptions)
         text += line(concat("--", option.name, " ", option.value), 22, option.help);

@@ -13,6 +13,7 @@ struct Arguments {
     OutputRequest outputs;
     std::vector<std::string> labels;
     std::optional<Pattern> only;
+    std::filesystem::path importance;
     AnalysisOptions analysis;
     bool usesCache = true;
     bool opensDemo = false;

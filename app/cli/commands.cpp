@@ -106,15 +106,34 @@ int finish(Report report, const std::vector<std::string>& labels, const OutputRe
     return shared->hasFailures() ? kSomeTensorFailed : kDone;
 }
 
-int compare(const Arguments& arguments) {
+/// A candidate that is a folder of several models stands for all of them but the reference.
+std::vector<ModelPtr> openModels(const std::vector<fs::path>& paths) {
     std::vector<ModelPtr> models;
-    for (const fs::path& path : arguments.paths) {
+    for (const fs::path& path : paths) {
         if (looksLikeReport(path))
             throw Error(path.string(), "is not a model; a saved report opens with `quantloupe inspect`");
-        models.push_back(std::make_shared<Model>(path));
+        try {
+            models.push_back(std::make_shared<Model>(path));
+        } catch (const SeveralModels& several) {
+            if (models.empty())
+                throw;
+            for (const fs::path& one : several.paths()) {
+                auto model = std::make_shared<Model>(one);
+                if (model->checkpoint().files.front()->path != models.front()->checkpoint().files.front()->path)
+                    models.push_back(std::move(model));
+            }
+        }
     }
-    const auto comparison =
-        std::make_shared<Comparison>(models.front(), std::vector(models.begin() + 1, models.end()), arguments.only);
+    if (models.size() < 2)
+        throw Error(paths.back().string(), "holds no model but the reference");
+    return models;
+}
+
+int compare(const Arguments& arguments) {
+    const std::vector<ModelPtr> models = openModels(arguments.paths);
+    const auto comparison = std::make_shared<Comparison>(
+        models.front(), std::vector(models.begin() + 1, models.end()), arguments.only,
+        arguments.importance.empty() ? nullptr : std::make_shared<ImportanceFile>(arguments.importance));
     if (comparison->jobs().empty())
         throw Error("--only matches no tensor");
     checkOutputs(arguments.outputs, *comparison);

@@ -31,11 +31,15 @@ Opened openPaths(const std::vector<fs::path>& paths, const std::stop_token& stop
             if (looksLikeReport(paths[i])) {
                 opened.savedReport = readReport(paths[i]);
                 opened.savedReportPath = fs::absolute(paths[i]);
+            } else if (ImportanceFile::recognizes(paths[i])) {
+                opened.importance = std::make_shared<ImportanceFile>(paths[i]);
             } else if (!paths[i].empty()) {
                 const auto model = std::make_shared<Model>(paths[i]);
                 opened.infos[i] = describeModel(*model);
                 opened.models[i] = model;
             }
+        } catch (const SeveralModels& several) {
+            opened.choices.insert(opened.choices.end(), several.paths().begin(), several.paths().end());
         } catch (const Error& error) {
             opened.problems << qs(error.what());
         }
@@ -85,12 +89,12 @@ void EngineBridge::open(PathFinder findPaths, std::function<void(Opened)> done) 
     });
 }
 
-void EngineBridge::compare(ModelPtr reference, std::vector<ModelPtr> candidates) {
+void EngineBridge::compare(ModelPtr reference, std::vector<ModelPtr> candidates, ImportancePtr importance) {
     m_poll.stop();
     m_analysis.reset();
-    restart(m_analysisLane, [this, reference = std::move(reference),
-                             candidates = std::move(candidates)](const std::stop_token& /*stop*/) {
-        const auto comparison = std::make_shared<const Comparison>(reference, candidates);
+    restart(m_analysisLane, [this, reference = std::move(reference), candidates = std::move(candidates),
+                             importance = std::move(importance)](const std::stop_token& /*stop*/) {
+        const auto comparison = std::make_shared<const Comparison>(reference, candidates, std::nullopt, importance);
         return [this, comparison, outline = std::make_shared<const Report>(comparison->outline())] {
             adopt(comparison, outline);
         };

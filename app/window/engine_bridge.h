@@ -14,6 +14,9 @@ struct Opened {
     std::vector<ModelInfo> infos;
     std::optional<Report> savedReport;
     std::filesystem::path savedReportPath;
+    ImportancePtr importance;
+    /// The models of a folder that holds several.
+    std::vector<std::filesystem::path> choices;
     QStringList problems;
 };
 
@@ -32,7 +35,7 @@ public:
     /// `findPaths` runs off the GUI thread. Requests are answered in order.
     void open(PathFinder findPaths, std::function<void(Opened)> done);
     /// Pairs the models, then measures them or finds them in the cache. Without a reference there is only the outline.
-    void compare(ModelPtr reference, std::vector<ModelPtr> candidates);
+    void compare(ModelPtr reference, std::vector<ModelPtr> candidates, ImportancePtr importance);
     /// Lets go of the models.
     void clear();
     void cancel();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/pairing/model.h"
+#include "engine/pairing/importance.h"
 #include "widgets/views/slot_bar.h"
 
 namespace ql {
@@ -28,6 +28,9 @@ public:
     /// Null empties the slot.
     void put(Slot slot, SourcePtr source);
     void swap(Slot first, Slot second);
+
+    /// May be null.
+    ImportancePtr importance;
 
 private:
     void closeGaps() { m_slots.erase(std::remove(m_slots.begin() + 1, m_slots.end(), nullptr), m_slots.end()); }

@@ -6,6 +6,7 @@
 #include "app/window/run_status.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/theme.h"
+#include "widgets/qt_text.h"
 #include "widgets/views/compare_view.h"
 #include "widgets/views/layer_panel.h"
 #include "widgets/views/models_view.h"
@@ -107,6 +108,9 @@ void MainWindow::connectStartPage() {
 void MainWindow::connectSlotBar() {
     connect(m_slots, &SlotBar::chosen, &m_session, &Session::put);
     connect(m_slots, &SlotBar::swapped, &m_session, &Session::swap);
+    connect(m_slots, &SlotBar::importanceChosen, this,
+            [this](const std::filesystem::path& path) { m_session.add({path}); });
+    connect(m_slots, &SlotBar::importanceRemoved, &m_session, &Session::removeImportance);
     connect(m_slots, &SlotBar::removed, &m_session, &Session::remove);
     connect(m_slots, &SlotBar::relabelled, &m_session, &Session::relabel);
 }
@@ -130,6 +134,8 @@ void MainWindow::showLineup() {
     for (const SourcePtr& source : m_session.lineup().bySlot())
         models.push_back(source ? &source->info : nullptr);
     m_slots->setModels(models, m_session.isSavedReport());
+    const ImportancePtr& importance = m_session.lineup().importance;
+    m_slots->setImportanceName(importance ? qs(importance->source().name) : QString());
     m_slots->setVisible(!m_session.lineup().isEmpty());
     m_start->setRecent(recentItems());
     setWindowTitle(m_session.title().replace("[*]", "[*][*]") +

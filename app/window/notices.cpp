@@ -45,6 +45,21 @@ Notice askForReference(Session& session, const NoticeTargets& targets) {
     return notice;
 }
 
+Notice offerChoices(Session& session) {
+    const Paths paths = session.choices();
+    std::filesystem::path folder = paths.front().parent_path();
+    if (std::ranges::any_of(paths,
+                            [&](const auto& path) { return !path.string().starts_with((folder / "").string()); }))
+        folder = folder.parent_path();
+    Notice notice{.text = qs(concat(folder.string(), " holds ", counted(paths.size(), "model"), "."))};
+    for (const std::filesystem::path& path : paths)
+        notice.choices.push_back(
+            {qs(path.lexically_relative(folder).string()), [&session, path] { session.choose({path}); }});
+    if (paths.size() > 1)
+        notice.actions.push_back({tr("Open all"), [&session, paths] { session.choose(paths); }});
+    return notice;
+}
+
 std::optional<Notice> nextStep(Session& session, const NoticeTargets& targets) {
     const Lineup& lineup = session.lineup();
     if (lineup.isEmpty() || session.isSavedReport())
@@ -65,12 +80,16 @@ std::vector<Notice> noticesOf(Session& session, const NoticeTargets& targets) {
     std::vector<Notice> notices;
     for (const QString& problem : session.problems().mid(0, 3))
         notices.push_back({true, problem, {}});
+    if (!session.choices().empty())
+        notices.push_back(offerChoices(session));
     const Report& report = session.state().report();
     for (const size_t candidate : session.state().shown()) {
         const std::vector<std::string> problems = problemsOf(report, candidate);
         if (problems.empty())
             continue;
-        Notice notice{true, qs(concat(report.candidates[candidate].label, ": ", problems.front())), {}};
+        Notice notice{problems.size() > report.candidates[candidate].notes.size(),
+                      qs(concat(report.candidates[candidate].label, ": ", problems.front())),
+                      {}};
         if (problems.size() > 1)
             notice.actions.push_back({tr("Show all"), targets.showAllProblems});
         notices.push_back(std::move(notice));

@@ -72,11 +72,22 @@ RecentItem Session::asRecentItem() const {
     RecentItem item{title(), {}};
     for (const SourcePtr& source : m_lineup.bySlot())
         item.paths << (source ? qs(source->model->checkpoint().path.string()) : QString());
+    if (m_lineup.importance)
+        item.paths << qs(m_lineup.importance->source().path.string());
     return item;
 }
 
 void Session::open(const Paths& paths) {
     load([paths] { return paths; }, replaceAll);
+}
+
+void Session::choose(const Paths& paths) {
+    load([paths] { return paths; }, m_placeChoice);
+}
+
+void Session::removeImportance() {
+    m_lineup.importance.reset();
+    applyLineup();
 }
 
 void Session::openDemo() {
@@ -111,23 +122,36 @@ void Session::add(const Paths& paths) {
 
 void Session::put(Slot slot, const std::filesystem::path& path) {
     load([path] { return Paths{path}; },
-         [slot](Lineup& lineup, const std::vector<SourcePtr>& sources) { lineup.put(slot, sources.front()); });
+         [slot](Lineup& lineup, const std::vector<SourcePtr>& sources) {
+             lineup.put(slot, sources.front());
+             addAll(lineup, {sources.begin() + 1, sources.end()});
+         });
 }
 
 void Session::load(EngineBridge::PathFinder findPaths, Placer place) {
     m_bridge.open(std::move(findPaths), [this, place = std::move(place)](Opened opened) {
         m_problems = opened.problems;
+        m_choices = opened.choices;
         std::vector<SourcePtr> sources(opened.models.size());
         for (size_t i = 0; i < sources.size(); ++i) {
             if (opened.models[i])
                 sources[i] = std::make_shared<Source>(Source{opened.models[i], std::move(opened.infos[i])});
         }
-        if (std::ranges::count(sources, nullptr) < std::ssize(sources)) {
+        const bool hasModel = std::ranges::count(sources, nullptr) < std::ssize(sources);
+        m_placeChoice = hasModel ? addAll : place; // what was opened beside the folder stays
+        if (hasModel) {
             if (opened.savedReport)
                 m_problems << tr("%1: a saved report opens only by itself").arg(qs(opened.savedReportPath.string()));
             if (isSavedReport())
                 m_lineup = {};
             place(m_lineup, sources);
+            m_lineup.importance = opened.importance ? opened.importance : m_lineup.importance;
+            applyLineup();
+        } else if (opened.importance && (m_lineup.isEmpty() || isSavedReport())) {
+            m_problems << tr("%1 is an importance matrix. Open the models first, then add it.")
+                              .arg(qs(opened.importance->source().name));
+        } else if (opened.importance) {
+            m_lineup.importance = opened.importance;
             applyLineup();
         } else if (opened.savedReport) {
             m_savedReportPath = opened.savedReportPath;
@@ -145,6 +169,7 @@ void Session::showSavedReport(Report report) {
     for (const ModelInfo& candidate : report.candidates)
         m_lineup.put(m_lineup.bySlot().size(), std::make_shared<Source>(Source{nullptr, candidate}));
     m_requested = m_reported = m_lineup.sources();
+    m_requestedImportance.reset();
     publish(std::move(report), true);
     applyLineup();
 }
@@ -168,6 +193,7 @@ void Session::relabel(Slot slot, const QString& label) {
 void Session::close() {
     m_lineup = {};
     m_problems.clear();
+    m_choices.clear();
     applyLineup();
     Q_EMIT problemsChanged();
 }
@@ -179,17 +205,18 @@ void Session::applyLineup() {
         m_requested = m_reported = {};
         m_state.resetReport({}, {});
     } else if (!m_requested.empty() && m_requested.front() == sources.front() &&
-               std::ranges::is_permutation(m_requested, sources)) {
+               std::ranges::is_permutation(m_requested, sources) && m_requestedImportance == m_lineup.importance) {
         if (m_reported == m_requested) // else the outline is on its way, and will be shown in this order
             publish(m_state.report(), false);
     } else {
         m_requested = sources;
+        m_requestedImportance = m_lineup.importance;
         std::vector<ModelPtr> models;
         std::ranges::transform(sources, std::back_inserter(models), &Source::model);
         if (models.size() == 1)
-            m_bridge.compare(nullptr, models);
+            m_bridge.compare(nullptr, models, nullptr);
         else
-            m_bridge.compare(models.front(), {models.begin() + 1, models.end()});
+            m_bridge.compare(models.front(), {models.begin() + 1, models.end()}, m_lineup.importance);
     }
     if (!sources.empty())
         addRecentItem(asRecentItem());

@@ -24,6 +24,11 @@ public:
     /// What went wrong since the user last opened something.
     [[nodiscard]] const QStringList& problems() const { return m_problems; }
 
+    /// The models of a folder that held several, until the user has chosen.
+    [[nodiscard]] const Paths& choices() const { return m_choices; }
+    /// Opens some of choices() as the folder was meant to be.
+    void choose(const Paths& paths);
+
     /// These replace what is open, unless none of the paths opens.
     void open(const Paths& paths);
     void openDemo();
@@ -36,6 +41,7 @@ public:
     void swap(Slot first, Slot second);
     void remove(Slot slot);
     void relabel(Slot slot, const QString& label);
+    void removeImportance();
     void close();
 
 Q_SIGNALS:
@@ -58,7 +64,10 @@ private:
     std::vector<SourcePtr> m_requested;
     std::vector<SourcePtr> m_reported;
     std::filesystem::path m_savedReportPath;
+    ImportancePtr m_requestedImportance;
     QStringList m_problems;
+    Paths m_choices;
+    Placer m_placeChoice;
 };
 
 } // namespace ql

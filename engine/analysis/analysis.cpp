@@ -36,9 +36,9 @@ Analysis::Analysis(ComparisonPtr comparison, Report start, AnalysisOptions optio
                                  [&](const Entry& entry) { return start.isPending(entry); }))
             continue;
         m_queue.push_back(tensor);
-        m_bytesOfJob[tensor] = job.reference.weight->storedBytes();
+        m_bytesOfJob[tensor] = job.reference.storedBytes();
         for (const Operand& candidate : job.candidates)
-            m_bytesOfJob[tensor] += candidate.status == Status::Ok ? candidate.weight->storedBytes() : 0;
+            m_bytesOfJob[tensor] += candidate.status == Status::Ok ? candidate.storedBytes() : 0;
         m_totalBytes += m_bytesOfJob[tensor];
     }
 }
@@ -69,8 +69,9 @@ void Analysis::runJob(TensorId tensor, WorkspacePool& pool, const std::stop_toke
     };
     TensorRecord record = *m_builder.record(tensor);
     measure(pairedSubjects(m_comparison->jobs()[tensor], record, [](size_t /*candidate*/) { return true; }),
-            {Resolution::forTensorCount(m_comparison->reference()->weights().size()), m_options.exact, credit}, pool,
-            stop);
+            {Resolution::forTensorCount(m_comparison->referenceTensors()), m_options.exact,
+             m_comparison->jobs()[tensor].readImportance, credit},
+            pool, stop);
     m_builder.replace(tensor, std::move(record));
     m_doneBytes += bytes - credited;
     ++m_doneTensors;
@@ -104,7 +105,7 @@ TensorRecord measureInFull(const Job& job, TensorRecord outline, std::span<const
         const std::vector<Subject> paired =
             pairedSubjects(job, outline, [&](size_t i) { return std::ranges::count(candidates, i) > 0; });
         if (!paired.empty())
-            measure(paired, options, pool, stop);
+            measure(paired, {options.resolution, options.exact, job.readImportance}, pool, stop);
         const auto measureAlone = [&](const Operand& operand, Entry& entry) {
             if (operand.isDecodable() && std::ranges::find(paired, &operand, &Subject::operand) == paired.end())
                 measure(std::array{Subject{&operand, &entry}}, options, pool, stop);

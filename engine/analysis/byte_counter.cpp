@@ -59,6 +59,8 @@ constexpr size_t kTableSize = 256 + 8; // the tables' counters for one value fal
 ByteCounter::ByteCounter(int levels) : m_levels(levels), m_tables(levels > 0 ? kTables * kTableSize : 0) {}
 
 void ByteCounter::add(std::span<const uint8_t> bytes) {
+    if (m_levels == 0)
+        return;
     uint64_t* tables = m_tables.data();
     size_t i = m_levels <= 16 ? HWY_DYNAMIC_DISPATCH(countNibbles)(bytes.data(), bytes.size(), m_levels, tables) : 0;
     for (; i + 8 <= bytes.size(); i += 8) {

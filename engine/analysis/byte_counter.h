@@ -9,7 +9,7 @@ namespace ql {
 /// Counts how often each byte value occurs: codes, or the bins of a histogram.
 class ByteCounter {
 public:
-    /// Bytes must be below `levels`, which is at most 256.
+    /// Bytes must be below `levels`, which is at most 256. With 0 levels nothing is counted.
     explicit ByteCounter(int levels = 0);
 
     void add(std::span<const uint8_t> bytes);

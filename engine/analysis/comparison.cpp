@@ -32,13 +32,15 @@ public:
             return entry;
         const auto rule = m_ruleOfLayer.find(withoutSuffix(weight->name, ".weight"));
         entry.storage = {.name = weight->name,
-                         .format = weight->scheme.name(),
+                         .format = operand.scheme().name(),
                          .dtype = std::string(describe(weight->parts.front()->dtype).torchName),
-                         .quantized = weight->scheme.quantized,
-                         .bits = weight->scheme.bits,
-                         .bytes = operand.isTied ? 0 : weight->storedBytes(),
-                         .weights = operand.isTied || !weight->shape ? 0 : elementCount(*weight->shape),
-                         .overridingRule = std::string(rule == m_ruleOfLayer.end() ? "" : rule->second)};
+                         .quantized = operand.scheme().quantized,
+                         .bits = operand.scheme().bits,
+                         .bytes = operand.isTied ? 0 : operand.storedBytes(),
+                         .weights = operand.isTied || !weight->shape ? 0 : elementCount(operand.shape().value()),
+                         .overridingRule = std::string(rule == m_ruleOfLayer.end() ? "" : rule->second),
+                         .endpointCodes = operand.scheme().endpointCodes,
+                         .saturatedCodes = operand.scheme().saturatedCodes};
         return entry;
     }
 
@@ -96,11 +98,22 @@ ModelInfo describeModel(const Model& model) {
     return info;
 }
 
-Comparison::Comparison(ModelPtr reference, std::vector<ModelPtr> candidates, const std::optional<Pattern>& only)
+Comparison::Comparison(ModelPtr reference, std::vector<ModelPtr> candidates, const std::optional<Pattern>& only,
+                       ImportancePtr importance)
     : m_reference(std::move(reference)), m_candidates(std::move(candidates)),
-      m_jobs(pairModels(m_reference.get(), m_candidates)) {
+      m_importance(m_reference ? std::move(importance) : nullptr),
+      m_pairing(pairModels(m_reference.get(), m_candidates)) {
+    if (m_importance) {
+        const std::vector<ModelPtr> all = models();
+        const auto gguf = std::ranges::find_if(all, &Model::isGguf);
+        if (attachImportance(m_importance, *m_reference, gguf == all.end() ? *m_reference : **gguf, m_pairing.jobs) ==
+            0)
+            m_pairing.notes.front() =
+                concat(m_importance->source().name, " has no entry for any tensor of the reference",
+                       m_pairing.notes.front().empty() ? "" : "; ", m_pairing.notes.front());
+    }
     if (only)
-        std::erase_if(m_jobs, [&](const Job& job) { return !only->matches(job.name); });
+        std::erase_if(m_pairing.jobs, [&](const Job& job) { return !only->matches(job.name); });
 }
 
 std::vector<ModelPtr> Comparison::models() const {
@@ -117,12 +130,16 @@ Report Comparison::outline() const {
         makers.emplace_back(*model);
     if (m_reference)
         report.reference = describeModel(*m_reference);
-    for (const ModelPtr& candidate : m_candidates)
-        report.candidates.push_back(describeModel(*candidate));
+    for (size_t i = 0; i < m_candidates.size(); ++i) {
+        report.candidates.push_back(describeModel(*m_candidates[i]));
+        if (!m_pairing.notes[i].empty())
+            report.candidates.back().notes.push_back(m_pairing.notes[i]);
+    }
+    report.importanceFile = m_importance ? m_importance->source().name : "";
     report.setLabels(report.labels());
 
     std::vector<std::shared_ptr<TensorRecord>> records;
-    for (const Job& job : m_jobs) {
+    for (const Job& job : jobs()) {
         TensorRecord& record = *records.emplace_back(std::make_shared<TensorRecord>());
         record.name = job.name;
         record.shape = job.reference.shape();
@@ -131,8 +148,8 @@ Report Comparison::outline() const {
         for (size_t i = 0; i < job.candidates.size(); ++i) {
             Entry& entry = record.candidates.emplace_back(makers[i + (m_reference ? 1 : 0)](job.candidates[i]));
             if (job.reference.isTied && entry.status == Status::Ok)
-                entry.transform = concat(entry.transform, entry.transform.empty() ? "" : "; ", "reference ",
-                                         record.reference.transform);
+                entry.transform = concat(entry.transform, entry.transform.empty() ? "" : "; ", "reference tied to ",
+                                         job.reference.weight->name);
             if (!record.shape)
                 record.shape = job.candidates[i].shape();
         }
@@ -149,6 +166,8 @@ void Comparison::refuseAsOutput(const std::filesystem::path& path) const {
         if (std::filesystem::equivalent(path, own, ignored))
             throw Error(path.string(), "is one of the model's own files, which are never written to");
     };
+    if (m_importance)
+        refuse(m_importance->source().path);
     for (const ModelPtr& model : models()) {
         for (const auto& file : model->checkpoint().files)
             refuse(file->path);

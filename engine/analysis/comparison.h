@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/core/pattern.h"
-#include "engine/pairing/pairing.h"
+#include "engine/pairing/importance.h"
 #include "engine/report/report.h"
 
 namespace ql {
@@ -12,13 +12,18 @@ ModelInfo describeModel(const Model& model);
 class Comparison {
 public:
     /// Without a reference there must be exactly one candidate. `only` keeps the jobs whose name it matches.
-    Comparison(ModelPtr reference, std::vector<ModelPtr> candidates, const std::optional<Pattern>& only = std::nullopt);
+    Comparison(ModelPtr reference, std::vector<ModelPtr> candidates, const std::optional<Pattern>& only = std::nullopt,
+               ImportancePtr importance = nullptr);
 
     [[nodiscard]] const ModelPtr& reference() const { return m_reference; }
     [[nodiscard]] const std::vector<ModelPtr>& candidates() const { return m_candidates; }
     /// The reference, if there is one, then the candidates.
     [[nodiscard]] std::vector<ModelPtr> models() const;
-    [[nodiscard]] const std::vector<Job>& jobs() const { return m_jobs; }
+    [[nodiscard]] const std::vector<Job>& jobs() const { return m_pairing.jobs; }
+    /// Whatever `only` keeps.
+    [[nodiscard]] size_t referenceTensors() const { return m_pairing.referenceTensors; }
+    /// May be null.
+    [[nodiscard]] const ImportancePtr& importance() const { return m_importance; }
 
     /// All that the headers tell: a report in which nothing is measured yet.
     [[nodiscard]] Report outline() const;
@@ -29,7 +34,8 @@ public:
 private:
     ModelPtr m_reference;
     std::vector<ModelPtr> m_candidates;
-    std::vector<Job> m_jobs;
+    ImportancePtr m_importance;
+    Pairing m_pairing;
 };
 
 using ComparisonPtr = std::shared_ptr<const Comparison>;

@@ -36,11 +36,31 @@ void addToBins(std::span<const double> values, int64_t firstIndex, int64_t binSi
 
 BandEnergy::BandEnergy(const Rect& rect) : band(rect), rows(padded(rect.rows)), columns(padded(rect.cols)) {}
 
-EnergyTally::EnergyTally(Extent extent, int bins)
-    : m_extent(extent), m_bins(bins), m_rowBinSize(ceilDiv(extent.rows, std::max(bins, 1))),
+EnergyTally::EnergyTally(Extent extent, int bins, const Importance& importance)
+    : m_extent(extent), m_bins(bins), m_importance(&importance), m_rowBinSize(ceilDiv(extent.rows, std::max(bins, 1))),
       m_rowBins(static_cast<size_t>(ceilDiv(extent.rows, m_rowBinSize))), m_columns(static_cast<size_t>(extent.cols)) {}
 
+Profile EnergyTally::importanceProfile() const {
+    const std::vector<float>& values = m_importance->values;
+    if (m_bins == 0 || values.empty() || m_importance->isByRow)
+        return {};
+    Profile profile{ceilDiv(m_extent.cols, m_bins), {}};
+    for (int64_t first = 0; first < m_extent.cols; first += profile.binSize) {
+        const int64_t count = std::min(profile.binSize, m_extent.cols - first);
+        profile.rms.push_back(static_cast<float>(
+            std::accumulate(values.begin() + first, values.begin() + first + count, 0.0) / static_cast<double>(count)));
+    }
+    return profile;
+}
+
 void EnergyTally::merge(const BandEnergy& band) {
+    if (std::span<const float> weights = m_importance->values; !weights.empty()) {
+        weights = m_importance->isByRow
+                      ? weights.subspan(static_cast<size_t>(band.band.row), static_cast<size_t>(band.band.rows))
+                      : weights;
+        m_weighted += std::inner_product(weights.begin(), weights.end(),
+                                         (m_importance->isByRow ? band.rows : band.columns).begin(), 0.0);
+    }
     addToBins(std::span(band.rows).first(static_cast<size_t>(band.band.rows)), band.band.row, m_rowBinSize, m_rowBins);
     std::ranges::transform(m_columns, band.columns, m_columns.begin(), std::plus<>());
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/analysis/kernel.h"
+#include "engine/pairing/pairing.h"
 #include "engine/report/detail.h"
 
 namespace ql {
@@ -17,14 +18,19 @@ struct BandEnergy {
 /// The same for a whole matrix, merged band by band.
 class EnergyTally {
 public:
-    EnergyTally(Extent extent, int bins);
+    EnergyTally(Extent extent, int bins, const Importance& importance);
 
     void merge(const BandEnergy& band);
     void writeProfiles(Detail& detail) const;
+    /// The squares, each times the importance of its input.
+    [[nodiscard]] double weighted() const { return m_weighted; }
+    [[nodiscard]] Profile importanceProfile() const;
 
 private:
     Extent m_extent;
     int m_bins;
+    const Importance* m_importance;
+    double m_weighted = 0;
     int64_t m_rowBinSize;
     std::vector<double> m_rowBins;
     std::vector<double> m_columns;

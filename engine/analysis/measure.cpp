@@ -42,10 +42,15 @@ public:
           m_map(mapGeometry(m_grid, options.resolution.mapSide)),
           m_spread(subjects.size() - 1, m_streamsSpread ? m_grid.extent().area() : m_grid.sampleSize(),
                    options.resolution.histogramBins, m_streamsSpread ? kExactPasses : kSamplePasses) {
+        try {
+            m_importance = options.readImportance ? options.readImportance() : Importance();
+        } catch (const Error& error) {
+            m_importanceProblem = error.what();
+        }
         m_sides.reserve(subjects.size());
         for (const Subject& subject : subjects) {
             m_sides.push_back({subject.operand->open(), StoredTally(codeCountOf(subject)),
-                               EnergyTally(m_grid.extent(), options.resolution.profileBins),
+                               EnergyTally(m_grid.extent(), options.resolution.profileBins, m_importance),
                                CellTally(m_map, m_map.rect), LargestErrors(options.resolution.largestErrors),
                                Buffer<float>(m_streamsSpread ? 0 : static_cast<size_t>(m_grid.sampleSize()))});
         }
@@ -83,7 +88,7 @@ private:
         std::optional<Error> failure{};
     };
 
-    static int codeCountOf(const Subject& subject) { return subject.operand->weight->scheme.codeCount; }
+    static int codeCountOf(const Subject& subject) { return subject.operand->scheme().codeCount; }
 
     /// Bands finish in any order but merge in their own, so that no sum depends on the threads.
     void readPass(bool isFirst) {
@@ -209,9 +214,13 @@ private:
         m_spread.writeTo(index, entry);
         if (!isFailure(entry.status))
             entry.message = caveatOf(index);
-        if (index == 0)
+        if (index == 0) {
+            entry.detail.importance = side.energy.importanceProfile();
             return;
+        }
         entry.sums = side.sums;
+        entry.sums->weightedSquaredError = side.energy.weighted();
+        entry.sums->weightedReferenceSquared = m_sides.front().energy.weighted();
         entry.sums->referenceSquared = m_sides.front().sums.referenceSquared;
         entry.detail.largestErrors = side.largest.errors();
         if (m_options.resolution.mapSide > 0 && (side.sums.maxAbsError > 0 || side.sums.nonFiniteErrors > 0)) {
@@ -236,7 +245,7 @@ private:
         if (side.stored.doubtfulWeights > 0)
             return say(concat("loaders disagree on ", counted(side.stored.doubtfulWeights, "weight"), ": ",
                               weight.scheme.doubt));
-        return {};
+        return m_importanceProblem;
     }
 
     std::span<const Subject> m_subjects;
@@ -247,6 +256,8 @@ private:
     bool m_streamsSpread;
     CellMap m_map;
     Spread m_spread;
+    Importance m_importance;
+    std::string m_importanceProblem;
     std::vector<Side> m_sides;
 };
 
@@ -259,14 +270,18 @@ void measure(std::span<const Subject> subjects, const MeasureOptions& options, W
             candidate.entry->sums.emplace();
         return;
     }
+    const auto failAll = [&](const Error& error) {
+        for (const Subject& subject : subjects) {
+            subject.entry->status = Status::Unreadable;
+            subject.entry->message = error.what();
+        }
+    };
     try {
         Measurement(subjects, options, pool, stop).run();
     } catch (const std::bad_alloc&) {
-        for (const Subject& subject : subjects) {
-            subject.entry->status = Status::Unreadable;
-            subject.entry->message =
-                subject.operand->weight->parts.front()->error("there is not enough memory to read it").what();
-        }
+        failAll(subjects.front().operand->weight->parts.front()->error("there is not enough memory to read it"));
+    } catch (const Error& error) { // a decoder could not be made
+        failAll(error);
     }
 }
 

@@ -10,6 +10,8 @@ struct MeasureOptions {
     Resolution resolution;
     /// Histograms and percentiles from every weight, at the cost of reading twice.
     bool exact = false;
+    /// Of the reference's inputs. May be null.
+    std::function<Importance()> readImportance;
     /// Called from any thread with each share of the work that is done. The shares add up to 1, or less on failure.
     std::function<void(double share)> onProgress;
 };

@@ -55,6 +55,9 @@ ReportCache::ReportCache(const Comparison& comparison, bool exact, uint64_t limi
             addFile(*file);
         std::ranges::for_each(model->checkpoint().config.files, addFile);
     }
+    add("importance");
+    if (comparison.importance())
+        addFile(comparison.importance()->source());
     for (const Job& job : comparison.jobs())
         add(job.name);
     m_path = cacheFolder() / "reports" / (hash.result().toHex().toStdString() + ".json");

@@ -17,17 +17,24 @@ Slab& slabOf(Workspace& workspace, size_t slot) {
     return *workspace.slabs[slot];
 }
 
+int64_t bytesOf(const std::vector<ByteWindow>& windows) {
+    int64_t bytes = 0;
+    for (const ByteWindow& window : windows)
+        bytes += window.bytes.area();
+    return bytes;
+}
+
 int64_t slabRowsFor(const Matrix& matrix, const Rect& region, int64_t slabBytes) {
     const int64_t step = std::lcm(kMaxTileRows, matrix.grain().rows);
     std::vector<ByteWindow> windows;
     matrix.appendWindows(region, windows);
-    int64_t regionBytes = 0;
-    for (const ByteWindow& window : windows)
-        regionBytes += window.bytes.area();
-    // A layout runs down columns if a strip of whole rows is scattered over the file.
+    const int64_t regionBytes = bytesOf(windows);
+    // A layout runs down columns if a strip of whole rows is scattered over the file, or drags much else along.
     windows.clear();
     matrix.appendWindows({0, 0, std::min(step, matrix.extent().rows), matrix.extent().cols}, windows);
-    const int64_t target = std::ranges::any_of(windows, &ByteWindow::isScattered) ? slabBytes : kRowMajorSlabBytes;
+    const bool runsDownColumns =
+        std::ranges::any_of(windows, &ByteWindow::isScattered) || bytesOf(windows) > 16 * kRowMajorSlabBytes;
+    const int64_t target = runsDownColumns ? slabBytes : kRowMajorSlabBytes;
     return roundUp(ceilDiv(region.rows, ceilDiv(regionBytes, target)), step);
 }
 

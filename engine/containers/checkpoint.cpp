@@ -1,6 +1,5 @@
 #include "engine/containers/checkpoint.h"
 
-#include "engine/containers/safetensors.h"
 #include "engine/core/text.h"
 #include "engine/core/threads.h"
 
@@ -19,9 +18,9 @@ std::vector<Shard> readShards(const Location& location) {
     parallelFor(shards.size(), [&](size_t i) {
         const std::string& name = location.files[i];
         try {
-            shards[i].header = readSafetensorsHeader(location.folder / name, name);
+            shards[i].header = readHeader(location.folder / name, name);
         } catch (const Error& error) {
-            shards[i] = {{std::make_shared<SourceFile>(SourceFile{location.folder / name, name, {}}), {}, {}}, error};
+            shards[i] = {{.file = std::make_shared<SourceFile>(SourceFile{location.folder / name, name, {}})}, error};
         }
     });
     return shards;
@@ -60,6 +59,20 @@ void addBrokenPromises(const Location& location, const std::vector<Shard>& shard
     sortAndRefuseRepeats(checkpoint.tensors);
 }
 
+void checkGguf(const Location& location, const Metadata& metadata, Checkpoint& checkpoint) {
+    const std::string first = (location.folder / location.files.front()).string();
+    if (valueOf(metadata, "general.type") == "imatrix")
+        throw Error(first, "is an importance matrix, not a model; give it with --imatrix");
+    const auto parts = static_cast<size_t>(parseIndex(valueOf(metadata, "split.count").value_or("")).value_or(0));
+    if (parts > location.files.size())
+        checkpoint.problems.push_back(
+            concat(location.files.front(), ": is one of ", parts, " parts, but its name does not lead to the others"));
+    // Without the first part's metadata, nothing says what the converter did to the tensors.
+    if (!checkpoint.problems.empty() && !valueOf(metadata, "general.architecture"))
+        throw Error((location.folder / checkpoint.problems.at(0)).string() +
+                    "; the first part holds the model's metadata");
+}
+
 } // namespace
 
 const StoredTensor* Checkpoint::find(std::string_view name) const {
@@ -80,10 +93,14 @@ Checkpoint openCheckpoint(const std::filesystem::path& path) {
     checkpoint.label = location.label;
     std::vector<Shard> shards = readShards(location);
     std::map<std::string, std::string> metadata;
+    std::vector<std::string> notes;
     for (Shard& shard : shards) {
         checkpoint.files.push_back(shard.header.file);
         if (shard.problem)
             checkpoint.problems.emplace_back(shard.problem->what());
+        else
+            checkpoint.container = shard.header.container;
+        notes.insert(notes.end(), shard.header.notes.begin(), shard.header.notes.end());
         std::ranges::move(shard.header.tensors, std::back_inserter(checkpoint.tensors));
         metadata.insert(shard.header.metadata.begin(), shard.header.metadata.end());
     }
@@ -94,12 +111,19 @@ Checkpoint openCheckpoint(const std::filesystem::path& path) {
     if (checkpoint.tensors.empty())
         throw Error(path.string(), "holds no tensors");
 
-    checkpoint.config = readModelConfig(location.folder);
+    const Metadata ofHeaders(metadata.begin(), metadata.end());
+    const bool isGguf = checkpoint.container == Container::Gguf;
+    if (isGguf)
+        checkGguf(location, ofHeaders, checkpoint);
+    checkpoint.config = isGguf ? configOfGguf(location.folder, ofHeaders) : readModelConfig(location.folder);
+    checkpoint.config.notes.insert(checkpoint.config.notes.end(), notes.begin(), notes.end());
     if (const auto index = location.folder / location.index; !location.index.empty())
         checkpoint.config.files.push_back({index, location.index, SystemFile(index, index.string()).stamp()});
     checkpoint.metadata = std::move(checkpoint.config.metadata);
-    for (const auto& [key, value] : metadata)
-        checkpoint.metadata.emplace_back("header." + key, value);
+    // Two keys hold paths of the publisher's machine, which have no place in a shared report.
+    std::ranges::copy_if(ofHeaders, std::back_inserter(checkpoint.metadata), [](const auto& entry) {
+        return entry.first != "quantize.imatrix.file" && entry.first != "quantize.imatrix.dataset";
+    });
     return checkpoint;
 }
 

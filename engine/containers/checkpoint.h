@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/containers/header.h"
 #include "engine/containers/locate.h"
 #include "engine/containers/model_config.h"
 
@@ -9,6 +10,7 @@ namespace ql {
 struct Checkpoint {
     std::filesystem::path path;
     std::string label;
+    Container container = Container::Safetensors;
     ModelConfig config;
     std::vector<StoredTensor> tensors; ///< sorted by name, each name once
     std::vector<std::shared_ptr<const SourceFile>> files;

@@ -37,7 +37,8 @@ const DTypeInfo& describe(DType type) {
 }
 
 const DTypeInfo* findDType(std::string_view name) {
-    const auto* found = std::ranges::find(kTypes, name, &DTypeInfo::name);
+    const auto* found =
+        std::ranges::find(kTypes, name, name.starts_with("torch.") ? &DTypeInfo::torchName : &DTypeInfo::name);
     return found == kTypes.end() ? nullptr : found;
 }
 

@@ -35,7 +35,7 @@ struct DTypeInfo {
 };
 
 const DTypeInfo& describe(DType type);
-/// Null for a name that is not a plain type of whole bytes.
+/// By either spelling. Null for a name that is not a plain type of whole bytes.
 const DTypeInfo* findDType(std::string_view name);
 
 } // namespace ql

@@ -1,7 +1,7 @@
 #include "engine/containers/locate.h"
 
 #include "engine/containers/hub_cache.h"
-#include "engine/core/error.h"
+#include "engine/containers/importance_file.h"
 #include "engine/core/files.h"
 #include "engine/core/json.h"
 #include "engine/core/text.h"
@@ -16,30 +16,31 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kWeights = ".safetensors";
-constexpr std::string_view kIndex = ".safetensors.index.json";
-constexpr std::string_view kUsualStem = "model";
+constexpr std::string_view kIndex = ".index.json";
 constexpr uint64_t kMaxIndexBytes = 500'000'000;
 
-/// A file's model, as its name tells: `model-00001-of-00003.safetensors` is one of three files of `model`.
+/// A file's model, as its name tells: `model-00001-of-00003.safetensors` is one of three files of `model.safetensors`.
 struct Series {
-    std::string stem;
+    std::string name;
     std::vector<std::string> files;
 };
 
+bool isUsualName(const std::string& name) {
+    return name == "model.safetensors" || name == "pytorch_model.bin";
+}
+
 Series seriesOf(const std::string& file) {
-    static const QRegularExpression shard(R"(^(.*)-(\d{1,6})-of-(\d{1,6})(\.safetensors)$)",
-                                          QRegularExpression::CaseInsensitiveOption);
+    static const QRegularExpression shard(R"(^(.*)-(\d{1,6})-of-(\d{1,6})(\.\w+)$)");
     constexpr int kMaxShards = 10'000;
     const QRegularExpressionMatch match = shard.match(QString::fromStdString(file));
     const int count = match.captured(3).toInt();
     if (count == 0 || count > kMaxShards)
-        return {fs::path(file).stem().string(), {file}};
-    Series series{match.captured(1).toStdString(), {}};
+        return {file, {file}};
+    Series series{(match.captured(1) + match.captured(4)).toStdString(), {}};
     for (int number = 0; number <= count; ++number) { // a few publishers count from 0
         const QString digits = QString::number(number).rightJustified(match.capturedLength(2), u'0');
-        series.files.push_back(concat(series.stem, "-", digits.toStdString(), "-of-", match.captured(3).toStdString(),
-                                      match.captured(4).toStdString()));
+        series.files.push_back(concat(match.captured(1).toStdString(), "-", digits.toStdString(), "-of-",
+                                      match.captured(3).toStdString(), match.captured(4).toStdString()));
     }
     return series;
 }
@@ -71,34 +72,49 @@ std::map<std::string, std::vector<std::string>> readIndex(const fs::path& path) 
     return tensorsByFile;
 }
 
-[[noreturn]] void throwNoWeights(const fs::path& folder) {
-    for (const std::string_view suffix : {".gguf", ".bin", ".pt", ".pth", ".ckpt"}) {
-        if (const auto others = namesIn(folder, suffix); !others.empty())
-            throw Error(folder.string(),
-                        concat("holds ", *others.begin(), " but no safetensors; only those can be read"));
-    }
-    std::vector<std::string> below;
-    for (const std::string& name : namesIn(folder, "")) {
-        if (!namesIn(folder / name, kWeights).empty())
-            below.push_back(name);
-    }
-    throw Error(folder.string(), concat("holds no weights (*.safetensors)",
-                                        below.empty() ? "" : "; open one of its folders: " + join(below, ", ")));
+/// Files that have a model's suffix, but are what lies beside one.
+bool isAccessory(const fs::path& path) {
+    static const QRegularExpression names(R"(mmproj|^(training_args|optimizer|scheduler|scaler|rng_state(_\d+)?)\.)",
+                                          QRegularExpression::CaseInsensitiveOption);
+    return names.match(QString::fromStdString(path.filename().string())).hasMatch() || ImportanceFile::recognizes(path);
 }
 
-std::string chooseStem(const fs::path& folder) {
-    std::set<std::string> stems;
-    for (const std::string& index : namesIn(folder, kIndex))
-        stems.emplace(index.substr(0, index.size() - kIndex.size()));
-    if (stems.empty()) {
-        for (const std::string& file : namesIn(folder, kWeights))
-            stems.insert(seriesOf(file).stem);
+/// One index or file for each model in the folder. Safetensors come first, then GGUF, then PyTorch.
+std::vector<std::string> modelsIn(const fs::path& folder) {
+    for (const std::string_view suffix : {".safetensors", ".gguf", ".bin", ".pt", ".pth", ".ckpt"}) {
+        std::map<std::string, std::string> models;
+        for (const std::string& index : namesIn(folder, concat(suffix, kIndex)))
+            models.emplace(withoutSuffix(index, kIndex), index);
+        for (const std::string& file : models.empty() ? namesIn(folder, suffix) : std::set<std::string>()) {
+            if (!isAccessory(folder / file))
+                models.emplace(seriesOf(file).name, file);
+        }
+        std::vector<std::string> files;
+        for (const auto& [name, file] : models) {
+            if (isUsualName(name))
+                return {file};
+            files.push_back(file);
+        }
+        if (!files.empty())
+            return files;
     }
-    if (stems.empty())
-        throwNoWeights(folder);
-    if (stems.size() > 1 && !stems.contains(std::string(kUsualStem)))
-        throw Error(folder.string(), concat("holds several models; open one of the files: ", join(stems, ", ")));
-    return stems.size() == 1 ? *stems.begin() : std::string(kUsualStem);
+    return {};
+}
+
+std::string chooseFile(const fs::path& folder) {
+    std::vector<std::string> models = modelsIn(folder);
+    // GGUF repos keep each quantization that is split in a folder of its own.
+    if (models.empty() || models.front().ends_with(".gguf")) {
+        for (const std::string& name : namesIn(folder, "")) {
+            for (const std::string& file : name.starts_with('.') ? std::vector<std::string>() : modelsIn(folder / name))
+                models.push_back(concat(name, "/", file));
+        }
+    }
+    if (models.empty())
+        throw Error(folder.string(), "holds no weights: no safetensors, GGUF or PyTorch file");
+    if (models.size() > 1 || contains(models.front(), "/"))
+        throw SeveralModels(folder, models);
+    return models.front();
 }
 
 void useSeries(Location& location, const std::string& file) {
@@ -113,8 +129,8 @@ void useSeries(Location& location, const std::string& file) {
         location.files.pop_back();
 }
 
-void useIndex(Location& location, const std::string& stem) {
-    const fs::path index = location.folder / concat(stem, kIndex);
+void useIndex(Location& location, const std::string& name) {
+    const fs::path index = location.folder / concat(name, kIndex);
     if (!fs::exists(index))
         return;
     location.index = index.filename().string();
@@ -123,13 +139,13 @@ void useIndex(Location& location, const std::string& stem) {
         location.files.push_back(file);
 }
 
-void findFilesOfStem(Location& location, const std::string& stem) {
-    useIndex(location, stem);
+void findFilesOfIndex(Location& location, const std::string& name) {
+    useIndex(location, name);
     // Quantizers often copy the original's index beside weights of other names.
     if (std::ranges::any_of(location.files, [&](const auto& file) { return fs::exists(location.folder / file); }))
         return;
-    const std::set<std::string> present = namesIn(location.folder, kWeights);
-    const auto own = std::ranges::find(present, stem, [](const std::string& file) { return seriesOf(file).stem; });
+    const std::set<std::string> present = namesIn(location.folder, fs::path(name).extension().string());
+    const auto own = std::ranges::find(present, name, [](const std::string& file) { return seriesOf(file).name; });
     if (own != present.end())
         useSeries(location, *own);
     else if (present.size() == 1)
@@ -137,8 +153,8 @@ void findFilesOfStem(Location& location, const std::string& stem) {
 }
 
 void findFilesAround(Location& location, const std::string& file) {
-    for (const std::string& stem : {seriesOf(file).stem, std::string(kUsualStem)}) {
-        useIndex(location, stem);
+    for (const std::string& name : {seriesOf(file).name, "model" + fs::path(file).extension().string()}) {
+        useIndex(location, name);
         if (location.promisedTensors.contains(file))
             return;
         location.files.clear();
@@ -161,26 +177,30 @@ Location locate(const fs::path& given) {
         path = currentSnapshot(path).value_or(path);
     // The file itself stays unresolved: in the Hugging Face cache it is a link to a nameless blob.
     const fs::path folder = fs::canonical(isFolder ? path : fs::absolute(path).parent_path());
-    const std::string file = isFolder ? "" : path.filename().string();
-    Location location{.folder = folder, .path = isFolder ? folder : folder / file};
-
-    std::string stem;
-    if (file.ends_with(kIndex)) {
-        stem = withoutSuffix(file, kIndex);
-        findFilesOfStem(location, stem);
-    } else if (isFolder || file.ends_with("config.json")) {
-        findFilesOfStem(location, chooseStem(folder));
-    } else {
-        stem = seriesOf(file).stem;
+    const bool meansFolder = isFolder || path.filename().string().ends_with("config.json");
+    const std::string file = meansFolder ? chooseFile(folder) : path.filename().string();
+    Location location{.folder = folder, .path = meansFolder ? folder : folder / file};
+    const fs::path name = file.ends_with(kIndex) ? std::string(withoutSuffix(file, kIndex)) : seriesOf(file).name;
+    if (file.ends_with(kIndex))
+        findFilesOfIndex(location, name);
+    else
         findFilesAround(location, file);
-    }
     const std::optional<std::string> repoId = repoIdOfSnapshot(folder);
-    const bool namedByFile = !stem.empty() && stem != kUsualStem;
-    location.label = namedByFile ? stem : (repoId ? fs::path(*repoId) : folder).filename().string();
+    const bool isNamedByFile =
+        name.stem() != "model" && !isUsualName(name) && (!meansFolder || name.extension() == ".gguf");
+    location.label = (isNamedByFile ? name.stem() : (repoId ? fs::path(*repoId) : folder).filename()).string();
     return location;
 }
 
 } // namespace
+
+SeveralModels::SeveralModels(const fs::path& folder, const std::vector<std::string>& names)
+    : Error(folder.string(),
+            concat(names.size() > 1 ? "holds several models; open one of them: " : "holds no weights itself; open ",
+                   join(names, ", "))) {
+    for (const std::string& name : names)
+        m_paths.push_back(folder / name);
+}
 
 Location locateModel(const fs::path& path) {
     try {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "engine/core/error.h"
+
 #include <filesystem>
 #include <map>
 #include <string>
@@ -15,12 +17,24 @@ struct Location {
     /// Relative to the folder. Some may be missing.
     std::vector<std::string> files;
     std::string index; ///< empty if there is none
-    /// The index's promise of which tensors each file holds; empty without an index.
+    /// The index's promise of which tensors each file holds.
     std::map<std::string, std::vector<std::string>> promisedTensors;
 };
 
+/// A folder that holds more than one model, as most GGUF repos do.
+class SeveralModels : public Error {
+public:
+    SeveralModels(const std::filesystem::path& folder, const std::vector<std::string>& names);
+
+    /// Each opens one of the models.
+    [[nodiscard]] const std::vector<std::filesystem::path>& paths() const { return m_paths; }
+
+private:
+    std::vector<std::filesystem::path> m_paths;
+};
+
 /// Resolves a folder, a shard, index or config inside it, a single file, a Hugging Face cache folder or a cached repo
-/// id. Throws Error if that is no model, or more than one.
+/// id. Throws SeveralModels, or Error if that is no model.
 Location locateModel(const std::filesystem::path& path);
 
 } // namespace ql

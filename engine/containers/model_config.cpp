@@ -99,6 +99,11 @@ std::string baseModelOfCard(const std::string& card) {
     return entry.match(QString::fromStdString(card)).captured(1).toStdString();
 }
 
+void readCard(const fs::path& folder, ModelConfig& config) {
+    if (std::string base = baseModelOfCard(readIfPresent(folder / "README.md", config).value_or("")); !base.empty())
+        config.baseModel = std::move(base);
+}
+
 } // namespace
 
 const Json& ModelConfig::setting(std::string_view key) const {
@@ -117,8 +122,17 @@ ModelConfig readModelConfig(const fs::path& folder) {
         if (const auto text = readIfPresent(folder / file, config))
             offerQuantization(parseJson(*text, (folder / file).string()), *text, {}, file, config);
     }
-    if (std::string base = baseModelOfCard(readIfPresent(folder / "README.md", config).value_or("")); !base.empty())
-        config.baseModel = std::move(base);
+    readCard(folder, config);
+    return config;
+}
+
+ModelConfig configOfGguf(const fs::path& folder, const Metadata& metadata) {
+    constexpr std::string_view kHub = "https://huggingface.co/";
+    ModelConfig config{.modelType = valueOf(metadata, "general.architecture").value_or("")};
+    // Not general.base_model, which names what the original itself was tuned from.
+    if (const auto url = valueOf(metadata, "general.source.repo_url"); url && url->starts_with(kHub))
+        config.baseModel = url->substr(kHub.size());
+    readCard(folder, config);
     return config;
 }
 

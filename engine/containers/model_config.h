@@ -33,4 +33,7 @@ struct ModelConfig {
 /// Throws Error for a config that does not parse: decoding without it could give wrong numbers.
 ModelConfig readModelConfig(const std::filesystem::path& folder);
 
+/// A GGUF file describes itself. A config.json beside it belongs to the original.
+ModelConfig configOfGguf(const std::filesystem::path& folder, const Metadata& metadata);
+
 } // namespace ql

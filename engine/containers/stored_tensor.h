@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/containers/block_types.h"
 #include "engine/containers/dtype.h"
 #include "engine/containers/system_file.h"
 #include "engine/core/error.h"
@@ -21,7 +22,11 @@ struct SourceFile {
 struct StoredTensor {
     std::string name;
     DType dtype = DType::U8;
+    /// Set for a GGUF tensor that is stored in blocks. Its dtype is then that of raw bytes.
+    const BlockType* block = nullptr;
     Shape shape;
+    /// In elements; empty if the tensor is row-major.
+    Shape strides;
     std::shared_ptr<const SourceFile> file;
     uint64_t byteOffset = 0;
     uint64_t byteSize = 0;
@@ -35,11 +40,9 @@ struct StoredTensor {
 
 using Metadata = std::vector<std::pair<std::string, std::string>>;
 
-/// What one container file says of itself.
-struct Header {
-    std::shared_ptr<const SourceFile> file;
-    std::vector<StoredTensor> tensors;
-    Metadata metadata;
-};
+inline std::optional<std::string> valueOf(const Metadata& metadata, std::string_view key) {
+    const auto found = std::ranges::find(metadata, key, &Metadata::value_type::first);
+    return found == metadata.end() ? std::nullopt : std::optional(found->second);
+}
 
 } // namespace ql

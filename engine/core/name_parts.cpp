@@ -22,7 +22,9 @@ NameParts splitName(std::string_view tensorName) {
     }
     std::vector<std::string_view> kind;
     for (size_t i = kindStart; i < words.size(); ++i) {
-        if (!parts.expert && !kind.empty() && kind.back().ends_with("experts")) {
+        if (!parts.expert && !kind.empty() &&
+            (kind.back().ends_with("experts") || kind.back().ends_with("_exps") ||
+             kind.back().ends_with("put_linear"))) {
             parts.expert = parseIndex(words[i]);
             if (parts.expert)
                 continue;

@@ -66,18 +66,19 @@ Figure finish(Figure figure, Panel panel) {
     return figure;
 }
 
+Series lineOf(const Profile& profile) {
+    Series series{.style = profile.rms.size() == 1 ? Series::Style::Points : Series::Style::Line};
+    for (size_t bin = 0; bin < profile.rms.size(); ++bin)
+        series.add(static_cast<double>(static_cast<int64_t>(bin) * profile.binSize), profile.rms[bin]);
+    return series;
+}
+
 Figure profileFigure(const TensorSubject& subject, Profile Detail::* which, const std::string& line) {
     const std::string quantity = subject.report.reference ? "RMS " + errorWord(subject.report) : "RMS weight";
     Panel panel{.x = {.title = capitalized(line), .isInteger = true}, .y = {.title = quantity}};
     addCandidates(subject, panel, [&](const Entry& entry) {
-        Series series;
-        if (subject.report.reference && !whyNoError(subject.report, entry).empty())
-            return series;
-        const Profile& profile = entry.detail.*which;
-        for (size_t bin = 0; bin < profile.rms.size(); ++bin)
-            series.add(static_cast<double>(static_cast<int64_t>(bin) * profile.binSize), profile.rms[bin]);
-        series.style = series.x.size() == 1 ? Series::Style::Points : Series::Style::Line;
-        return series;
+        return subject.report.reference && !whyNoError(subject.report, entry).empty() ? Series()
+                                                                                      : lineOf(entry.detail.*which);
     });
     return finish(figureOf(subject, line + "-profile", concat(quantity, " by ", line), placeholderOf(subject)),
                   std::move(panel));
@@ -215,6 +216,18 @@ Figure rowProfileFigure(const TensorSubject& subject) {
 }
 Figure columnProfileFigure(const TensorSubject& subject) {
     return profileFigure(subject, &Detail::columns, "column");
+}
+
+Figure importanceFigure(const TensorSubject& subject) {
+    Panel panel{.x = {.title = "Column", .isInteger = true}, .y = {.title = "Mean activation²", .isLog = true}};
+    if (const Profile& importance = subject.record.reference.detail.importance; !importance.rms.empty()) {
+        panel.series.push_back(lineOf(importance));
+        panel.series.back().name = subject.report.importanceFile;
+        panel.series.back().color = Series::kNeutral;
+    }
+    return finish(figureOf(subject, "importance", "Importance by column",
+                           "The importance matrix has no entry for the columns of this tensor."),
+                  std::move(panel));
 }
 
 std::vector<std::optional<MapSource>> mappableSources(const TensorSubject& subject, MapQuantity quantity) {

@@ -18,6 +18,7 @@ Figure errorsFigure(const TensorSubject& subject, bool isLog);
 Figure codesFigure(const TensorSubject& subject, bool isLog);
 Figure rowProfileFigure(const TensorSubject& subject);
 Figure columnProfileFigure(const TensorSubject& subject);
+Figure importanceFigure(const TensorSubject& subject);
 
 enum class MapQuantity : uint8_t { Error, Reference, Candidate, BetweenCandidates };
 

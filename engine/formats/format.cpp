@@ -45,7 +45,9 @@ void Claims::add(std::string name, const std::vector<const StoredTensor*>& parts
 std::vector<Weight> claimWeights(const Checkpoint& checkpoint) {
     Claims claims(checkpoint);
     for (const auto claim : {
+             claimGgml,
              claimGptq,
+             claimMxfp4Banks,
              claimUndecoded, // after every decoder, and before bare codes could pass for plain weights
              claimPlain,
          })

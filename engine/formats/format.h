@@ -18,8 +18,9 @@ struct Weight {
     std::vector<const StoredTensor*> parts;
     /// Why it cannot be decoded.
     std::optional<Error> problem;
-    /// Makes the decoder, which lives no longer than a job.
-    std::function<MatrixPtr(const Weight&)> open;
+    /// Makes the decoder, which lives no longer than a job. The extent may cut a tensor of any rank into rows; for a
+    /// matrix it is the shape. Throws Error.
+    std::function<MatrixPtr(const Weight&, Extent)> open;
 
     [[nodiscard]] uint64_t storedBytes() const;
 };
@@ -54,7 +55,9 @@ private:
 std::vector<Weight> claimWeights(const Checkpoint& checkpoint);
 
 // The formats. Each has a file of its own and a line in claimWeights().
+void claimGgml(Claims& claims);
 void claimGptq(Claims& claims);
+void claimMxfp4Banks(Claims& claims);
 void claimUndecoded(Claims& claims);
 void claimPlain(Claims& claims);
 

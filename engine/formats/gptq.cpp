@@ -218,6 +218,10 @@ void checkTypes(const Parts& parts) {
         if (words != nullptr && words->dtype != DType::I32 && words->dtype != DType::U32)
             refuse(parts, concat("GPTQ with ", describe(words->dtype).name, " words instead of I32"));
     }
+    for (const StoredTensor* part : {parts.codes, parts.zeros, parts.scales, parts.groupIndex}) {
+        if (part != nullptr && (!part->strides.empty() || part->block != nullptr))
+            refuse(parts, "GPTQ in tensors that are not row-major");
+    }
     if (!describe(parts.scales->dtype).isFloat)
         throw parts.scales->error(concat("expected floating-point scales, found ", describe(parts.scales->dtype).name));
 }
@@ -283,7 +287,9 @@ void describeLayer(const Parts& parts, const ModelConfig& config, Weight& weight
                      .groupSize = groupSizeOf(parts, inputs, config),
                      .codeCount = 1 << bits,
                      .doubt = zeroPoints != ZeroPoints::AsTheyAre ? "a zero point of 0 wrapped around in GPTQ v1" : ""};
-    weight.open = [parts, zeroPoints](const Weight& self) {
+    weight.open = [parts, zeroPoints](const Weight& self, Extent extent) {
+        if (Shape{extent.rows, extent.cols} != self.shape)
+            refuse(parts, "reshaping a packed layer");
         return transposed(std::make_shared<GptqMatrix>(parts, self, zeroPoints));
     };
 }

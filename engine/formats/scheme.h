@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace ql {
 
@@ -18,6 +19,10 @@ struct Scheme {
     std::optional<int64_t> groupSize;
     /// How many different codes there are; 0 if codes have no meaning.
     int codeCount = 0;
+    /// The codes of the storage's lowest and highest value, and those at the limits of the range that the quantizer
+    /// uses. Empty means the first and the last.
+    std::vector<int> endpointCodes;
+    std::vector<int> saturatedCodes;
     /// Why loaders disagree on the weights that the decoder counts as doubtful.
     std::string doubt;
 

@@ -75,12 +75,10 @@ void claimByScales(Claims& claims, const StoredTensor& codes) {
         refuseLayer(claims, layer, "scaled FP8, FP4 or int8");
     } else {
         // Banks of experts are parameters, not layers, so their scales are named by a suffix.
-        const std::string_view bank = withoutSuffix(codes.name, "_blocks");
         for (const std::string_view suffix : {"_scales", "_scale", "_scale_inv", "_weight_scale"}) {
-            const StoredTensor* scales = claims.checkpoint().find(concat(bank, suffix));
+            const StoredTensor* scales = claims.checkpoint().find(concat(codes.name, suffix));
             if (scales != nullptr && claims.isFree(*scales) && claims.isFree(codes))
-                refuse(claims, std::string(bank), {&codes, scales},
-                       bank == codes.name ? "scaled FP8, FP4 or int8" : "MXFP4");
+                refuse(claims, codes.name, {&codes, scales}, "scaled FP8, FP4 or int8");
         }
     }
 }

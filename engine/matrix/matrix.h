@@ -22,10 +22,11 @@ struct CodeSink {
     uint64_t doubtfulWeights = 0;
 };
 
-/// How one code becomes a value: scale * (code - zero).
+/// How one code becomes a value: scale * (code - zero) + offset. Some formats look the code up in a table first.
 struct Coding {
     float scale = 1;
     float zero = 0;
+    float offset = 0;
 };
 
 /// Anything that can be compared. It does no I/O and has no state, so that any thread may use it.

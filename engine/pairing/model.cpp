@@ -48,7 +48,8 @@ Model::Model(const std::filesystem::path& path)
 bool Model::isQuantized() const {
     // Of a damaged tensor only the config can tell.
     return std::ranges::any_of(m_weights, [&](const Weight& weight) {
-        return weight.scheme.quantized || (weight.problem && m_checkpoint.config.quantization);
+        return weight.scheme.quantized || weight.parts.front()->block != nullptr ||
+               (weight.problem && m_checkpoint.config.quantization);
     });
 }
 

@@ -20,6 +20,7 @@ public:
     [[nodiscard]] const Overrides& overrides() const { return m_overrides; }
     [[nodiscard]] const std::vector<std::string>& notes() const { return m_notes; }
     [[nodiscard]] bool isQuantized() const;
+    [[nodiscard]] bool isGguf() const { return m_checkpoint.container == Container::Gguf; }
 
 private:
     void resolveConfig();

@@ -21,9 +21,8 @@ std::string_view withoutFirstWord(std::string_view name) {
 
 class Matcher {
 public:
-    Matcher(const Model& reference, const Model& candidate)
-        : m_reference(reference.weights()), m_candidate(candidate.weights()), m_matches(m_reference.size()),
-          m_taken(m_candidate.size()) {}
+    Matcher(const std::vector<Unit>& reference, const std::vector<Unit>& candidate)
+        : m_reference(reference), m_candidate(candidate), m_matches(m_reference.size()), m_taken(m_candidate.size()) {}
 
     /// Pairs the weights that are still free and whose keys are equal and unique, if there are at least `quorum`.
     void pairBy(KeyOf referenceKey, KeyOf candidateKey, size_t quorum = 0) {
@@ -38,8 +37,7 @@ public:
         }
         std::vector<std::pair<size_t, size_t>> pairs;
         for (size_t i = 0; i < m_reference.size() && !byKey.empty(); ++i) {
-            if (const auto slot = byKey.find(referenceKey(m_reference[i].name));
-                m_matches[i] == nullptr && slot != byKey.end())
+            if (const auto slot = byKey.find(referenceKey(m_reference[i].name)); !m_matches[i] && slot != byKey.end())
                 slot->second.first = slot->second.first ? kAmbiguous : i;
         }
         for (const auto& [key, slot] : byKey) {
@@ -49,17 +47,17 @@ public:
         if (pairs.size() < quorum)
             return;
         for (const auto& [left, right] : pairs) {
-            m_matches[left] = &m_candidate[right];
+            m_matches[left] = right;
             m_taken[right] = true;
         }
     }
 
-    std::vector<const Weight*> takeMatches() { return std::move(m_matches); }
+    std::vector<std::optional<size_t>> takeMatches() { return std::move(m_matches); }
 
 private:
-    const std::vector<Weight>& m_reference;
-    const std::vector<Weight>& m_candidate;
-    std::vector<const Weight*> m_matches;
+    const std::vector<Unit>& m_reference;
+    const std::vector<Unit>& m_candidate;
+    std::vector<std::optional<size_t>> m_matches;
     std::vector<bool> m_taken;
 };
 
@@ -69,12 +67,12 @@ bool isListed(const std::vector<std::string>& names, std::string_view name) {
 
 } // namespace
 
-std::vector<const Weight*> matchNames(const Model& reference, const Model& candidate) {
+std::vector<std::optional<size_t>> matchNames(const std::vector<Unit>& reference, const std::vector<Unit>& candidate) {
     Matcher matcher(reference, candidate);
     matcher.pairBy(asItIs, asItIs);
     matcher.pairBy(unwrapped, unwrapped);
     // An unknown wrapper (`bert.`) is believed only if it explains most of the model, which `mtp.` never does.
-    const size_t majority = std::min(reference.weights().size(), candidate.weights().size()) / 2 + 1;
+    const size_t majority = std::min(reference.size(), candidate.size()) / 2 + 1;
     matcher.pairBy(withoutFirstWord, asItIs, majority);
     matcher.pairBy(asItIs, withoutFirstWord, majority);
     return matcher.takeMatches();

@@ -22,15 +22,14 @@ std::vector<NameTables::Subsystem> subsystemsOf(const Json& rows) {
 
 NameTables load() {
     const Json root = parseJson(readResource("pairing/names.json"), "names.json");
-    std::vector<NameTables::Layout> layouts;
-    for (const Json& row : root.at("layouts"))
-        layouts.push_back({textsOf(row.at("model_types")), patternOf(row.at("tensors")), row.at("transform")});
     return {textsOf(root.at("wrappers")),
             textsOf(root.at("embeddings")),
             textsOf(root.at("heads")),
             patternOf(root.at("not_linear")),
             patternOf(root.at("routers")),
-            std::move(layouts),
+            patternOf(root.at("banks")),
+            textsOf(root.at("conv1d_models")),
+            patternOf(root.at("conv1d_layers")),
             subsystemsOf(root.at("subsystems_in_blocks")),
             subsystemsOf(root.at("subsystems_outside_blocks"))};
 }

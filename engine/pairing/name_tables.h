@@ -9,12 +9,6 @@ namespace ql {
 
 /// What is known of tensor names: resources/pairing/names.json. The tables select; they hold no logic.
 struct NameTables {
-    /// Layers that some architectures store in another layout than quantizers pack them in.
-    struct Layout {
-        std::vector<std::string> modelTypes;
-        Pattern tensors;
-        std::string transform;
-    };
     struct Subsystem {
         std::string name;
         Pattern kinds;
@@ -27,7 +21,11 @@ struct NameTables {
     /// Modules with a two-dimensional weight that are not linear layers.
     Pattern notLinear;
     Pattern routers;
-    std::vector<Layout> layouts;
+    /// Tensors whose first dimension counts experts.
+    Pattern banks;
+    /// Layers that are stored as [inputs, outputs].
+    std::vector<std::string> conv1dModels;
+    Pattern conv1dLayers;
     std::vector<Subsystem> subsystemsInBlocks;
     std::vector<Subsystem> subsystemsOutsideBlocks;
 

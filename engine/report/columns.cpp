@@ -100,7 +100,7 @@ std::vector<Column> makeColumns() {
                  [](Record, const Entry& e) -> Cell { return e.transform; }),
         ofMetric("saturation_rate"),
         ofRecord("code_histogram", "Code shares", "The share of each code, lowest first.", codeShares),
-        reserved("weighted_relative_squared_error"),
+        ofMetric("weighted_relative_squared_error"),
         reserved("lora_rank"),
         reserved("lora_alpha"),
         reserved("lora_scale"),

@@ -58,6 +58,8 @@ struct Detail {
     /// Of the error for a candidate; of the weights for the reference, or for a tensor that stands alone.
     Profile rows;
     Profile columns;
+    /// The reference's only: the mean importance of each run of columns.
+    Profile importance;
     CellMap map;
     std::vector<WeightError> largestErrors;
     /// The histograms and percentiles cover every weight, not a sample.

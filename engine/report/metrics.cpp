@@ -45,6 +45,24 @@ Value endpointRate(const Totals& t) {
     return static_cast<double>(t.endpointCodes) / static_cast<double>(t.codes);
 }
 
+Value saturationRate(const Totals& t) {
+    return static_cast<double>(t.saturatedCodes) / static_cast<double>(t.codes);
+}
+
+Value weightedError(const Totals& t) {
+    return t.sums.weightedReferenceSquared > 0 ? Value(t.sums.weightedSquaredError / t.sums.weightedReferenceSquared)
+                                               : std::nullopt;
+}
+
+uint64_t countOf(const Entry& entry, std::vector<int> Storage::* codes) {
+    if (!entry.storage || ((*entry.storage).*codes).empty())
+        return entry.codeCounts.front() + entry.codeCounts.back();
+    uint64_t count = 0;
+    for (const int code : (*entry.storage).*codes)
+        count += static_cast<size_t>(code) < entry.codeCounts.size() ? entry.codeCounts[static_cast<size_t>(code)] : 0;
+    return count;
+}
+
 constexpr auto kMetrics = std::to_array<Metric>({
     {"snr_db", "SNR", "dB",
      "Signal-to-noise ratio: 10 log10 of the reference's energy over the error's. One more bit adds about 6 dB.",
@@ -52,6 +70,10 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"relative_l2", "Relative L2", "",
      "The size of the error relative to the size of the reference: sqrt(sum e² / sum r²).", Measures::Error, Log,
      WhenHigher, relativeL2},
+    {"weighted_relative_squared_error", "Weighted error", "",
+     "The error's energy over the reference's, with each input weighted by its mean squared activation. It needs an "
+     "importance matrix.",
+     Measures::Error, Log, WhenHigher, weightedError},
     {"cosine_similarity", "Cosine similarity", "",
      "The cosine of the angle between the two tensors. 1 is the same direction, whatever the scale.", Measures::Error,
      Linear, WhenLower, cosine},
@@ -78,9 +100,8 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"storage_endpoint_rate", "Endpoint rate", "",
      "The share of codes that are the lowest or highest that the storage can hold.", Measures::Codes, Linear,
      WhenHigher, endpointRate},
-    // GPTQ quantizers use the whole range of their codes, so that their limits are the storage's.
     {"saturation_rate", "Saturation rate", "", "The share of codes at the limits of the range that the quantizer uses.",
-     Measures::Codes, Linear, WhenHigher, endpointRate},
+     Measures::Codes, Linear, WhenHigher, saturationRate},
     {"bits_per_weight", "Bits per weight", "", "Stored bits over weights, with scales, zero points and indices.",
      Measures::Size, Linear, WhenHigher,
      [](const Totals& t) -> Value {
@@ -122,7 +143,8 @@ void Totals::add(const Entry& entry) {
     }
     if (!entry.codeCounts.empty()) {
         codes += std::accumulate(entry.codeCounts.begin(), entry.codeCounts.end(), uint64_t{0});
-        endpointCodes += entry.codeCounts.front() + entry.codeCounts.back();
+        endpointCodes += countOf(entry, &Storage::endpointCodes);
+        saturatedCodes += countOf(entry, &Storage::saturatedCodes);
     }
 }
 

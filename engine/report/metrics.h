@@ -17,6 +17,7 @@ struct Totals {
     int64_t quantizedWeights = 0;
     uint64_t codes = 0;
     uint64_t endpointCodes = 0;
+    uint64_t saturatedCodes = 0;
 
     Totals() = default;
     explicit Totals(const Entry& entry) { add(entry); }

@@ -23,6 +23,8 @@ void Sums::merge(const Sums& other) {
     referenceSquared += other.referenceSquared;
     candidateSquared += other.candidateSquared;
     dot += other.dot;
+    weightedSquaredError += other.weightedSquaredError;
+    weightedReferenceSquared += other.weightedReferenceSquared;
     maxAbsError = std::max(maxAbsError, other.maxAbsError);
     nonFiniteErrors += other.nonFiniteErrors;
 }

@@ -21,6 +21,9 @@ struct Sums {
     double candidateSquared = 0;
     double dot = 0;
     double maxAbsError = 0;
+    /// With each square weighted by its input's importance; 0 without one.
+    double weightedSquaredError = 0;
+    double weightedReferenceSquared = 0;
     /// Weights where e is NaN or infinite. They are left out of the sums, and make every error metric NaN.
     /// The same non-finite value on both sides is no error.
     uint64_t nonFiniteErrors = 0;
@@ -44,6 +47,9 @@ struct Storage {
     int64_t weights = 0;
     /// The key of the config's rule that changed its scheme; empty if none did.
     std::string overridingRule;
+    /// As in Scheme.
+    std::vector<int> endpointCodes;
+    std::vector<int> saturatedCodes;
 
     bool operator==(const Storage&) const = default;
 };
@@ -104,6 +110,7 @@ struct Report {
     /// Absent for one model alone.
     std::optional<ModelInfo> reference;
     std::vector<ModelInfo> candidates;
+    std::string importanceFile;     ///< its name; empty if none was used
     std::vector<RecordPtr> tensors; ///< in natural order
 
     /// The reference is itself quantized, so that results are differences and not errors.

@@ -55,6 +55,7 @@ void visitFields(Is<Detail> auto& value, auto&& visit) {
     visit("errors", value.errors);
     visit("rows", value.rows);
     visit("columns", value.columns);
+    visit("importance", value.importance);
     visit("map", value.map);
     visit("largest_errors", value.largestErrors);
     visit("exhaustive", value.isExhaustive);
@@ -69,6 +70,8 @@ void visitFields(Is<Sums> auto& value, auto&& visit) {
     visit("candidate_sum_squared", value.candidateSquared);
     visit("dot_product", value.dot);
     visit("max_abs_error", value.maxAbsError);
+    visit("weighted_squared_error", value.weightedSquaredError);
+    visit("weighted_reference_squared", value.weightedReferenceSquared);
     visit("non_finite_errors", value.nonFiniteErrors);
 }
 
@@ -81,6 +84,8 @@ void visitFields(Is<Storage> auto& value, auto&& visit) {
     visit("bytes", value.bytes);
     visit("weights", value.weights);
     visit("overriding_rule", value.overridingRule);
+    visit("endpoint_codes", value.endpointCodes);
+    visit("saturated_codes", value.saturatedCodes);
 }
 
 void visitFields(Is<Entry> auto& value, auto&& visit) {
@@ -157,6 +162,7 @@ void visitFields(Is<ModelInfo> auto& value, auto&& visit) {
 void visitFields(Is<Report> auto& value, auto&& visit) {
     visit("reference", value.reference);
     visit("candidates", value.candidates);
+    visit("importance_file", value.importanceFile);
     visit("tensors", value.tensors);
 }
 

@@ -47,18 +47,19 @@ double numberIn(const CsvRow& row, const std::string& column) {
     return value;
 }
 
-ComparisonPtr pairPaths(const std::vector<fs::path>& paths) {
+ComparisonPtr pairPaths(const std::vector<fs::path>& paths, const fs::path& importance) {
     std::vector<ModelPtr> models;
     models.reserve(paths.size());
     for (const fs::path& path : paths)
         models.push_back(std::make_shared<Model>(path));
     if (models.size() == 1)
         return std::make_shared<Comparison>(nullptr, models);
-    return std::make_shared<Comparison>(models.front(), std::vector(models.begin() + 1, models.end()));
+    return std::make_shared<Comparison>(models.front(), std::vector(models.begin() + 1, models.end()), std::nullopt,
+                                        importance.empty() ? nullptr : std::make_shared<ImportanceFile>(importance));
 }
 
-Report analyse(const std::vector<fs::path>& paths, const AnalysisOptions& options) {
-    const ComparisonPtr comparison = pairPaths(paths);
+Report analyse(const std::vector<fs::path>& paths, const AnalysisOptions& options, const fs::path& importance) {
+    const ComparisonPtr comparison = pairPaths(paths, importance);
     Analysis analysis(comparison, comparison->outline(), options);
     analysis.run();
     return analysis.snapshot();

@@ -63,8 +63,9 @@ std::vector<CsvRow> parseCsv(std::string_view text);
 double numberIn(const CsvRow& row, const std::string& column);
 
 /// The first path is the reference, unless it is the only one.
-ComparisonPtr pairPaths(const std::vector<fs::path>& paths);
-Report analyse(const std::vector<fs::path>& paths, const AnalysisOptions& options = {});
+ComparisonPtr pairPaths(const std::vector<fs::path>& paths, const fs::path& importance = {});
+Report analyse(const std::vector<fs::path>& paths, const AnalysisOptions& options = {},
+               const fs::path& importance = {});
 const TensorRecord& recordNamed(const Report& report, std::string_view name);
 const Weight& weightNamed(const Model& model, std::string_view name);
 /// The message of the Error that `action` throws; empty if it throws none.

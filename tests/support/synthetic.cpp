@@ -15,6 +15,15 @@ std::string bytesOf(std::span<const T> items) {
     return {reinterpret_cast<const char*>(items.data()), items.size_bytes()};
 }
 
+template <class T>
+std::string bytesOfNumber(T number) {
+    return bytesOf<T>({&number, 1});
+}
+
+std::string ggufString(const std::string& text) {
+    return bytesOfNumber<uint64_t>(text.size()) + text;
+}
+
 /// Field `index` of a stream whose words are `stride` apart.
 void putField(uint32_t* words, int64_t stride, int64_t index, int bits, uint32_t field) {
     const uint64_t shifted = uint64_t{field} << (index * bits % 32);
@@ -122,14 +131,48 @@ std::filesystem::path ModelFile::save(const std::filesystem::path& folder, const
     return folder;
 }
 
+GgufFile& GgufFile::addText(const std::string& key, const std::string& value) {
+    ++m_keyCount;
+    m_keys += ggufString(key) + bytesOfNumber<uint32_t>(8) + ggufString(value);
+    return *this;
+}
+
+GgufFile& GgufFile::addNumber(const std::string& key, uint32_t value) {
+    ++m_keyCount;
+    m_keys += ggufString(key) + bytesOfNumber<uint32_t>(4) + bytesOfNumber(value);
+    return *this;
+}
+
+GgufFile& GgufFile::addTensor(const std::string& name, const Shape& shape, uint32_t type, std::string_view bytes) {
+    ++m_tensorCount;
+    m_table += concat(ggufString(name), bytesOfNumber(static_cast<uint32_t>(shape.size())),
+                      bytesOf<int64_t>(Shape(shape.rbegin(), shape.rend())), bytesOfNumber(type),
+                      bytesOfNumber<uint64_t>(m_data.size()));
+    m_data += bytes;
+    m_data.resize(static_cast<size_t>(roundUp(std::ssize(m_data), 32)));
+    return *this;
+}
+
+GgufFile& GgufFile::addF32(const std::string& name, const Shape& shape, std::span<const float> values) {
+    return addTensor(name, shape, 0, bytesOf(values));
+}
+
+std::filesystem::path GgufFile::save(const std::filesystem::path& path) const {
+    std::string header = concat("GGUF", bytesOfNumber<uint32_t>(3), bytesOfNumber(m_tensorCount),
+                                bytesOfNumber(m_keyCount), m_keys, m_table);
+    header.resize(static_cast<size_t>(roundUp(std::ssize(header), 32)));
+    writeFile(path, header);
+    std::ofstream(path, std::ios::binary | std::ios::app) << m_data;
+    return path;
+}
+
 void writeFile(const std::filesystem::path& path, std::string_view bytes) {
     std::filesystem::create_directories(path.parent_path());
     std::ofstream(path, std::ios::binary) << bytes;
 }
 
 std::string safetensorsStart(std::string_view header) {
-    const uint64_t length = header.size();
-    return concat(bytesOf<uint64_t>({&length, 1}), header);
+    return concat(bytesOfNumber<uint64_t>(header.size()), header);
 }
 
 void writeGptqConfig(const std::filesystem::path& folder, const GptqSettings& settings) {

@@ -39,6 +39,25 @@ private:
     size_t m_size = 0;
 };
 
+/// One GGUF file.
+class GgufFile {
+public:
+    GgufFile& addText(const std::string& key, const std::string& value);
+    GgufFile& addNumber(const std::string& key, uint32_t value);
+    GgufFile& addTensor(const std::string& name, const Shape& shape, uint32_t type, std::string_view bytes);
+    GgufFile& addF32(const std::string& name, const Shape& shape, std::span<const float> values);
+
+    /// Returns `path`.
+    std::filesystem::path save(const std::filesystem::path& path) const; // NOLINT(*-nodiscard)
+
+private:
+    uint64_t m_keyCount = 0;
+    uint64_t m_tensorCount = 0;
+    std::string m_keys;
+    std::string m_table;
+    std::string m_data;
+};
+
 void writeFile(const std::filesystem::path& path, std::string_view bytes);
 /// `header` with its length in front.
 std::string safetensorsStart(std::string_view header);

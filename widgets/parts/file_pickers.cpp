@@ -36,7 +36,9 @@ void pickModel(QWidget* parent, const QString& title, Pick pick, PathHandler cho
         return;
     }
     dialog->setFileMode(QFileDialog::ExistingFile);
-    dialog->setNameFilters({QObject::tr("Models and reports (*.safetensors *.json)"), QObject::tr("All files (*)")});
+    dialog->setNameFilters(
+        {QObject::tr("Models and reports (*.safetensors *.gguf *.bin *.pt *.pth *.ckpt *.json *.dat *.imatrix)"),
+         QObject::tr("All files (*)")});
     dialog->open();
 }
 

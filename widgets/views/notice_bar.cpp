@@ -4,8 +4,10 @@
 #include "widgets/plots/colors.h"
 #include "widgets/qt_text.h"
 
+#include <QMenu>
 #include <QPainter>
 #include <QPushButton>
+#include <QTimer>
 #include <QToolButton>
 
 namespace ql {
@@ -64,6 +66,15 @@ QWidget* NoticeBar::makeBanner(const Notice& notice) {
     QLabel* text = makeParagraph(notice.text.left(kLongest));
     text->setObjectName("noticeText");
     row->addWidget(text, 1);
+    if (!notice.choices.empty()) {
+        auto* menu = new QMenu;
+        for (const Notice::Action& choice : notice.choices)
+            menu->addAction(plainCaption(choice.caption), this,
+                            [this, run = choice.run] { QTimer::singleShot(0, this, run); }); // once the menu has closed
+        QToolButton* button = makeMenuButton("choices", tr("Choose one"), menu);
+        button->setAutoRaise(false);
+        row->addWidget(button);
+    }
     for (const Notice::Action& action : notice.actions) {
         auto* button = new QPushButton(plainCaption(action.caption));
         connect(button, &QPushButton::clicked, this, action.run);

@@ -47,7 +47,10 @@ void OverviewView::listWorst() {
                          : !isError                   ? tr("Highest %1").arg(qs(ranking.title).toLower())
                          : report.isDifference()      ? tr("Most different tensors")
                                                       : tr("Worst tensors"));
-    m_list->setEmptyText(report.isComplete() ? tr("Every compared tensor is exact.") : tr("Nothing is measured yet."));
+    m_list->setEmptyText(!report.isComplete() ? tr("Nothing is measured yet.")
+                         : ranking.id.starts_with("weighted") && report.importanceFile.empty()
+                             ? tr("This metric needs an importance matrix. Add one at the top right.")
+                             : tr("Every compared tensor is exact, or has no such value."));
     m_worst = worstTensors(report, state().shown(), ranking, kWorstTensors);
     const QList<ListColumn> columns =
         QList<ListColumn>{{tr("Tensor")}} + candidateColumns(report, state().shown(), ranking);

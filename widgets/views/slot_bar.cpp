@@ -118,7 +118,15 @@ SlotBar::SlotBar(QWidget* parent)
         row->addWidget(m_cards.at(slot), 1);
     }
     m_queue->setToolTip(tr("More candidates: measured in the same pass, and swapped into A or B at once"));
+    auto* importance = new QMenu;
+    importance->addAction(tr("&Choose an importance matrix…"), this, [this] {
+        pickModel(this, tr("Choose an importance matrix"), Pick::File,
+                  [this](const std::filesystem::path& path) { Q_EMIT importanceChosen(path); });
+    });
+    m_removeImportance = importance->addAction(tr("&Remove it"), this, &SlotBar::importanceRemoved);
+    m_importance = makeMenuButton("importance", {}, importance);
     row->addWidget(m_queue);
+    row->addWidget(m_importance);
     connect(m_queueMenu, &QMenu::aboutToShow, this, &SlotBar::fillQueueMenu);
 }
 
@@ -133,6 +141,14 @@ void SlotBar::setModels(const std::vector<const ModelInfo*>& models, bool isSave
     }
     m_queue->setText(m_queued.isEmpty() ? tr("More") : tr("More (%1)").arg(m_queued.size()));
     m_queue->setEnabled(models.size() >= (isSavedReport ? kFirstQueued + 1 : kFirstQueued));
+}
+
+void SlotBar::setImportanceName(const QString& name) {
+    m_importance->setText(name.isEmpty() ? tr("Importance") : tr("Importance ✓"));
+    m_importance->setToolTip(plainToolTip(
+        name.isEmpty() ? tr("Add llama.cpp's importance matrix, to weight the error by activations") : name));
+    m_importance->setEnabled(!m_isSavedReport);
+    m_removeImportance->setEnabled(!name.isEmpty());
 }
 
 void SlotBar::browse(Slot slot, Pick pick) {

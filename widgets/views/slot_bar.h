@@ -26,12 +26,16 @@ public:
 
     /// Indexed by slot; null where one is empty. In a saved report only labels and the order of candidates can change.
     void setModels(const std::vector<const ModelInfo*>& models, bool isSavedReport);
+    /// Empty for none.
+    void setImportanceName(const QString& name);
     /// Asks for a model to put into `slot`.
     void browse(Slot slot, Pick pick);
 
 Q_SIGNALS:
     void chosen(ql::Slot slot, const std::filesystem::path& path);
     void swapped(ql::Slot first, ql::Slot second);
+    void importanceChosen(const std::filesystem::path& path);
+    void importanceRemoved();
     void removed(ql::Slot slot);
     void relabelled(ql::Slot slot, const QString& label);
 
@@ -45,6 +49,8 @@ private:
     std::array<Card*, kFirstQueued> m_cards{};
     QMenu* m_queueMenu;
     QToolButton* m_queue;
+    QToolButton* m_importance = nullptr;
+    QAction* m_removeImportance = nullptr;
     QStringList m_queued;
     bool m_isSavedReport = false;
 };

@@ -19,9 +19,12 @@ std::string probeText(const std::string& label, const WeightProbe& probe, std::o
         facts.push_back(concat(isDifference ? "difference " : "error ", shortNumber(probe.value - *reference)));
     if (probe.code)
         facts.push_back(concat("code ", *probe.code));
+    if (probe.coding && probe.coding->zero != 0)
+        facts.push_back("zero " + shortNumber(probe.coding->zero));
     if (probe.coding)
-        facts.push_back(
-            concat("zero ", shortNumber(probe.coding->zero), ", scale ", shortNumber(probe.coding->scale, 4)));
+        facts.push_back("scale " + shortNumber(probe.coding->scale, 4));
+    if (probe.coding && probe.coding->offset != 0)
+        facts.push_back("offset " + shortNumber(probe.coding->offset));
     return concat(label, " ", shortNumber(probe.value, 5), facts.empty() ? "" : concat(" (", join(facts, ", "), ")"));
 }
 

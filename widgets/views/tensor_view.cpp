@@ -21,7 +21,8 @@ QString resultText(const Report& report, const TensorRecord& record, size_t cand
     QStringList parts{qs(entry.message)};
     if (report.reference && !isFailure(entry.status))
         parts << qs(whyNoError(report, entry));
-    for (const std::string_view id : {"snr_db", "max_abs_error", "abs_error_p99_sampled"}) {
+    for (const std::string_view id :
+         {"snr_db", "weighted_relative_squared_error", "max_abs_error", "abs_error_p99_sampled"}) {
         if (const auto value = metric(id).of(entry); value && entry.message.empty() && !Totals(entry).isExact())
             parts << qs(concat(metric(id).title, " ", metric(id).text(*value)));
     }
@@ -39,7 +40,7 @@ TensorView::TensorView(ViewState& state, QWidget* parent)
       m_map(new TensorMapPanel(state, m_largestPane)), m_logAxis(new QCheckBox(tr("Log axis"))),
       m_values(new PlotPanel("weights", state)), m_errors(new PlotPanel("errors", state)),
       m_codes(new PlotPanel("codes", state)), m_rows(new PlotPanel("rowProfile", state)),
-      m_columns(new PlotPanel("columnProfile", state)) {
+      m_columns(new PlotPanel("columnProfile", state)), m_importance(new PlotPanel("importanceProfile", state)) {
     m_name->setObjectName("tensorName");
     m_results[0]->setObjectName("tensorResult");
     QLabel* invitation = makeParagraph(tr("Select a layer on the left, or a cell of the overview."));
@@ -65,7 +66,7 @@ QWidget* TensorView::makeLowerTabs() {
     tabs->setDocumentMode(true);
     tabs->addTab(makeSplitter("histograms", Qt::Horizontal, {m_values, m_errors, m_codes}, {32, 32, 36}),
                  tr("Histograms"));
-    tabs->addTab(makeSplitter("profiles", Qt::Horizontal, {m_rows, m_columns}, {50, 50}),
+    tabs->addTab(makeSplitter("profiles", Qt::Horizontal, {m_rows, m_columns, m_importance}, {50, 50, 50}),
                  tr("Row and column profiles"));
     m_logAxis->setObjectName("logAxis");
     m_logAxis->setToolTip(tr("Shows the tails of the histograms, where outliers are"));
@@ -153,6 +154,8 @@ void TensorView::showCharts() {
     } else {
         m_rows->setFigure(rowProfileFigure(subject));
         m_columns->setFigure(columnProfileFigure(subject));
+        m_importance->setVisible(!state().report().importanceFile.empty());
+        m_importance->setFigure(importanceFigure(subject));
     }
 }
 

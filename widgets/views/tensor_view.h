@@ -51,6 +51,7 @@ private:
     PlotPanel* m_codes;
     PlotPanel* m_rows;
     PlotPanel* m_columns;
+    PlotPanel* m_importance;
 
     std::optional<TensorId> m_tensor;
     RecordPtr m_record;

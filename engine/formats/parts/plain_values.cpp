@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "engine/formats/parts/plain_values.cpp"
 #include <hwy/foreach_target.h>
 
-#include "engine/core/simd-inl.h"
+#include "engine/formats/parts/half-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ql::HWY_NAMESPACE {
@@ -26,17 +26,7 @@ struct FromBf16 {
 
 struct FromF16 {
     static constexpr int64_t kBytes = 2;
-    static HWY_INLINE Vector<float> load(const std::byte* bytes) {
-        const Lanes<float> d;
-        const auto value = hn::PromoteTo(d, loadBytes(hn::Rebind<hwy::float16_t, Lanes<float>>(), bytes));
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-        return value;
-#else
-        // Without a hardware conversion, Highway turns infinity and NaN into finite numbers from 65536 up.
-        const auto fullExponent = hn::BitCast(d, hn::Set(Lanes<uint32_t>(), 0x7F800000));
-        return hn::IfThenElse(hn::Ge(hn::Abs(value), hn::Set(d, 65536.0F)), hn::Or(value, fullExponent), value);
-#endif
-    }
+    static HWY_INLINE Vector<float> load(const std::byte* bytes) { return loadHalves(Lanes<float>(), bytes); }
 };
 
 struct FromF32 {

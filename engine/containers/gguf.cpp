@@ -1,0 +1,156 @@
+#include "engine/containers/byte_cursor.h"
+#include "engine/containers/header.h"
+#include "engine/core/text.h"
+
+#include <map>
+
+namespace ql {
+namespace {
+
+constexpr uint64_t kMaxEntries = 1'000'000;
+constexpr uint32_t kStringType = 8;
+constexpr uint32_t kArrayType = 9;
+constexpr std::array<uint64_t, 13> kLeastValueBytes{1, 1, 2, 2, 4, 4, 4, 1, 8, 12, 8, 8, 8};
+
+std::string readString(ByteCursor& cursor) {
+    return cursor.text(cursor.number<uint64_t>());
+}
+
+uint32_t readValueType(ByteCursor& cursor) {
+    const auto type = cursor.number<uint32_t>();
+    if (type >= kLeastValueBytes.size())
+        cursor.fail(concat("the file is damaged: at byte ", cursor.offset(), " is a value of unknown type ", type));
+    return type;
+}
+
+std::string readValue(ByteCursor& cursor, uint32_t type, int depth);
+
+/// Vocabularies are only counted.
+std::string readArray(ByteCursor& cursor, int depth) {
+    constexpr uint64_t kMostShown = 256;
+    constexpr int kMaxDepth = 4;
+    const uint32_t type = readValueType(cursor);
+    const auto count = cursor.number<uint64_t>();
+    cursor.require(count, kLeastValueBytes.at(type), "items");
+    if (depth == kMaxDepth || (type == kArrayType && count > kMostShown) ||
+        (type == kStringType && count > 10 * kMaxEntries))
+        cursor.fail("an array of its metadata is past the limits of size or nesting");
+    if (count <= kMostShown) {
+        std::vector<std::string> items;
+        for (uint64_t i = 0; i < count; ++i)
+            items.push_back(readValue(cursor, type, depth + 1));
+        return concat("[", join(items, ", "), "]");
+    }
+    if (type != kStringType)
+        cursor.skip(count * kLeastValueBytes.at(type));
+    for (uint64_t i = 0; type == kStringType && i < count; ++i)
+        cursor.skip(cursor.number<uint64_t>());
+    return counted(count, type == kStringType ? "string" : "number");
+}
+
+std::string readValue(ByteCursor& cursor, uint32_t type, int depth) {
+    switch (type) {
+    case 0: return std::to_string(cursor.number<uint8_t>());
+    case 1: return std::to_string(cursor.number<int8_t>());
+    case 2: return std::to_string(cursor.number<uint16_t>());
+    case 3: return std::to_string(cursor.number<int16_t>());
+    case 4: return std::to_string(cursor.number<uint32_t>());
+    case 5: return std::to_string(cursor.number<int32_t>());
+    case 6: return shortNumber(cursor.number<float>(), 7);
+    case 7: return cursor.number<uint8_t>() != 0 ? "true" : "false";
+    case kStringType: return readString(cursor);
+    case kArrayType: return readArray(cursor, depth);
+    case 10: return std::to_string(cursor.number<uint64_t>());
+    case 11: return std::to_string(cursor.number<int64_t>());
+    default: return exactNumber(cursor.number<double>());
+    }
+}
+
+struct TableEntry {
+    Shape shape;
+    uint32_t type = 0;
+    uint64_t offset = 0;
+};
+
+TableEntry readTableEntry(ByteCursor& cursor) {
+    const auto rank = cursor.number<uint32_t>();
+    if (rank > 4)
+        cursor.fail(concat("the file is damaged: at byte ", cursor.offset(), " is a tensor of ", rank, " dimensions"));
+    TableEntry entry{Shape(rank)};
+    for (uint32_t dim = rank; dim-- > 0;) // the fastest dimension comes first
+        entry.shape[dim] = cursor.number<int64_t>();
+    entry.type = cursor.number<uint32_t>();
+    entry.offset = cursor.number<uint64_t>();
+    return entry;
+}
+
+void describeTensor(const TableEntry& entry, uint64_t dataStart, StoredTensor& tensor) {
+    static const std::map<uint32_t, DType> plainTypes{{0, DType::F32},  {1, DType::F16},  {24, DType::I8},
+                                                      {25, DType::I16}, {26, DType::I32}, {27, DType::I64},
+                                                      {28, DType::F64}, {30, DType::BF16}};
+    setShape(tensor, entry.shape);
+    int64_t bytes = elementCount(tensor.shape);
+    if (const auto plain = plainTypes.find(entry.type); plain != plainTypes.end()) {
+        tensor.dtype = plain->second;
+        bytes *= describe(tensor.dtype).bytes;
+    } else if (const auto* block = std::ranges::find(kBlockTypes, entry.type, &BlockType::id);
+               block != kBlockTypes.end()) {
+        if (tensor.shape.empty() || tensor.shape.back() % block->values != 0)
+            throw tensor.error(concat("its rows are no whole number of ", block->name, " blocks of ", block->values));
+        tensor.block = block;
+        bytes = bytes / block->values * block->bytes;
+    } else {
+        throw tensor.error(concat("ggml type ", entry.type,
+                                  " is not supported: it is retired, newer than this program, or a fork's own"),
+                           Error::Kind::Unsupported);
+    }
+    setBytes(tensor, dataStart + std::min(entry.offset, UINT64_MAX / 2), static_cast<uint64_t>(bytes));
+}
+
+void checkVersion(ByteCursor& cursor) {
+    cursor.skip(4);
+    const auto version = cursor.number<uint32_t>();
+    if (version != 0 && (version & 0xFFFF) == 0)
+        cursor.fail("is a big-endian GGUF file, which is not supported");
+    if (version != 2 && version != 3)
+        cursor.fail(concat("is GGUF version ", version, "; only versions 2 and 3 can be read"));
+}
+
+} // namespace
+
+void readGguf(const SystemFile& file, Header& header) {
+    header.container = Container::Gguf;
+    ByteCursor cursor(file, header.file->name, 0, header.file->stamp.size);
+    checkVersion(cursor);
+    const auto tensorCount = cursor.number<uint64_t>();
+    const auto keyCount = cursor.number<uint64_t>();
+    cursor.require(tensorCount, 24, "tensors");
+    cursor.require(keyCount, 13, "metadata keys");
+    if (std::max(tensorCount, keyCount) > kMaxEntries)
+        cursor.fail(concat("it has more tensors or keys than the limit of ", kMaxEntries));
+    for (uint64_t i = 0; i < keyCount; ++i) {
+        std::string key = readString(cursor);
+        const uint32_t type = readValueType(cursor);
+        header.metadata.emplace_back(std::move(key), readValue(cursor, type, 0));
+    }
+    const int alignment = parseIndex(valueOf(header.metadata, "general.alignment").value_or("32")).value_or(0);
+    if (!std::has_single_bit(static_cast<unsigned>(alignment)))
+        cursor.fail("its general.alignment is not a power of two");
+
+    std::vector<TableEntry> entries;
+    for (uint64_t i = 0; i < tensorCount; ++i) {
+        header.addTensor(readString(cursor));
+        entries.push_back(readTableEntry(cursor));
+    }
+    const auto dataStart = static_cast<uint64_t>(roundUp(static_cast<int64_t>(cursor.offset()), alignment));
+    for (size_t i = 0; i < entries.size(); ++i) {
+        try {
+            describeTensor(entries[i], dataStart, header.tensors[i]);
+        } catch (const Error& error) {
+            header.tensors[i].problem = error;
+        }
+    }
+    refuseOverlaps(header.tensors);
+}
+
+} // namespace ql

@@ -1,0 +1,93 @@
+#include "engine/containers/header.h"
+
+#include "engine/core/text.h"
+
+#include <bit>
+
+namespace ql {
+namespace {
+
+using namespace std::string_view_literals;
+
+static_assert(std::endian::native == std::endian::little, "containers and decoders read little-endian words in place");
+
+constexpr size_t kMaxRank = 16;
+constexpr int64_t kMaxElements = int64_t{1} << 44;
+
+/// Says what a file is when it is something that people mistake for weights.
+std::string explainForeignFile(std::string_view start) {
+    if (start.empty())
+        return "the file is empty; download it again";
+    if (start.starts_with("version https://git-lfs"))
+        return "is a Git LFS pointer, not the weights; run `git lfs pull` in its folder";
+    if (start.starts_with("lmgg") || start.starts_with("fmgg") || start.starts_with("tjgg"))
+        return "is an old GGML file, from before GGUF; convert the model again";
+    if (lowerCase(start).starts_with("<!doctype") || start.starts_with("<html"))
+        return "is a web page, not the weights; download the file itself";
+    return "unknown format: it is not safetensors, GGUF or a PyTorch checkpoint";
+}
+
+} // namespace
+
+StoredTensor& Header::addTensor(std::string name) {
+    return tensors.emplace_back(StoredTensor{.name = std::move(name), .file = file});
+}
+
+Header readHeader(const std::filesystem::path& path, const std::string& name) {
+    constexpr auto kTorchMagic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"sv;
+    const SystemFile file(path, name);
+    Header header{.file = std::make_shared<SourceFile>(SourceFile{path, name, file.stamp()})};
+    std::string start(std::min<uint64_t>(header.file->stamp.size, 32), '\0');
+    file.read(0, std::as_writable_bytes(std::span(start)));
+    if (start.starts_with("GGUF"))
+        readGguf(file, header);
+    else if (start.starts_with("PK\x03\x04"))
+        readTorchZip(file, header);
+    else if (contains(start, kTorchMagic))
+        readTorchLegacy(file, header);
+    else if (start.size() > 8 && start[8] == '{')
+        readSafetensors(file, header);
+    else
+        throw Error(name, explainForeignFile(start));
+    return header;
+}
+
+void setShape(StoredTensor& tensor, Shape shape) {
+    if (shape.size() > kMaxRank)
+        throw tensor.error(concat("it has more dimensions than the limit of ", kMaxRank));
+    int64_t volume = 1;
+    for (const int64_t size : shape) {
+        if (size < 0 || size > kMaxElements / volume)
+            throw tensor.error("its shape is negative, fractional or past the limit of 2^44 elements");
+        volume *= std::max<int64_t>(size, 1);
+    }
+    tensor.shape = std::move(shape);
+}
+
+void setBytes(StoredTensor& tensor, uint64_t offset, uint64_t size) {
+    const uint64_t fileSize = tensor.file->stamp.size;
+    tensor.byteOffset = offset;
+    tensor.byteSize = size;
+    if (offset > fileSize || size > fileSize - offset) {
+        throw tensor.error(concat("the file is cut short: it has ", fileSize, " bytes, and this tensor ends at ",
+                                  offset + size, "; download it again"));
+    }
+}
+
+void refuseOverlaps(std::vector<StoredTensor>& tensors) {
+    std::ranges::stable_sort(tensors, {}, &StoredTensor::byteOffset);
+    StoredTensor* furthest = nullptr;
+    const auto endOf = [](const StoredTensor& tensor) { return tensor.byteOffset + tensor.byteSize; };
+    for (StoredTensor& tensor : tensors) {
+        if (tensor.problem || tensor.byteSize == 0)
+            continue;
+        if (furthest != nullptr && tensor.byteOffset < endOf(*furthest)) {
+            tensor.problem = tensor.error("its bytes overlap those of " + furthest->name);
+            furthest->problem = furthest->error("its bytes overlap those of " + tensor.name);
+        }
+        if (furthest == nullptr || endOf(tensor) > endOf(*furthest))
+            furthest = &tensor;
+    }
+}
+
+} // namespace ql

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/containers/stored_tensor.h"
+
+namespace ql {
+
+enum class Container : uint8_t { Safetensors, Gguf, Torch };
+
+/// What one container file says of itself.
+struct Header {
+    Container container = Container::Safetensors;
+    std::shared_ptr<const SourceFile> file;
+    std::vector<StoredTensor> tensors;
+    Metadata metadata;
+    std::vector<std::string> notes;
+
+    StoredTensor& addTensor(std::string name);
+};
+
+/// Tells the container by its first bytes, whatever the file is called. Throws Error if there is no header to read;
+/// a bad entry costs that tensor only.
+Header readHeader(const std::filesystem::path& path, const std::string& name);
+
+// The containers. Each fills in a header whose `file` is set.
+void readSafetensors(const SystemFile& file, Header& header);
+void readGguf(const SystemFile& file, Header& header);
+void readTorchZip(const SystemFile& file, Header& header);
+void readTorchLegacy(const SystemFile& file, Header& header);
+
+// The checks that they share. These two throw the tensor's Error.
+void setShape(StoredTensor& tensor, Shape shape);
+void setBytes(StoredTensor& tensor, uint64_t offset, uint64_t size);
+/// Nothing tells which of two overlapping entries is right, so both are refused.
+void refuseOverlaps(std::vector<StoredTensor>& tensors);
+
+} // namespace ql

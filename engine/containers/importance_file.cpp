@@ -1,0 +1,113 @@
+#include "engine/containers/importance_file.h"
+
+#include "engine/containers/byte_cursor.h"
+#include "engine/core/text.h"
+
+#include <cmath>
+
+namespace ql {
+namespace {
+
+constexpr uint32_t kMaxEntries = 1'000'000;
+constexpr uint32_t kLongestName = 256;
+
+bool isGguf(const SystemFile& file) {
+    return ByteCursor(file, {}, 0, file.stamp().size).text(4) == "GGUF";
+}
+
+/// The older form has no magic number, but starts with a count and a tensor's name.
+bool startsLikeOlderForm(const SystemFile& file) {
+    ByteCursor cursor(file, {}, 0, file.stamp().size);
+    const auto [entries, nameLength] = cursor.number<std::array<uint32_t, 2>>();
+    return entries > 0 && entries <= kMaxEntries && nameLength <= kLongestName &&
+           cursor.text(nameLength).ends_with(".weight");
+}
+
+} // namespace
+
+bool ImportanceFile::recognizes(const std::filesystem::path& path) {
+    try {
+        const SystemFile file(path, {});
+        // general.type is among the first keys, so that a model's long header need not be read.
+        return isGguf(file)
+                   ? contains(
+                         ByteCursor(file, {}, 0, file.stamp().size).text(std::min<uint64_t>(file.stamp().size, 160)),
+                         std::string_view("\x07\0\0\0\0\0\0\0imatrix", 15))
+                   : startsLikeOlderForm(file);
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+ImportanceFile::ImportanceFile(const std::filesystem::path& path) {
+    const SystemFile file(path, path.string());
+    m_source = std::make_shared<SourceFile>(
+        SourceFile{std::filesystem::absolute(path), path.filename().string(), file.stamp()});
+    if (m_source->stamp.size >= 4 && isGguf(file))
+        readGgufForm(readHeader(path, path.string()));
+    else if (recognizes(path))
+        readOlderForm(file);
+    if (m_entries.empty())
+        throw Error(path.string(), "is not an importance matrix of llama-imatrix");
+}
+
+void ImportanceFile::readGgufForm(const Header& header) {
+    for (const StoredTensor& tensor : header.tensors) {
+        const bool isSums = tensor.name.ends_with(".in_sum2");
+        if (!isSums && !tensor.name.ends_with(".counts"))
+            continue;
+        if (tensor.problem)
+            throw Error(*tensor.problem);
+        if (tensor.dtype != DType::F32)
+            throw tensor.error("expected F32");
+        Entry& entry = m_entries[tensor.name.substr(0, tensor.name.rfind('.'))];
+        (isSums ? entry.sumsOffset : entry.countsOffset) = tensor.byteOffset;
+        (isSums ? entry.sumCount : entry.experts) = elementCount(tensor.shape);
+    }
+}
+
+void ImportanceFile::readOlderForm(const SystemFile& file) {
+    ByteCursor cursor(file, m_source->path.string(), 0, m_source->stamp.size);
+    const auto count = cursor.number<uint32_t>();
+    cursor.require(count, 12, "entries");
+    for (uint32_t i = 0; i < count; ++i) {
+        Entry& entry = m_entries[cursor.text(cursor.number<uint32_t>())];
+        entry.calls = std::max(cursor.number<int32_t>(), 1);
+        entry.sumCount = cursor.number<uint32_t>();
+        entry.sumsOffset = cursor.offset();
+        cursor.skip(static_cast<uint64_t>(entry.sumCount) * sizeof(float));
+    }
+}
+
+std::vector<std::string> ImportanceFile::tensorNames() const {
+    std::vector<std::string> names;
+    for (const auto& [name, entry] : m_entries)
+        names.push_back(name);
+    return names;
+}
+
+std::vector<float> ImportanceFile::read(const std::string& tensorName, int64_t expert, int64_t inputs) const {
+    const Entry& entry = m_entries.at(tensorName);
+    const bool hasCounts = entry.calls == 0;
+    if (entry.sumCount % inputs != 0 || expert >= entry.sumCount / inputs ||
+        (hasCounts && entry.experts != entry.sumCount / inputs))
+        return {};
+    const SystemFile file(m_source->path, m_source->name);
+    auto count = static_cast<float>(entry.calls);
+    if (hasCounts)
+        file.read(entry.countsOffset + static_cast<uint64_t>(expert) * sizeof count,
+                  std::as_writable_bytes(std::span(&count, 1)), tensorName);
+    std::vector<float> values(count > 0 ? static_cast<size_t>(inputs) : 0);
+    file.read(entry.sumsOffset + static_cast<uint64_t>(expert * inputs) * sizeof(float),
+              std::as_writable_bytes(std::span(values)), tensorName);
+    if (file.stamp() != m_source->stamp)
+        throw Error(m_source->name, tensorName, "the file changed after it was opened; open it again");
+    for (float& value : values) {
+        value /= count;
+        if (!std::isfinite(value) || value < 0)
+            throw Error(m_source->name, tensorName, "an importance is negative or not finite");
+    }
+    return values;
+}
+
+} // namespace ql

@@ -1,0 +1,112 @@
+#include "engine/pairing/architecture.h"
+
+#include "engine/core/files.h"
+#include "engine/core/text.h"
+#include "engine/pairing/name_tables.h"
+
+#include <nlohmann/json.hpp>
+
+namespace ql {
+namespace {
+
+const Json& tables() {
+    static const Json root = parseJson(readResource("pairing/architectures.json"), "architectures.json");
+    return root;
+}
+
+Pattern whole(std::string_view pattern) {
+    return Pattern(concat("(?:", pattern, ")$"), Pattern::Anchor::AtStart);
+}
+
+/// Makes Hugging Face's `qwen3_5_moe_text` and GGUF's `qwen35moe` equal.
+std::string spelledPlainly(std::string_view name) {
+    std::string plain(withoutSuffix(name, "_text"));
+    std::erase_if(plain, [](char letter) { return letter == '_' || letter == '-'; });
+    return plain;
+}
+
+std::string lookUp(const std::vector<std::pair<Pattern, std::string>>& table, std::string_view name) {
+    const auto found = std::ranges::find_if(table, [&](const auto& row) { return row.first.matches(name); });
+    return found == table.end() ? "" : found->second;
+}
+
+} // namespace
+
+Architecture::Architecture(const Checkpoint& checkpoint)
+    : m_name(checkpoint.config.modelType), m_sizes(checkpoint.metadata),
+      m_textStacks(whole(tables().at("text_stacks").get<std::string>())) {
+    for (const auto& [names, traits] : tables().at("architectures").items()) {
+        if (std::ranges::count(split(names, ' '), spelledPlainly(m_name), spelledPlainly) == 0)
+            continue;
+        m_isKnown = true;
+        for (const std::string& trait : textsOf(traits))
+            addTrait(tables().at("traits").at(trait), checkpoint.metadata);
+    }
+    addTrait(tables().at("traits").at("common"), checkpoint.metadata); // last, because the first match wins
+}
+
+void Architecture::addTrait(const Json& trait, const Metadata& metadata) {
+    for (const auto& [key, rules] : {std::pair{"source", &m_blockRules}, {"gguf", &m_ggufRules}}) {
+        for (const Json& row : member(trait, key)) {
+            if (row.contains("needs") && sizeIn(metadata, row.at("needs").get<std::string>()) == 0)
+                continue;
+            Recipe recipe{.split = row.value("split", ""), .isTransposed = row.value("transposed", false)};
+            for (const std::string& part : textsOf(row.at("parts")))
+                recipe.parts.push_back({part, {}});
+            rules->push_back({whole(row.at("match").get<std::string>()), std::move(recipe),
+                              row.value("converted", false), row.value("bank", false)});
+        }
+    }
+    for (const auto& [key, rules] : {std::pair{"names", &m_outsideRules}, {"block_names", &m_blockRules}}) {
+        for (const auto& [pattern, name] : member(trait, key).items())
+            rules->push_back({whole(pattern), {.parts = {{name, {}}}}});
+    }
+    for (const auto& [key, table] :
+         {std::pair{"rows", &m_rowOrders}, {"columns", &m_columnOrders}, {"values", &m_valueChanges}}) {
+        for (const auto& [pattern, name] : member(trait, key).items())
+            table->emplace_back(whole(pattern), name);
+    }
+    if (const auto padded = textOf(member(trait, "padded")))
+        m_padded.emplace_back(whole(*padded), "padded");
+}
+
+Recipe Architecture::findRecipe(std::string_view kind, bool isInBlock, bool isGguf, bool isFromBank) const {
+    const std::string_view stem = withoutSuffix(kind, ".bias");
+    const std::vector<Rule>& rules = isGguf ? m_ggufRules : isInBlock ? m_blockRules : m_outsideRules;
+    const auto rule = std::ranges::find_if(
+        rules, [&](const Rule& one) { return (isFromBank || !one.isForBanks) && one.match.matches(stem); });
+    if (rule == rules.end() && !isGguf)
+        return {};
+    Recipe recipe = rule == rules.end() ? Recipe{.parts = {{std::string(stem), {}}}} : rule->recipe;
+    recipe.isTransposed &= stem == kind;
+    const bool isConverted = isGguf || rule->isConverted;
+    for (Recipe::Part& part : recipe.parts) {
+        part.name += kind.substr(stem.size());
+        part.rowOrder = isConverted ? lookUp(m_rowOrders, part.name) : "";
+        if (part.rowOrder.ends_with("rotary order") && m_sizes.rotaryRows == 0)
+            part.rowOrder.clear();
+    }
+    const std::string& first = recipe.parts.front().name;
+    recipe.columnOrder = isConverted ? lookUp(m_columnOrders, first) : "";
+    recipe.valueChange = isConverted ? lookUp(m_valueChanges, first) : "";
+    recipe.mayBePadded = !lookUp(m_padded, first).empty();
+    return recipe;
+}
+
+PlacedRecipe Architecture::recipeOf(const std::string& tensorName, bool isGguf, bool isFromBank) {
+    static const Recipe unknown;
+    NameParts place = splitName(isGguf ? tensorName : NameTables::builtIn().unwrapped(tensorName));
+    // The converter numbers the blocks that predict further tokens after the others.
+    const auto& prediction = tables().at("prediction_stack").get_ref<const std::string&>();
+    std::optional<int64_t> block = place.block;
+    if (!isGguf && tensorName.starts_with(prediction.substr(0, prediction.find('.') + 1)))
+        block = m_sizes.mainBlocks + block.value_or(0);
+    else if (block && (isGguf ? place.stack != "blk" : !m_textStacks.matches(place.stack)))
+        return {&unknown, {}};
+    const auto [known, isNew] = m_recipes.try_emplace({place.kind, block.has_value(), isGguf, isFromBank});
+    if (isNew)
+        known->second = findRecipe(place.kind, block.has_value(), isGguf, isFromBank);
+    return {&known->second, concat(block.value_or(-1), " ", place.expert.value_or(-1), " ")};
+}
+
+} // namespace ql

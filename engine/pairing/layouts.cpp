@@ -1,0 +1,131 @@
+#include "engine/pairing/layouts.h"
+
+#include "engine/core/text.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace ql {
+namespace {
+
+/// `groups` times over, so many rows of each part.
+struct Cycle {
+    int64_t groups;
+    std::vector<int64_t> rows;
+};
+
+int64_t per(int64_t amount, int64_t count) {
+    return count > 0 ? amount / count : 0;
+}
+
+Cycle cycleOf(std::string_view split, int64_t rows, const Sizes& s) {
+    const int64_t head = per(rows, s.heads + 2 * s.keyHeads);
+    const int64_t keys = s.linearKeyHeads * s.linearKeyRows;
+    const int64_t values = rows - 2 * keys;
+    if (split.empty())
+        return {1, {rows}};
+    if (split == "halves")
+        return {1, {rows / 2, rows / 2}};
+    if (split == "alternate")
+        return {rows / 2, {1, 1}};
+    if (split == "qkv")
+        return {1, {s.heads * head, s.keyHeads * head, s.keyHeads * head}};
+    if (split == "qkv_by_group")
+        return {s.keyHeads, {per(s.heads, s.keyHeads) * head, head, head}};
+    if (split == "kv_by_head")
+        return {s.heads, {per(rows, s.heads) - s.latentValueRows, s.latentValueRows}};
+    if (split == "linear_qkv")
+        return {1, {keys, keys, values}};
+    if (split == "linear_qkvz")
+        return {1, {keys, keys, values / 2, values / 2}};
+    if (split == "linear_qkvz_by_head")
+        return {
+            s.linearKeyHeads,
+            {s.linearKeyRows, s.linearKeyRows, per(values / 2, s.linearKeyHeads), per(values / 2, s.linearKeyHeads)}};
+    throw std::logic_error(concat("a table names the unknown split ", split));
+}
+
+/// Reads `order` as [outer][inner][run] from `first` on, and writes it as [inner][outer][run].
+void swapAxes(std::vector<int64_t>& order, int64_t first, int64_t outer, int64_t inner, int64_t run) {
+    for (int64_t i = 0; i < outer * inner * run; ++i)
+        order[static_cast<size_t>(first + i)] = first + (i / run % outer * inner + i / run / outer) * run + i % run;
+}
+
+} // namespace
+
+int64_t sizeIn(const Metadata& metadata, std::string_view suffix) {
+    int64_t largest = 0;
+    for (const auto& [key, value] : metadata) {
+        if (!key.ends_with(suffix) || contains(key, "vision"))
+            continue;
+        // Hybrid models list a size per block, with 0 for blocks of the other kind.
+        for (std::string_view item : split(value, ',')) {
+            item.remove_prefix(std::min(item.find_first_not_of("[ "), item.size()));
+            largest = std::max<int64_t>(largest, parseIndex(withoutSuffix(item, "]")).value_or(0));
+        }
+    }
+    return largest;
+}
+
+Sizes::Sizes(const Metadata& metadata) {
+    const auto first = [&](std::initializer_list<std::string_view> suffixes) {
+        constexpr int64_t kLargest = 1 << 20; // keeps products of sizes from overflowing
+        int64_t size = 0;
+        for (const std::string_view suffix : suffixes)
+            size = size > 0 ? size : sizeIn(metadata, suffix);
+        return std::min(size, kLargest);
+    };
+    heads = first({".attention.head_count", "num_attention_heads", "n_head"});
+    keyHeads = first(
+        {".attention.head_count_kv", "num_key_value_heads", ".attention.head_count", "num_attention_heads", "n_head"});
+    rotaryRows = first({".rope.dimension_sections"}) > 0 ? first({".rope.dimension_count"}) : 0;
+    latentValueRows = first({".attention.value_length_mla", ".attention.value_length", "v_head_dim"});
+    linearKeyHeads = first({".ssm.group_count", "linear_num_key_heads"});
+    linearKeyRows = first({".ssm.state_size", "linear_key_head_dim"});
+    linearValueHeads = first({".ssm.time_step_rank", "linear_num_value_heads"});
+    mainBlocks = first({".block_count", "num_hidden_layers"}) - first({".nextn_predict_layers"});
+}
+
+std::vector<RowRun> splitRows(std::string_view split, int64_t rows, const Sizes& sizes) {
+    const Cycle cycle = cycleOf(split, rows, sizes);
+    std::vector<RowRun> runs;
+    if (*std::ranges::min_element(cycle.rows) <= 0 ||
+        cycle.groups * std::reduce(cycle.rows.begin(), cycle.rows.end()) != rows)
+        return runs;
+    for (int64_t group = 0; group < cycle.groups; ++group) {
+        for (size_t part = 0; part < cycle.rows.size(); ++part)
+            runs.push_back({part, group * cycle.rows[part], cycle.rows[part]});
+    }
+    return runs;
+}
+
+std::vector<int64_t> orderRows(std::string_view order, int64_t rows, const Sizes& sizes) {
+    const bool isTiled = order == "value head order";
+    const int64_t heads = isTiled ? sizes.linearValueHeads : order.starts_with("query") ? sizes.heads : sizes.keyHeads;
+    const int64_t head = per(rows, heads);
+    const int64_t valuesPerKey = per(heads, sizes.linearKeyHeads);
+    if (head == 0 || head * heads != rows ||
+        (isTiled ? valuesPerKey * sizes.linearKeyHeads != heads : head % 2 != 0 || sizes.rotaryRows > head))
+        return {};
+    std::vector<int64_t> before(static_cast<size_t>(rows));
+    std::iota(before.begin(), before.end(), 0);
+    if (isTiled)
+        swapAxes(before, 0, sizes.linearKeyHeads, valuesPerKey, head);
+    for (int64_t first = 0; !isTiled && first < rows; first += head) {
+        if (order.ends_with("permutation"))
+            swapAxes(before, first, 2, head / 2, 1);
+        else
+            swapAxes(before, first, sizes.rotaryRows / 2, 2, 1);
+    }
+    return before;
+}
+
+ValueChange valueChangeNamed(std::string_view name) {
+    if (name == "norm +1")
+        return {[](float value) { return value + 1; }, [](float value) { return value - 1; }};
+    if (name == "exp of A_log")
+        return {[](float value) { return -std::exp(value); }, [](float value) { return std::log(-value); }};
+    throw std::logic_error(concat("a table names the unknown change ", name));
+}
+
+} // namespace ql

@@ -13,31 +13,43 @@
 HWY_BEFORE_NAMESPACE();
 namespace ql::HWY_NAMESPACE {
 
+alignas(16) constexpr auto kMarks = [] {
+    std::array<std::array<uint8_t, 16>, 8> marks{};
+    for (size_t pair = 0; pair < marks.size(); ++pair) {
+        marks[pair][2 * pair] = 0x01;
+        marks[pair][2 * pair + 1] = 0x10;
+    }
+    return marks;
+}();
+
 /// Counts up to 16 levels, two at a time: a table lookup turns one level into 0x01 and the next into 0x10, so that
-/// adding 15 vectors fills two counters in every byte. Returns how many bytes it took.
+/// adding a few vectors fills two counters in every byte. Returns how many bytes it took.
 size_t countNibbles(const uint8_t* bytes, size_t size, int levels, uint64_t* counts) {
     const Lanes<uint8_t> d;
     const Lanes<uint64_t> dWide;
     constexpr size_t kLanes = hn::MaxLanes(d);
-    constexpr size_t kRun = 15 * kLanes;
-    size -= size % kLanes;
+    constexpr size_t kRun = 8 * kLanes;  // at most 15 fit a nibble
+    constexpr size_t kBatch = 31 * kRun; // and 255 a byte
+    size -= size % kRun;
     for (int level = 0; level < levels; level += 2) {
-        alignas(16) std::array<uint8_t, 16> marks{};
-        marks[level] = 0x01;
-        marks[level + 1] = 0x10;
-        const auto table = hn::LoadDup128(d, marks.data());
-        auto even = hn::Zero(dWide);
-        auto odd = hn::Zero(dWide);
-        for (size_t start = 0; start < size; start += kRun) {
-            auto both = hn::Zero(d);
-            const size_t end = std::min(size, start + kRun);
-            QL_UNROLL for (size_t i = start; i < end; i += kLanes) both =
-                hn::Add(both, hn::TableLookupBytes(table, hn::LoadU(d, bytes + i)));
-            even = hn::Add(even, hn::SumsOf8(hn::And(both, hn::Set(d, 0x0F))));
-            odd = hn::Add(odd, hn::SumsOf8(hn::And(both, hn::Set(d, 0xF0))));
+        const auto table = hn::LoadDup128(d, kMarks[static_cast<size_t>(level / 2)].data());
+        auto totals = hn::Zero(dWide); // the even level's in the low half of each lane
+        for (size_t batch = 0; batch < size; batch += kBatch) {
+            auto even = hn::Zero(d);
+            auto odd = hn::Zero(d);
+            for (size_t run = batch; run < std::min(size, batch + kBatch); run += kRun) {
+                std::array<Vector<uint8_t>, 2> both{hn::Zero(d), hn::Zero(d)};
+                QL_UNROLL for (size_t i = 0; i < 8; ++i) both[i % 2] =
+                    hn::Add(both[i % 2], hn::TableLookupBytes(table, hn::LoadU(d, bytes + run + i * kLanes)));
+                const auto sum = hn::Add(both[0], both[1]);
+                even = hn::Add(even, hn::And(sum, hn::Set(d, 0x0F)));
+                odd = hn::Add(odd, hn::ShiftRight<4>(sum));
+            }
+            totals = hn::Add(totals, hn::Add(hn::SumsOf8(even), hn::ShiftLeft<32>(hn::SumsOf8(odd))));
         }
-        counts[level] += sumOfLanes(dWide, even);
-        counts[level + 1] += sumOfLanes(dWide, odd) >> 4;
+        const uint64_t total = sumOfLanes(dWide, totals);
+        counts[level] += total & UINT32_MAX;
+        counts[level + 1] += total >> 32;
     }
     return size;
 }

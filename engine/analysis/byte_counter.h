@@ -12,6 +12,7 @@ public:
     /// Bytes must be below `levels`, which is at most 256. With 0 levels nothing is counted.
     explicit ByteCounter(int levels = 0);
 
+    /// Fewer than 2^32 at a time.
     void add(std::span<const uint8_t> bytes);
     void merge(const ByteCounter& other);
     [[nodiscard]] std::vector<uint64_t> counts() const;

@@ -1,5 +1,7 @@
 #include "engine/analysis/tile_grid.h"
 
+#include "engine/analysis/value_scans.h"
+
 namespace ql {
 namespace {
 
@@ -31,16 +33,10 @@ void TileGrid::sample(const Rect& rect, Tile tile, float* sample) const {
         flatten(tile, {rect.rows, rect.cols}, sample + weightsBefore);
         return;
     }
-    // Each tile gives its share of the sample, at the next points of the R2 low-discrepancy sequence. Its steps are
-    // irrational, so that it cannot line up with columns or groups.
-    constexpr uint32_t kRowStep = 0xC13FA9A9;
-    constexpr uint32_t kColStep = 0x91E10DA5;
+    // Each tile gives its share of the sample.
     const int64_t first = weightsBefore * kSampleSize / m_extent.area();
     const int64_t end = (weightsBefore + rect.area()) * kSampleSize / m_extent.area();
-    uint32_t row = static_cast<uint32_t>(first) * kRowStep;
-    uint32_t col = static_cast<uint32_t>(first) * kColStep;
-    for (int64_t i = first; i < end; ++i, row += kRowStep, col += kColStep)
-        sample[i] = tile.row(row * rect.rows >> 32)[col * rect.cols >> 32];
+    pickSample(tile, {rect.rows, rect.cols}, first, end - first, sample + first);
 }
 
 void flatten(Tile tile, Extent extent, float* out) {

@@ -1,6 +1,7 @@
 #include "engine/analysis/value_scans.h"
 
 #include <algorithm>
+#include <array>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/analysis/value_scans.cpp"
@@ -71,6 +72,33 @@ size_t selectByPrefixOn(const float* values, size_t size, int shift, uint32_t pr
     return selected;
 }
 
+constexpr uint32_t word(auto value) {
+    return static_cast<uint32_t>(value);
+}
+
+void pickSampleOn(Tile tile, Extent extent, int64_t first, int64_t count, float* out) {
+    constexpr uint32_t kRowStep = 0xC13FA9A9;
+    constexpr uint32_t kColStep = 0x91E10DA5;
+    const auto point = hn::Iota(kWords, word(first));
+    auto row = hn::Mul(point, hn::Set(kWords, kRowStep));
+    auto col = hn::Mul(point, hn::Set(kWords, kColStep));
+    alignas(64) std::array<uint32_t, 256> offsets; // NOLINT(*-member-init): filled before it is read
+    for (size_t left = static_cast<size_t>(count); left > 0;) {
+        const size_t batch = std::min(left, offsets.size());
+        for (size_t i = 0; i < batch; i += kLanes) {
+            const auto down = hn::ShiftRight<20>(hn::Mul(hn::ShiftRight<12>(row), hn::Set(kWords, word(extent.rows))));
+            const auto across =
+                hn::ShiftRight<20>(hn::Mul(hn::ShiftRight<12>(col), hn::Set(kWords, word(extent.cols))));
+            hn::Store(hn::Add(hn::Mul(down, hn::Set(kWords, word(tile.stride))), across), kWords, &offsets[i]);
+            row = hn::Add(row, hn::Set(kWords, word(kLanes * kRowStep)));
+            col = hn::Add(col, hn::Set(kWords, word(kLanes * kColStep)));
+        }
+        QL_UNROLL for (size_t i = 0; i < batch; ++i) out[i] = tile.data[offsets[i]];
+        out += batch;
+        left -= batch;
+    }
+}
+
 void poolRowOn(const float* values, size_t size, double* energy, float* peak) {
     for (size_t i = 0; i < size; i += kLanes)
         hn::StoreU(hn::Max(hn::LoadU(kFloats, peak + i), hn::Abs(hn::LoadU(kFloats, values + i))), kFloats, peak + i);
@@ -91,6 +119,7 @@ HWY_EXPORT(widenRangeOn);
 HWY_EXPORT(findBinsOn);
 HWY_EXPORT(subtractOn);
 HWY_EXPORT(selectByPrefixOn);
+HWY_EXPORT(pickSampleOn);
 HWY_EXPORT(poolRowOn);
 
 void widenRange(std::span<const float> values, ValueRange& range) {
@@ -107,6 +136,10 @@ void subtract(std::span<const float> candidate, const float* reference, float* o
 
 size_t selectByPrefix(std::span<const float> values, int shift, uint32_t prefix, uint32_t* out) {
     return HWY_DYNAMIC_DISPATCH(selectByPrefixOn)(values.data(), values.size(), shift, prefix, out);
+}
+
+void pickSample(Tile tile, Extent extent, int64_t first, int64_t count, float* out) {
+    HWY_DYNAMIC_DISPATCH(pickSampleOn)(tile, extent, first, count, out);
 }
 
 void poolRow(std::span<const float> values, double* energy, float* peak) {

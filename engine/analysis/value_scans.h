@@ -1,5 +1,7 @@
 #pragma once
 
+#include "engine/matrix/matrix.h"
+
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -26,6 +28,10 @@ void subtract(std::span<const float> candidate, const float* reference, float* o
 
 /// Copies the bits of each magnitude whose bits above `shift` are `prefix`. Returns how many.
 size_t selectByPrefix(std::span<const float> values, int shift, uint32_t prefix, uint32_t* out);
+
+/// Copies the values of a tile at points `first` to `first + count - 1` of the R2 low-discrepancy sequence. Its steps
+/// are irrational, so that it cannot line up with columns or groups. Writes nothing past `count`.
+void pickSample(Tile tile, Extent extent, int64_t first, int64_t count, float* out);
 
 /// Adds the square of each value to `energy` and raises `peak` to its magnitude.
 void poolRow(std::span<const float> values, double* energy, float* peak);

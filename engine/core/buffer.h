@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <memory>
-#include <new>
 #include <type_traits>
+#include <vector>
 
 namespace ql {
 
@@ -16,25 +16,30 @@ class Buffer {
 public:
     Buffer() = default;
     explicit Buffer(size_t count) { reserve(count); }
+    Buffer(Buffer&&) noexcept = default;
+    Buffer& operator=(Buffer&&) noexcept = default;
+    ~Buffer() = default;
 
     /// Makes room for `count` items. Growing loses the contents and leaves zeros.
     T* reserve(size_t count) {
-        if (count > m_capacity || !m_items) {
-            m_items.reset();
-            m_items.reset(new (std::align_val_t{kLine}) T[count + kLine / sizeof(T)]());
+        if (count > m_capacity || m_storage.empty()) {
+            // Aligned by hand: glibc reuses aligned allocations so poorly that memory grew with every tensor.
+            m_storage = std::vector<T>();
+            m_storage = std::vector<T>(count + 2 * kLine / sizeof(T));
+            void* start = m_storage.data();
+            size_t room = m_storage.size() * sizeof(T);
+            m_items = static_cast<T*>(std::align(kLine, sizeof(T), start, room));
             m_capacity = count;
         }
-        return data();
+        return m_items;
     }
-    [[nodiscard]] T* data() const { return m_items.get(); }
+    [[nodiscard]] T* data() const { return m_items; }
 
 private:
     static constexpr size_t kLine = 64;
-    struct Release {
-        void operator()(T* items) const { ::operator delete[](items, std::align_val_t{kLine}); }
-    };
 
-    std::unique_ptr<T, Release> m_items;
+    std::vector<T> m_storage;
+    T* m_items = nullptr;
     size_t m_capacity = 0;
 };
 

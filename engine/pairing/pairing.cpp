@@ -39,8 +39,7 @@ public:
     Matcher(const Model& reference, const std::vector<Unit>& wanted, const Model& candidate)
         : units(unitsOf(candidate)), matches(wanted.size()), isUsed(units.size()), m_reference(reference),
           m_wanted(wanted), m_candidate(candidate) {
-        if (reference.isGguf() == candidate.isGguf())
-            matchByName();
+        matchByName(); // also across containers: GGUFs of diffusion models keep their names
         if (std::ranges::count(matches, nullptr, &Operand::weight) > 0 && std::ranges::count(isUsed, false) > 0)
             matchByParts();
     }

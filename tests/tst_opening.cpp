@@ -135,7 +135,7 @@ private Q_SLOTS:
         row("model.safetensors", "<!DOCTYPE html><html>", "is a web page");
         row("model.safetensors", "something else entirely", "unknown format");
         row("model.safetensors", safetensorsStart(R"({"a":{"dtype":"F32"}})").substr(0, 20), "the file is cut short");
-        row("model.safetensors", std::string(8, '\x7F') + "{}", "past the limit");
+        row("model.safetensors", std::string(7, '\x7F') + "\0{}"s, "past the limit");
         row("model.safetensors", safetensorsStart("{\"a\":}"), "is not valid JSON");
         row("model.safetensors", safetensorsStart("{\"a\":" + std::string(100000, '[')), "nested deeper");
         row("model.safetensors", safetensorsStart("{}"), "holds no tensors");

@@ -91,6 +91,12 @@ private Q_SLOTS:
         QCOMPARE(bitsOf(overrides), std::vector{2});
     }
 
+    void numbersMayBeQuoted() {
+        const Overrides overrides =
+            resolve(R"({"quant_method":"auto-round","bits":"4","group_size":"-1"})", {"layers.0.a"});
+        QCOMPARE(overrides.layers.at(0).declared.text(), "4-bit, per channel, symmetric");
+    }
+
     void patternsReadAsInPython() {
         QVERIFY(Pattern("^a{,2}b").matches("aab"));
         QVERIFY(Pattern(R"(\u0041\Z)").matches("xA"));

@@ -14,7 +14,7 @@ QString tr(const char* text) {
 
 /// The original that a model's card or config names, if it is on this machine.
 std::optional<std::filesystem::path> findBaseModel(const Model& model) {
-    const std::filesystem::path named = model.checkpoint().config.baseModel;
+    std::filesystem::path named = model.checkpoint().config.baseModel;
     std::error_code ignored;
     if (named.is_absolute() && std::filesystem::is_directory(named, ignored) &&
         !std::filesystem::equivalent(named, model.checkpoint().path, ignored))

@@ -45,7 +45,7 @@ Header readHeader(const std::filesystem::path& path, const std::string& name) {
         readTorchZip(file, header);
     else if (contains(start, kTorchMagic))
         readTorchLegacy(file, header);
-    else if (start.size() > 8 && start[8] == '{')
+    else if (start.size() > 8 && start[7] == '\0' && start[8] == '{')
         readSafetensors(file, header);
     else
         throw Error(name, explainForeignFile(start));

@@ -86,19 +86,21 @@ std::vector<std::string> ImportanceFile::tensorNames() const {
     return names;
 }
 
-std::vector<float> ImportanceFile::read(const std::string& tensorName, int64_t expert, int64_t inputs) const {
+std::vector<float> ImportanceFile::read(const std::string& tensorName, std::optional<int64_t> expert,
+                                        int64_t inputs) const {
     const Entry& entry = m_entries.at(tensorName);
     const bool hasCounts = entry.calls == 0;
-    if (entry.sumCount % inputs != 0 || expert >= entry.sumCount / inputs ||
-        (hasCounts && entry.experts != entry.sumCount / inputs))
+    const int64_t matrices = entry.sumCount / inputs;
+    const auto index = static_cast<uint64_t>(expert.value_or(0));
+    if (entry.sumCount % inputs != 0 || (expert ? *expert >= matrices : matrices != 1) ||
+        (hasCounts && entry.experts != matrices))
         return {};
     const SystemFile file(m_source->path, m_source->name);
     auto count = static_cast<float>(entry.calls);
     if (hasCounts)
-        file.read(entry.countsOffset + static_cast<uint64_t>(expert) * sizeof count,
-                  std::as_writable_bytes(std::span(&count, 1)), tensorName);
+        file.read(entry.countsOffset + index * sizeof count, std::as_writable_bytes(std::span(&count, 1)), tensorName);
     std::vector<float> values(count > 0 ? static_cast<size_t>(inputs) : 0);
-    file.read(entry.sumsOffset + static_cast<uint64_t>(expert * inputs) * sizeof(float),
+    file.read(entry.sumsOffset + index * static_cast<uint64_t>(inputs) * sizeof(float),
               std::as_writable_bytes(std::span(values)), tensorName);
     if (file.stamp() != m_source->stamp)
         throw Error(m_source->name, tensorName, "the file changed after it was opened; open it again");

@@ -19,8 +19,9 @@ public:
     [[nodiscard]] const SourceFile& source() const { return *m_source; }
     /// The GGUF names of the tensors that it covers.
     [[nodiscard]] std::vector<std::string> tensorNames() const;
-    /// Empty if the entry has another width, or the expert was never used. Throws Error.
-    [[nodiscard]] std::vector<float> read(const std::string& tensorName, int64_t expert, int64_t inputs) const;
+    /// Empty if the entry has another shape, or the expert was never used. Throws Error.
+    [[nodiscard]] std::vector<float> read(const std::string& tensorName, std::optional<int64_t> expert,
+                                          int64_t inputs) const;
 
 private:
     struct Entry {

@@ -42,7 +42,8 @@ private:
 
     /// Copies count too, so that memory stays in proportion to the steps.
     void spend(size_t steps) {
-        if ((m_steps += steps) > kMaxSteps)
+        m_steps += steps;
+        if (m_steps > kMaxSteps)
             fail(concat("it is longer than the limit of ", kMaxSteps, " steps"));
     }
 

@@ -116,20 +116,20 @@ private:
 };
 
 /// Trainers keep the weights beside the optimizer's state.
-const PickleValue& weightsOf(const PickleValue& root) {
+const PickleValue* weightsOf(const PickleValue& root) {
     for (const std::string_view key : {"state_dict", "model_state_dict", "model", "module"}) {
         for (size_t i = 0; root.kind == Kind::Dict && i + 1 < root.items.size(); i += 2) {
             if (root.at(i).text == key && root.at(i + 1).kind == Kind::Dict)
-                return root.at(i + 1);
+                return &root.at(i + 1);
         }
     }
-    return root;
+    return &root;
 }
 
 void readTensors(const Pickle& pickle, const StorageFinder& findStorage, Header& header) {
     constexpr size_t kMostNamed = 5;
     header.container = Container::Torch;
-    TensorCollector(header, findStorage).collect(weightsOf(pickle.root()), "", 0);
+    TensorCollector(header, findStorage).collect(*weightsOf(pickle.root()), "", 0);
     std::set<std::string> unknown;
     for (const PickleValue& value : pickle.values()) {
         const bool isKnown = value.text.starts_with("torch._utils.") || value.text == "collections.OrderedDict" ||

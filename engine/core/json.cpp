@@ -115,6 +115,12 @@ std::optional<std::string> textOf(const Json& value) {
 
 std::optional<int64_t> integerOf(const Json& value) {
     constexpr double kLargestExact = 0x1p53;
+    if (value.is_string()) {
+        const auto& text = value.get_ref<const std::string&>();
+        const std::optional<int> magnitude =
+            parseIndex(text.starts_with('-') ? std::string_view(text).substr(1) : text);
+        return magnitude && text.starts_with('-') ? -*magnitude : magnitude;
+    }
     if (!value.is_number())
         return std::nullopt;
     const auto number = value.get<double>();

@@ -51,7 +51,10 @@ std::optional<Form> formOf(const Ingredient& tensor, const Sizes& sizes) {
     std::vector<std::vector<int64_t>> orders(recipe.parts.size());
     for (size_t part = 0; part < orders.size(); ++part) {
         const std::string& order = recipe.parts[part].rowOrder;
-        if (!order.empty() && (orders[part] = orderRows(order, form.partRows[part], sizes)).empty())
+        if (order.empty())
+            continue;
+        orders[part] = orderRows(order, form.partRows[part], sizes);
+        if (orders[part].empty())
             return std::nullopt;
     }
     for (const RowRun& run : runs) {
@@ -60,9 +63,10 @@ std::optional<Form> formOf(const Ingredient& tensor, const Sizes& sizes) {
         for (int64_t row = run.first; !orders[run.source].empty() && row < run.first + run.count; ++row)
             form.runs.push_back({run.source, orders[run.source][static_cast<size_t>(row)], 1});
     }
-    if (!recipe.columnOrder.empty() && (form.columns = orderRows(recipe.columnOrder, form.extent.cols, sizes)).empty())
-        return std::nullopt;
-    return runs.empty() ? std::nullopt : std::optional(std::move(form));
+    if (!recipe.columnOrder.empty())
+        form.columns = orderRows(recipe.columnOrder, form.extent.cols, sizes);
+    return runs.empty() || form.columns.empty() != recipe.columnOrder.empty() ? std::nullopt
+                                                                              : std::optional(std::move(form));
 }
 
 /// Where the rows of one part lie in a tensor: runs of the tensor's rows, by the part's row that each starts with.

@@ -39,8 +39,8 @@ size_t attachImportance(const ImportancePtr& file, const Model& reference, const
             isReordered ? orderRows(entry->second.second, inputs, architecture.sizes()) : std::vector<int64_t>();
         if (isReordered && order.empty())
             continue;
-        job.readImportance = [file, name = entry->second.first, expert = splitName(job.name).expert.value_or(0), inputs,
-                              isByRow, order] {
+        job.readImportance = [file, name = entry->second.first, expert = splitName(job.name).expert, inputs, isByRow,
+                              order] {
             const std::vector<float> stored = file->read(name, expert, inputs);
             Importance importance{stored, isByRow};
             for (size_t i = 0; i < std::min(order.size(), stored.size()); ++i)

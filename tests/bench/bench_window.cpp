@@ -113,7 +113,9 @@ private:
     /// Queued copies of the candidate keep the engine busy for as long as this takes.
     void timeBrowsing(int round) {
         closeAndForget();
-        Paths many(100, m_pair[1]);
+        const Report outline = pairPaths(m_pair)->outline();
+        const int64_t meanWeights = outline.reference.value().weights / std::ssize(outline.tensors);
+        Paths many(std::clamp<int64_t>(1'000'000'000 / meanWeights, 2, 100), m_pair[1]);
         many[0] = m_pair[0];
         m_user.window.session().open(many);
         const auto isWanted = [](const RecordPtr& record) {
@@ -163,7 +165,7 @@ private:
         }
         m_times["9 longest stall while browsing"].push_back(stall.longest);
         if (!isRunning())
-            std::cout << "The run ended before the browsing did: these models are too small.\n";
+            std::cout << "The run ended before the browsing did: these models have too few tensors.\n";
         timeCancel(many);
     }
 

@@ -85,7 +85,7 @@ void PanelLayer::drawGrid(QPainter& painter, const ColorMap& colors) const {
             paintCell(painter, rect, cell.state, cell.state == CellState::Value ? colors(cell.value) : 0, m_theme);
         if (cell.state == CellState::Value && !colors.isCategorical())
             paintCellValue(painter, rect, cell.value, colors.decimals(), fill);
-        if (cell.isOverridden)
+        if (cell.isOverridden && rect.height() >= 4) // a smaller cell would be all mark
             paintOverrideMark(painter, rect);
         if (cell.members > 0 && cell.tensor == m_highlight.tensor)
             selected = rect;

@@ -10,7 +10,7 @@ namespace {
 /// A sheet of hundreds of experts has thin rows.
 double rowsOf(const Panel& panel) {
     const auto rows = static_cast<double>(panel.y.labels.size());
-    return panel.y.needsEveryLabel ? rows : std::max(std::min(rows, 8.0), rows / 7);
+    return panel.y.needsEveryLabel ? rows : std::max(std::min(rows, 8.0), rows / 10);
 }
 
 /// Text that takes whatever width it is given, instead of widening its column.
@@ -55,7 +55,7 @@ void FigureCanvas::setFigure(Figure figure, const PlotTheme& theme, bool withTit
     if (m_figure.panels.empty())
         return;
     // A heatmap of several stacks scrolls. Its key and colour bar then stay at the top, where they are seen.
-    const bool isTall = m_figure.panels.back().row > 1 || m_figure.panels.front().y.labels.size() > 12;
+    const bool isTall = heightForRows(fontMetrics().height()) > 22 * fontMetrics().height();
     auto* middle = new QCPLayoutGrid;
     const int firstFreeRow = page.rowCount();
     page.addElement(firstFreeRow + (isTall ? 1 : 0), 0, middle);

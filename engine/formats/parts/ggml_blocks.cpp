@@ -27,7 +27,7 @@ constexpr Levels kNonLinear{-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25,
 
 template <class T>
 HWY_INLINE T scalarAt(const void* bytes) {
-    T value;
+    T value{};
     std::memcpy(&value, bytes, sizeof value);
     return value;
 }
@@ -164,8 +164,8 @@ HWY_INLINE void q45K(Block block, const int8_t* /*grid*/, Writer& to) {
         Bytes codes = fields(block + (kBits == 5 ? 48 : 16) + group / 4 * 32 + group % 2 * 16, group % 4 / 2 * 4, 4);
         if constexpr (kBits == 5)
             codes = above(codes, 4, oneBitGroup(block + 16, group));
-        to.linear(codes, 0, d * static_cast<uint8_t>(scales >> (group / 2 * 8)),
-                  m * static_cast<uint8_t>(minima >> (group / 2 * 8)));
+        to.linear(codes, 0, d * static_cast<float>(static_cast<uint8_t>(scales >> (group / 2 * 8))),
+                  m * static_cast<float>(static_cast<uint8_t>(minima >> (group / 2 * 8))));
     }
 }
 
@@ -173,7 +173,8 @@ HWY_INLINE void q6K(Block block, const int8_t* /*grid*/, Writer& to) {
     const float d = halfAt(block + 208);
     QL_UNROLL for (int group = 0; group < 16; ++group) {
         const Bytes low = fields(block + group / 8 * 64 + group % 4 * 16, group % 8 / 4 * 4, 4);
-        to.linear(above(low, 4, twoBitGroup(block + 128, group)), 32, d * scalarAt<int8_t>(block + 192 + group));
+        to.linear(above(low, 4, twoBitGroup(block + 128, group)), 32,
+                  d * static_cast<float>(scalarAt<int8_t>(block + 192 + group)));
     }
 }
 

@@ -9,8 +9,8 @@
 namespace ql {
 namespace {
 
-bool isPacked(const Unit& unit) {
-    return unit.operand.scheme().quantized;
+bool onlyOneIsPacked(const Operand& one, const Operand& other) {
+    return one.scheme().quantized != other.scheme().quantized;
 }
 
 } // namespace
@@ -44,7 +44,7 @@ void Matcher::matchByName() {
     for (size_t i = 0; i < found.size(); ++i) {
         // An expert that one side has packed may be transposed on the other, which only its recipe knows.
         if (found[i] && (!m_wanted[i].operand.slice || m_reference.isGguf() ||
-                         isPacked(m_wanted[i]) == isPacked(units[*found[i]]))) {
+                         !onlyOneIsPacked(m_wanted[i].operand, units[*found[i]].operand))) {
             matches[i] = units[*found[i]].operand;
             isUsed[*found[i]] = true;
         }
@@ -61,8 +61,7 @@ void Matcher::transposeConv1d() {
     std::vector<Operand*> layers;
     for (size_t i = 0; i < matches.size(); ++i) {
         const Operand& reference = m_wanted[i].operand;
-        if (!reference.isDecodable() || !matches[i].isDecodable() ||
-            reference.scheme().quantized == matches[i].scheme().quantized ||
+        if (!reference.isDecodable() || !matches[i].isDecodable() || !onlyOneIsPacked(reference, matches[i]) ||
             !tables.conv1dLayers.matches(m_wanted[i].name))
             continue;
         layers.push_back(&matches[i]);
@@ -70,7 +69,9 @@ void Matcher::transposeConv1d() {
         applies |=
             reference.shape() != matches[i].shape() && reference.shape() == transposedOperand(matches[i]).shape();
     }
-    for (Operand* layer : applies ? layers : std::vector<Operand*>())
+    if (!applies)
+        return;
+    for (Operand* layer : layers)
         *layer = transposedOperand(*layer);
 }
 

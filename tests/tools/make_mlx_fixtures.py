@@ -32,6 +32,8 @@ CASES: dict[str, tuple[str, dict[str, Any], Layers | None]] = {
                   {"q_proj": True, "k_proj": {"bits": 4, "group_size": 16, "mode": "nvfp4"},
                    "v_proj": {"bits": 8, "group_size": 32, "mode": "mxfp8"}}),
     "mlx-moe": ("qwen3-moe", affine(4, 32), None),
+    "mlx-moe-nvfp4": ("qwen3-moe", {"bits": 4, "group_size": 16, "mode": "nvfp4", "global_scale": True},
+                      {"up_proj": True}),
     "mlx-qwen35": ("qwen35", affine(4, 32), None),
 }
 
@@ -57,8 +59,12 @@ def decode(folder: Path) -> Tensors:
             scales, biases = layer.scales, layer.get("biases")
             if layer.mode == "affine":
                 scales, biases = scales.astype(mx.float32), biases.astype(mx.float32)
-            weight = mx.dequantize(layer.weight, scales, biases, layer.group_size, layer.bits, layer.mode,
-                                   dtype=mx.float32)
+            settings = {"group_size": layer.group_size, "bits": layer.bits, "mode": layer.mode, "dtype": mx.float32}
+            if layer.get("global_scale") is None:
+                weight = mx.dequantize(layer.weight, scales, biases, **settings)
+            else:
+                weight = mx.stack([mx.dequantize(layer.weight[expert], scales[expert], global_scale=scale, **settings)
+                                   for expert, scale in enumerate(layer.global_scale)])
             decoded[f"{name}.weight"] = torch.from_numpy(np.array(weight))
     return decoded
 
@@ -74,8 +80,8 @@ def main() -> None:
             else:
                 keep_layers(saved, model, layers)
         made_with = f"mlx-lm {version('mlx-lm')}, mlx {version('mlx')}: {defaults}, layers {layers or 'all'}"
-        # The product and the sum of the affine mode may or may not be fused.
-        write_decoded_case(name, reference, made_with, decoded, 0.0 if "mode" in defaults else 1e-6)
+        # Affine products and sums may or may not be fused, and a global scale may be applied first or last.
+        write_decoded_case(name, reference, made_with, decoded, 0.0 if name == "mlx-float" else 1e-6)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 // The decoders against the real producers' own output, on every instruction set.
 
+#include "engine/report/metrics.h"
 #include "tests/support/answers.h"
 
 #include <nlohmann/json.hpp>
@@ -9,11 +10,42 @@ using namespace ql::test;
 
 namespace {
 
-void addCases() {
+/// The folders that have `file`.
+void addCases(const char* file = "case.json") {
     QTest::addColumn<QString>("name");
     for (const auto& entry : fs::directory_iterator(fixture(""))) {
-        if (fs::exists(entry.path() / "case.json"))
+        if (fs::exists(entry.path() / "case.json") && fs::exists(entry.path() / file))
             QTest::newRow(entry.path().filename().c_str()) << asQString(entry.path().filename());
+    }
+}
+
+struct Case {
+    fs::path folder;
+    fs::path model;
+    fs::path reference;
+    double tolerance;
+};
+
+Case currentCase() {
+    QFETCH(const QString, name);
+    const fs::path folder = fixture(name.toStdString());
+    const auto json = nlohmann::json::parse(readFile(folder / "case.json"));
+    return {folder, folder / "model", folder / json.at("reference").get<std::string>(), json.value("tolerance", 0.0)};
+}
+
+/// Every tensor of `quantized` finds its partner in the other model, and is near it. Adds up their squared errors.
+void verifyPaired(const Report& report, Status onlyInQuantized, bool isSound, double& squaredError) {
+    for (const RecordPtr& record : report.tensors) {
+        const Entry& entry = record->candidates[0];
+        const std::string what = concat(record->name, ": ", statusName(entry.status), " ", entry.message);
+        QVERIFY2(!isFailure(entry.status), what.c_str());
+        // AutoGPTQ adds biases, and AutoAWQ the scales of an activation.
+        const bool isAdded = record->name.ends_with("act.scales") || record->name.ends_with("proj.bias");
+        QVERIFY2(entry.status != onlyInQuantized || isAdded, what.c_str());
+        if (entry.sums) {
+            QVERIFY2(!isSound || entry.sums->squaredError <= 0.5 * entry.sums->referenceSquared, what.c_str());
+            squaredError += entry.sums->squaredError;
+        }
     }
 }
 
@@ -51,22 +83,45 @@ private Q_SLOTS:
 
     void anyRectangleDecodesAsTheProducerDoes_data() { addCases(); }
     void anyRectangleDecodesAsTheProducerDoes() {
-        QFETCH(const QString, name);
-        const fs::path folder = fixture(name.toStdString());
-        const Model model(folder / "model");
-        QVERIFY(model.isQuantized());
-        for (const Weight& weight : model.weights()) {
-            if (weight.scheme.quantized || weight.problem)
-                verifyDecodes(weight, folder / "decoded.safetensors");
-        }
+        const Case given = currentCase();
+        const Model model(given.model);
+        const Model answers(given.folder / "decoded.safetensors");
+        for (const Weight& answer : answers.weights())
+            verifyDecodes(weightNamed(model, answer.name), given.folder / "decoded.safetensors", given.tolerance);
+        QCOMPARE(std::ranges::count_if(model.weights(),
+                                       [](const Weight& weight) { return weight.scheme.quantized || weight.problem; }),
+                 std::ssize(answers.weights()));
     }
 
-    void metricsMatchFloat64_data() { addCases(); }
+    void metricsMatchFloat64_data() { addCases("expected.csv"); }
     void metricsMatchFloat64() {
-        QFETCH(const QString, name);
-        const fs::path folder = fixture(name.toStdString());
-        const std::string reference = nlohmann::json::parse(readFile(folder / "case.json")).at("reference");
-        verifyAnswerSheet(analyse({folder / reference, folder / "model"}), folder / "expected.csv");
+        const Case given = currentCase();
+        verifyAnswerSheet(analyse({given.reference, given.model}), given.folder / "expected.csv");
+    }
+
+    void eitherModelCanBeTheReference_data() { addCases(); }
+    void eitherModelCanBeTheReference() {
+        const Case given = currentCase();
+        const bool isSound = !given.folder.string().ends_with("wrapped-zeros");
+        double error = 0;
+        double swapped = 0;
+        verifyPaired(analyse({given.reference, given.model}), Status::OnlyInCandidate, isSound, error);
+        verifyPaired(analyse({given.model, given.reference}), Status::OnlyInReference, isSound, swapped);
+        QVERIFY(error > 0);
+        if (!fs::exists(given.folder / "unfolded.csv")) // those are measured in the reference's scale
+            QVERIFY_CLOSE(swapped, error, 1e-5 * error);
+    }
+
+    void foldedScalesAreUndone_data() { addCases("unfolded.csv"); }
+    void foldedScalesAreUndone() {
+        const Case given = currentCase();
+        const Report report = analyse({given.reference, given.model});
+        for (const CsvRow& row : parseCsv(readFile(given.folder / "unfolded.csv"))) {
+            const Entry& entry = recordNamed(report, row.at("parameter")).candidates[0];
+            const double expected = numberIn(row, "relative_l2");
+            QVERIFY_CLOSE(metric("relative_l2").of(entry).value(), expected, 1e-5 * expected + 1e-7);
+            QCOMPARE(contains(entry.transform, "unfolded"), expected != numberIn(row, "folded_relative_l2"));
+        }
     }
 
     void wrappedZeroPointsAreReported() {

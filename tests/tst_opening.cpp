@@ -250,24 +250,6 @@ private Q_SLOTS:
         verifyOnlyLayerFails(box, ModelFile().addZeros("norm", {4}).addZeros("l.weight", {64, 32}),
                              Status::ShapeMismatch, "its shape is 64x32, but the reference's is 32x64");
     }
-
-    void otherLayoutsAreRefusedByName() {
-        const Sandbox box;
-        const auto bare = [](const char* dtype) {
-            return ModelFile().addZeros("norm", {4}).addZeros("l.weight", {32, 64}, dtype, 1);
-        };
-        verifyOnlyLayerFails(box, bare("I8").addZeros("l.SCB", {32}), Status::Unsupported, "bitsandbytes int8");
-        verifyOnlyLayerFails(box, bare("F8_E4M3").addZeros("l.weight_scale_inv", {1, 1}), Status::Unsupported,
-                             "block FP8");
-        verifyOnlyLayerFails(box, bare("U8").addZeros("l.scales", {32, 1}), Status::Unsupported, "MLX");
-        verifyOnlyLayerFails(box, gptqParts("qweight").addZeros("l.qweight", {64, 4}, "I32"), Status::Unsupported,
-                             "AWQ");
-        writeFile(box / "c/quantize_config.json", R"({"checkpoint_format": "marlin"})");
-        verifyOnlyLayerFails(box, gptqParts(), Status::Unsupported, "marlin");
-        writeFile(box / "c/quantize_config.json",
-                  R"({"quant_method": "auto-round", "rotation_config": {"block_size": 32}})");
-        verifyOnlyLayerFails(box, gptqParts(), Status::Unsupported, "rotation");
-    }
 };
 
 QTEST_GUILESS_MAIN(TestOpening)

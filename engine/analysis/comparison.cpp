@@ -39,6 +39,7 @@ public:
                          .bytes = operand.isTied ? 0 : operand.storedBytes(),
                          .weights = operand.isTied || !weight->shape ? 0 : elementCount(operand.shape().value()),
                          .overridingRule = std::string(rule == m_ruleOfLayer.end() ? "" : rule->second),
+                         .lowestCode = operand.scheme().lowestCode,
                          .endpointCodes = operand.scheme().endpointCodes,
                          .saturatedCodes = operand.scheme().saturatedCodes};
         return entry;

@@ -3,6 +3,7 @@
 #include "engine/analysis/band_tally.h"
 #include "engine/analysis/spread.h"
 #include "engine/analysis/tile_grid.h"
+#include "engine/analysis/unfolding.h"
 #include "engine/core/text.h"
 #include "engine/core/threads.h"
 
@@ -49,7 +50,11 @@ public:
         }
         m_sides.reserve(subjects.size());
         for (const Subject& subject : subjects) {
-            m_sides.push_back({subject.operand->open(), StoredTally(codeCountOf(subject)),
+            auto [matrix, transform] = openUnfolded(*subject.operand, stop);
+            // The window measures a tensor again, into an entry that may say this already.
+            if (std::string& said = subject.entry->transform; !said.ends_with(transform))
+                said += concat(said.empty() ? "" : "; ", transform);
+            m_sides.push_back({std::move(matrix), StoredTally(codeCountOf(subject)),
                                EnergyTally(m_grid.extent(), options.resolution.profileBins, m_importance),
                                CellTally(m_map, m_map.rect), LargestErrors(options.resolution.largestErrors),
                                Buffer<float>(m_streamsSpread ? 0 : static_cast<size_t>(m_grid.sampleSize()))});

@@ -28,7 +28,7 @@ int64_t slabRowsFor(const Matrix& matrix, const Rect& region, int64_t slabBytes)
     const int64_t step = std::lcm(kMaxTileRows, matrix.grain().rows);
     std::vector<ByteWindow> windows;
     matrix.appendWindows(region, windows);
-    const int64_t regionBytes = bytesOf(windows);
+    const int64_t regionBytes = std::max<int64_t>(bytesOf(windows), 1);
     // A layout runs down columns if a strip of whole rows is scattered over the file, or drags much else along.
     windows.clear();
     matrix.appendWindows({0, 0, std::min(step, matrix.extent().rows), matrix.extent().cols}, windows);

@@ -2,6 +2,7 @@
 
 #include "engine/analysis/energy_tally.h"
 #include "engine/analysis/tile_source.h"
+#include "engine/analysis/unfolding.h"
 #include "engine/analysis/value_scans.h"
 #include "engine/core/threads.h"
 
@@ -97,8 +98,8 @@ void poolBand(const Matrix& values, const Matrix* minus, const Rect& band, CellM
 } // namespace
 
 CellMap zoom(ZoomSource source, const Rect& rect, Extent maxCells, const std::stop_token& stop) {
-    const MatrixPtr values = source.values->open();
-    const MatrixPtr minus = source.minus != nullptr ? source.minus->open() : nullptr;
+    const MatrixPtr values = openUnfolded(*source.values, stop).matrix;
+    const MatrixPtr minus = source.minus != nullptr ? openUnfolded(*source.minus, stop).matrix : nullptr;
     CellMap map = geometryOf(rect, values->extent(), maxCells);
     const int64_t bandRows = std::max<int64_t>(1024, map.cell.rows);
     WorkspacePool pool(availableThreads());
@@ -113,14 +114,15 @@ CellMap zoom(ZoomSource source, const Rect& rect, Extent maxCells, const std::st
 }
 
 WeightProbe probeWeight(const Operand& operand, int64_t row, int64_t col) {
-    const MatrixPtr matrix = operand.open();
+    const MatrixPtr matrix = openUnfolded(operand, {}).matrix;
     const Rect rect{row, col, 1, 1};
     if (!Rect::covering(matrix->extent()).contains(rect))
         throw Error("the weight is outside the tensor");
     Workspace workspace;
     TileSource source(*matrix, rect, 1 << 20, workspace, 0);
     const DecodedTile tile = source.decode(rect, {});
-    return {*tile.values.data, tile.codes.empty() ? std::nullopt : std::optional<int>(tile.codes.front()),
+    return {*tile.values.data,
+            tile.codes.empty() ? std::nullopt : std::optional(tile.codes.front() + operand.scheme().lowestCode),
             matrix->coding(row, col, source.slab())};
 }
 

@@ -18,7 +18,9 @@ std::vector<Shard> readShards(const Location& location) {
     parallelFor(shards.size(), [&](size_t i) {
         const std::string& name = location.files[i];
         try {
-            shards[i].header = readHeader(location.folder / name, name);
+            shards[i].header = location.manifest ? location.manifest->headerOf(location.folder / name, name,
+                                                                               location.promisedTensors.at(name))
+                                                 : readHeader(location.folder / name, name);
         } catch (const Error& error) {
             shards[i] = {{.file = std::make_shared<SourceFile>(SourceFile{location.folder / name, name, {}})}, error};
         }
@@ -91,6 +93,7 @@ Checkpoint openCheckpoint(const std::filesystem::path& path) {
     Checkpoint checkpoint;
     checkpoint.path = location.path;
     checkpoint.label = location.label;
+    checkpoint.manifestLayers = location.manifest ? location.manifest->entries : nullptr;
     std::vector<Shard> shards = readShards(location);
     std::map<std::string, std::string> metadata;
     std::vector<std::string> notes;

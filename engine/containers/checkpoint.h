@@ -15,6 +15,8 @@ struct Checkpoint {
     std::vector<StoredTensor> tensors; ///< sorted by name, each name once
     std::vector<std::shared_ptr<const SourceFile>> files;
     Metadata metadata;
+    /// The entries of its manifest.json, if it has one.
+    std::shared_ptr<const Json> manifestLayers;
     /// Files of the model that cannot be opened.
     std::vector<std::string> problems;
 

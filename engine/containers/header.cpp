@@ -2,6 +2,8 @@
 
 #include "engine/core/text.h"
 
+#include <nlohmann/json.hpp>
+
 #include <bit>
 
 namespace ql {
@@ -62,6 +64,15 @@ void setShape(StoredTensor& tensor, Shape shape) {
         volume *= std::max<int64_t>(size, 1);
     }
     tensor.shape = std::move(shape);
+}
+
+void setShapeFromJson(StoredTensor& tensor, const Json& dims) {
+    if (!dims.is_array())
+        throw tensor.error("its header entry has no shape");
+    Shape shape;
+    for (const Json& dim : dims)
+        shape.push_back(integerOf(dim).value_or(-1));
+    setShape(tensor, std::move(shape));
 }
 
 void setBytes(StoredTensor& tensor, uint64_t offset, uint64_t size) {

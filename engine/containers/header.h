@@ -1,10 +1,11 @@
 #pragma once
 
 #include "engine/containers/stored_tensor.h"
+#include "engine/core/json.h"
 
 namespace ql {
 
-enum class Container : uint8_t { Safetensors, Gguf, Torch };
+enum class Container : uint8_t { Safetensors, Gguf, Torch, Manifest };
 
 /// What one container file says of itself.
 struct Header {
@@ -27,8 +28,9 @@ void readGguf(const SystemFile& file, Header& header);
 void readTorchZip(const SystemFile& file, Header& header);
 void readTorchLegacy(const SystemFile& file, Header& header);
 
-// The checks that they share. These two throw the tensor's Error.
+// The checks that they share. These throw the tensor's Error.
 void setShape(StoredTensor& tensor, Shape shape);
+void setShapeFromJson(StoredTensor& tensor, const Json& dims);
 void setBytes(StoredTensor& tensor, uint64_t offset, uint64_t size);
 /// Nothing tells which of two overlapping entries is right, so both are refused.
 void refuseOverlaps(std::vector<StoredTensor>& tensors);

@@ -64,12 +64,36 @@ std::map<std::string, std::vector<std::string>> readIndex(const fs::path& path) 
     std::map<std::string, std::vector<std::string>> tensorsByFile;
     for (const auto& [tensor, file] : weightMap.items())
         tensorsByFile[textOf(file).value_or("")].push_back(tensor);
+    return tensorsByFile;
+}
+
+void promise(Location& location, std::string index, std::map<std::string, std::vector<std::string>> tensorsByFile) {
     for (const auto& [file, tensors] : tensorsByFile) {
         const fs::path relative = fs::path(file).lexically_normal();
         if (file.empty() || relative.has_root_path() || *relative.begin() == "..")
-            throw Error(path.string(), tensors.front(), concat("'", file, "' is not a file inside the model's folder"));
+            throw Error((location.folder / index).string(), tensors.front(),
+                        concat("'", file, "' is not a file inside the model's folder"));
+        location.files.push_back(file);
     }
-    return tensorsByFile;
+    location.index = std::move(index);
+    location.promisedTensors = std::move(tensorsByFile);
+}
+
+/// True if `file` is a manifest or one of its files, or is empty and the folder holds no other model.
+bool useManifest(Location& location, const std::string& file) {
+    const bool mayMeanIt =
+        file.empty() ? namesIn(location.folder, ".safetensors").empty() && namesIn(location.folder, ".gguf").empty()
+                     : file == Manifest::kFileName || file.ends_with(".bin");
+    std::shared_ptr<const Manifest> manifest = mayMeanIt ? Manifest::find(location.folder) : nullptr;
+    if (!manifest)
+        return false;
+    auto arrays = manifest->arraysByFile();
+    if (file.ends_with(".bin") && !arrays.contains(file))
+        return false;
+    promise(location, std::string(Manifest::kFileName), std::move(arrays));
+    location.manifest = std::move(manifest);
+    location.path = location.folder / Manifest::kFileName;
+    return true;
 }
 
 /// Files that have a model's suffix, but are what lies beside one.
@@ -131,12 +155,8 @@ void useSeries(Location& location, const std::string& file) {
 
 void useIndex(Location& location, const std::string& name) {
     const fs::path index = location.folder / concat(name, kIndex);
-    if (!fs::exists(index))
-        return;
-    location.index = index.filename().string();
-    location.promisedTensors = readIndex(index);
-    for (const auto& [file, tensors] : location.promisedTensors)
-        location.files.push_back(file);
+    if (fs::exists(index))
+        promise(location, index.filename().string(), readIndex(index));
 }
 
 void findFilesOfIndex(Location& location, const std::string& name) {
@@ -178,17 +198,19 @@ Location locate(const fs::path& given) {
     // The file itself stays unresolved: in the Hugging Face cache it is a link to a nameless blob.
     const fs::path folder = fs::canonical(isFolder ? path : fs::absolute(path).parent_path());
     const bool meansFolder = isFolder || path.filename().string().ends_with("config.json");
+    const std::optional<std::string> repoId = repoIdOfSnapshot(folder);
+    Location location{.folder = folder, .label = (repoId ? fs::path(*repoId) : folder).filename().string()};
+    if (useManifest(location, meansFolder ? "" : path.filename().string()))
+        return location;
     const std::string file = meansFolder ? chooseFile(folder) : path.filename().string();
-    Location location{.folder = folder, .path = meansFolder ? folder : folder / file};
+    location.path = meansFolder ? folder : folder / file;
     const fs::path name = file.ends_with(kIndex) ? std::string(withoutSuffix(file, kIndex)) : seriesOf(file).name;
     if (file.ends_with(kIndex))
         findFilesOfIndex(location, name);
     else
         findFilesAround(location, file);
-    const std::optional<std::string> repoId = repoIdOfSnapshot(folder);
-    const bool isNamedByFile =
-        name.stem() != "model" && !isUsualName(name) && (!meansFolder || name.extension() == ".gguf");
-    location.label = (isNamedByFile ? name.stem() : (repoId ? fs::path(*repoId) : folder).filename()).string();
+    if (name.stem() != "model" && !isUsualName(name) && (!meansFolder || name.extension() == ".gguf"))
+        location.label = name.stem().string();
     return location;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/core/error.h"
+#include "engine/containers/manifest.h"
 
 #include <filesystem>
 #include <map>
@@ -17,6 +17,8 @@ struct Location {
     /// Relative to the folder. Some may be missing.
     std::vector<std::string> files;
     std::string index; ///< empty if there is none
+    /// Set if the index is one, and the files have no headers.
+    std::shared_ptr<const Manifest> manifest;
     /// The index's promise of which tensors each file holds.
     std::map<std::string, std::vector<std::string>> promisedTensors;
 };

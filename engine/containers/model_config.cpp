@@ -88,7 +88,9 @@ void readMainConfig(const fs::path& path, ModelConfig& config) {
             config.tiesEmbeddings = flagOf(member(*level, "tie_word_embeddings"));
     }
     addMetadata(root, "", config.metadata);
+    offerQuantization(root, *text, {"quantization"}, "config.json", config); // MLX's, which its loader prefers
     offerQuantization(root, *text, {"quantization_config"}, "config.json", config);
+    offerQuantization(root, *text, {"compression_config"}, "config.json", config);
     offerQuantization(root, *text, {"text_config", "quantization_config"}, "config.json", config);
 }
 
@@ -115,10 +117,20 @@ std::string ModelConfig::word(std::string_view key) const {
     return lowerCase(textOf(setting(key)).value_or(""));
 }
 
+std::string ModelConfig::method() const {
+    std::string name = word("quant_method");
+    if (name.starts_with("modelopt") || textOf(member(setting("producer"), "name")) == "modelopt")
+        return "modelopt";
+    if (contains(name, "auto-round") || contains(name, "auto_round"))
+        return "auto-round";
+    return name == "sparseml" || name == "compressed_tensors" ? "compressed-tensors" : name;
+}
+
 ModelConfig readModelConfig(const fs::path& folder) {
     ModelConfig config;
     readMainConfig(folder / "config.json", config);
-    for (const std::string file : {"quantization_config.json", "quantize_config.json", "quant_config.json"}) {
+    for (const std::string file :
+         {"quantization_config.json", "quantize_config.json", "quant_config.json", "hf_quant_config.json"}) {
         if (const auto text = readIfPresent(folder / file, config))
             offerQuantization(parseJson(*text, (folder / file).string()), *text, {}, file, config);
     }

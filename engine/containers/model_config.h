@@ -28,6 +28,8 @@ struct ModelConfig {
     [[nodiscard]] const Json& setting(std::string_view key) const;
     /// The same as lower-case text; empty if it is no string.
     [[nodiscard]] std::string word(std::string_view key) const;
+    /// `quant_method` in its usual spelling; empty if the config names none.
+    [[nodiscard]] std::string method() const;
 };
 
 /// Throws Error for a config that does not parse: decoding without it could give wrong numbers.

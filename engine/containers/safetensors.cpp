@@ -11,13 +11,7 @@ namespace {
 constexpr uint64_t kMaxHeaderBytes = 100'000'000; // the format's own limit
 
 void parseEntry(const Json& entry, uint64_t dataStart, StoredTensor& tensor) {
-    const Json& dims = member(entry, "shape");
-    if (!dims.is_array())
-        throw tensor.error("its header entry has no shape");
-    Shape shape;
-    for (const Json& dim : dims)
-        shape.push_back(integerOf(dim).value_or(-1));
-    setShape(tensor, std::move(shape));
+    setShapeFromJson(tensor, member(entry, "shape"));
     const Json& offsets = member(entry, "data_offsets");
     const bool isPair = offsets.is_array() && offsets.size() == 2;
     const int64_t begin = isPair ? integerOf(offsets[0]).value_or(-1) : -1;

@@ -36,12 +36,12 @@ public:
     /// `window` must lie within one that was loaded.
     [[nodiscard]] ByteRows view(const ByteWindow& window) const;
 
-    /// Room for what a decoder derives from these bytes. It starts as T() after each load.
+    /// Room for what a decoder derives from these bytes, for each owner and type. It starts as T() after each load.
     template <class T>
     T& derived(const void* owner) {
         for (auto& [key, value] : m_derived) {
-            if (key == owner)
-                return *std::any_cast<std::shared_ptr<T>&>(value);
+            if (const auto* known = key == owner ? std::any_cast<std::shared_ptr<T>>(&value) : nullptr)
+                return **known;
         }
         auto fresh = std::make_shared<T>();
         m_derived.emplace_back(owner, fresh);

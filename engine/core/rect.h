@@ -40,6 +40,12 @@ struct Rect {
         return {top, left, std::max<int64_t>(0, std::min(endRow(), bounds.endRow()) - top),
                 std::max<int64_t>(0, std::min(endCol(), bounds.endCol()) - left)};
     }
+    /// The blocks of a grid that it touches, counted in blocks.
+    [[nodiscard]] constexpr Rect inBlocksOf(Extent block) const {
+        const int64_t top = row / block.rows;
+        const int64_t left = col / block.cols;
+        return {top, left, ceilDiv(endRow(), block.rows) - top, ceilDiv(endCol(), block.cols) - left};
+    }
     bool operator==(const Rect&) const = default;
 };
 

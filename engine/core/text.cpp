@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <locale>
 
 namespace ql {
 namespace {
@@ -79,12 +80,17 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     return parts;
 }
 
+std::string upperCase(std::string_view text) {
+    std::string upper(text);
+    for (char& letter : upper)
+        letter = std::toupper(letter, std::locale::classic());
+    return upper;
+}
+
 std::string lowerCase(std::string_view text) {
     std::string lower(text);
-    for (char& letter : lower) {
-        if (letter >= 'A' && letter <= 'Z')
-            letter = static_cast<char>(letter - 'A' + 'a');
-    }
+    for (char& letter : lower)
+        letter = std::tolower(letter, std::locale::classic());
     return lower;
 }
 

@@ -50,6 +50,7 @@ std::string join(const Range& items, std::string_view separator) {
 
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string lowerCase(std::string_view text);
+std::string upperCase(std::string_view text);
 inline bool contains(std::string_view text, std::string_view part) {
     return text.find(part) != std::string::npos;
 }

@@ -186,8 +186,9 @@ Figure codesFigure(const TensorSubject& subject, bool isLog) {
     const auto sharesOf = [](const Entry& entry) {
         Series series{.style = Series::Style::Bars};
         const auto total = static_cast<double>(Totals(entry).codes);
+        const double lowest = entry.storage ? entry.storage->lowestCode : 0;
         for (size_t code = 0; code < entry.codeCounts.size(); ++code)
-            series.add(static_cast<double>(code), 100 * static_cast<double>(entry.codeCounts[code]) / total);
+            series.add(lowest + static_cast<double>(code), 100 * static_cast<double>(entry.codeCounts[code]) / total);
         return series;
     };
     if (subject.report.reference && !subject.record.reference.codeCounts.empty()) {
@@ -204,7 +205,7 @@ Figure codesFigure(const TensorSubject& subject, bool isLog) {
                                  .x = {.title = "Code", .isInteger = true},
                                  .y = {.title = "Share (%)", .isLog = isLog},
                                  .series = {series}});
-        own.panels.front().x.range = {-0.5 - codes / 50, codes - 0.5 + codes / 50};
+        own.panels.front().x.range = {series.x.front() - 0.5 - codes / 50, series.x.back() + 0.5 + codes / 50};
         own.panels.front().y.range.low /= 2;
         figure.panels.push_back(std::move(own.panels.front()));
     }

@@ -1,57 +1,31 @@
 #include "engine/formats/format.h"
 
-#include "engine/core/text.h"
+// Each format has a file of its own, and a line here. The first to claim a tensor has it.
+#define QL_FORMATS(FORMAT)                                                                                             \
+    FORMAT(claimGgml)                                                                                                  \
+    FORMAT(claimTrellisManifest)                                                                                       \
+    FORMAT(claimComfy)                                                                                                 \
+    FORMAT(claimExl3)                                                                                                  \
+    FORMAT(claimAwq)                                                                                                   \
+    FORMAT(claimGptq)                                                                                                  \
+    FORMAT(claimCompressedTensors)                                                                                     \
+    FORMAT(claimBitsandbytes)                                                                                          \
+    FORMAT(claimMlx)                                                                                                   \
+    FORMAT(claimModelOpt)                                                                                              \
+    FORMAT(claimMxfp4Banks)                                                                                            \
+    FORMAT(claimScaledBytes)                                                                                           \
+    FORMAT(claimUndecoded) /* after every decoder, and before bare codes could pass for plain weights */               \
+    FORMAT(claimPlain)
 
 namespace ql {
 
-uint64_t Weight::storedBytes() const {
-    uint64_t bytes = 0;
-    for (const StoredTensor* part : parts)
-        bytes += part->byteSize;
-    return bytes;
-}
-
-const StoredTensor* Claims::findFree(std::string_view layer, std::string_view suffix) const {
-    const StoredTensor* tensor = m_checkpoint.find(concat(layer, ".", suffix));
-    return tensor != nullptr && isFree(*tensor) ? tensor : nullptr;
-}
-
-void Claims::add(std::string name, const std::vector<const StoredTensor*>& parts,
-                 const std::function<void(Weight&)>& describe) {
-    constexpr int64_t kMaxCols = 1 << 22;
-    Weight& weight = m_weights.emplace_back();
-    weight.name = std::move(name);
-    for (const StoredTensor* part : parts) {
-        if (part == nullptr)
-            continue;
-        m_taken[indexOf(*part)] = true;
-        weight.parts.push_back(part);
-        if (!weight.problem)
-            weight.problem = part->problem;
-    }
-    if (weight.problem)
-        return;
-    try {
-        describe(weight);
-        if (weight.shape && matrixExtent(*weight.shape).cols > kMaxCols) {
-            throw weight.parts.front()->error(concat("its rows are longer than the limit of ", kMaxCols, " weights"),
-                                              Error::Kind::Unsupported);
-        }
-    } catch (const Error& error) {
-        weight.problem = error;
-    }
-}
+#define QL_DECLARE(claim) void claim(Claims& claims);
+QL_FORMATS(QL_DECLARE)
 
 std::vector<Weight> claimWeights(const Checkpoint& checkpoint) {
     Claims claims(checkpoint);
-    for (const auto claim : {
-             claimGgml,
-             claimGptq,
-             claimMxfp4Banks,
-             claimUndecoded, // after every decoder, and before bare codes could pass for plain weights
-             claimPlain,
-         })
-        claim(claims);
+#define QL_CALL(claim) claim(claims);
+    QL_FORMATS(QL_CALL)
     return claims.takeWeights();
 }
 

@@ -5,8 +5,9 @@
 //   g_idx   I32 [K]           optional: the group of each input
 
 #include "engine/core/text.h"
-#include "engine/formats/format.h"
+#include "engine/formats/claims.h"
 #include "engine/formats/parts/bit_streams.h"
+#include "engine/formats/parts/groups.h"
 #include "engine/formats/parts/plain_values.h"
 #include "engine/matrix/transposed.h"
 
@@ -37,16 +38,16 @@ class GptqMatrix final : public Matrix {
 public:
     GptqMatrix(const Parts& parts, const Weight& weight, ZeroPoints zeroPoints)
         : m_parts(parts), m_extent{weight.shape.value()[1], weight.shape.value()[0]}, m_bits(weight.scheme.bits),
-          m_groups(parts.scales->shape[0]),
-          m_groupSize(m_groups == 1 ? m_extent.rows : weight.scheme.groupSize.value()), m_zeroPoints(zeroPoints) {}
+          m_groups{m_extent.rows, parts.scales->shape[0] == 1 ? m_extent.rows : weight.scheme.groupSize.value(),
+                   parts.groupIndex},
+          m_zeroPoints(zeroPoints) {}
 
     [[nodiscard]] Extent extent() const override { return m_extent; }
 
     void appendWindows(const Rect& rect, std::vector<ByteWindow>& windows) const override {
         const Rect groups = groupsOf(rect);
         windows.insert(windows.end(), {codeWindow(rect), zeroWindow(groups), scaleWindow(groups)});
-        if (m_parts.groupIndex != nullptr)
-            windows.push_back(groupIndexWindow());
+        m_groups.appendWindows(windows);
     }
 
     void decode(const Rect& rect, Slab& slab, Tile out, CodeSink& codes) const override {
@@ -82,10 +83,8 @@ private:
     };
 
     [[nodiscard]] Rect groupsOf(const Rect& rect) const {
-        if (m_parts.groupIndex != nullptr)
-            return {0, rect.col, m_groups, rect.cols};
-        const int64_t first = rect.row / m_groupSize;
-        return {first, rect.col, ceilDiv(rect.endRow(), m_groupSize) - first, rect.cols};
+        const auto [first, count] = m_groups.rangeOf(rect.row, rect.rows);
+        return {first, rect.col, count, rect.cols};
     }
     [[nodiscard]] ByteWindow codeWindow(const Rect& rect) const {
         const WordRange range = WordRange::ofFields(rect.row, rect.rows, m_bits);
@@ -100,40 +99,18 @@ private:
     [[nodiscard]] ByteWindow scaleWindow(const Rect& groups) const {
         return ByteWindow::ofElements(*m_parts.scales, m_extent.cols, groups);
     }
-    [[nodiscard]] ByteWindow groupIndexWindow() const {
-        return ByteWindow::ofElements(*m_parts.groupIndex, m_extent.rows, {0, 0, 1, m_extent.rows});
-    }
-
-    [[nodiscard]] std::vector<int32_t> readGroupOfRow(const Slab& slab) const {
-        std::vector<int32_t> groups(static_cast<size_t>(m_extent.rows));
-        if (m_parts.groupIndex == nullptr) {
-            for (int64_t group = 0; group < m_groups; ++group) {
-                const int64_t first = group * m_groupSize;
-                std::fill_n(groups.begin() + first, std::min(m_groupSize, m_extent.rows - first), group);
-            }
-            return groups;
-        }
-        std::memcpy(groups.data(), slab.view(groupIndexWindow()).data, groups.size() * sizeof(int32_t));
-        const auto bad = std::ranges::find_if(groups, [&](int32_t group) { return group < 0 || group >= m_groups; });
-        if (bad != groups.end()) {
-            throw m_parts.groupIndex->error(concat("input ", bad - groups.begin(), " is in group ", *bad,
-                                                   ", but there are scales for ",
-                                                   counted(static_cast<size_t>(m_groups), "group")));
-        }
-        return groups;
-    }
 
     const GroupTable& prepare(const Rect& rect, Slab& slab) const {
         auto& table = slab.derived<GroupTable>(this);
         if (table.groupOfRow.empty())
-            table.groupOfRow = readGroupOfRow(slab);
+            table.groupOfRow = m_groups.ofEachInput(slab);
         if (table.col != rect.col || table.cols != rect.cols) {
             table.col = rect.col;
             table.cols = rect.cols;
             const int64_t width = roundUp(rect.cols, kMaxLanes);
-            table.scales = {table.memory.reserve(static_cast<size_t>(2 * width * m_groups)), 2 * width};
+            table.scales = {table.memory.reserve(static_cast<size_t>(2 * width * m_groups.count())), 2 * width};
             table.zeros = {table.scales.data + width, 2 * width};
-            table.wrapped.assign(static_cast<size_t>(m_groups), GroupTable::kNotFilled);
+            table.wrapped.assign(static_cast<size_t>(m_groups.count()), GroupTable::kNotFilled);
         }
         const Rect groups = groupsOf(rect);
         const auto needed =
@@ -176,8 +153,7 @@ private:
     Parts m_parts;
     Extent m_extent;
     int m_bits;
-    int64_t m_groups;
-    int64_t m_groupSize;
+    Groups m_groups;
     ZeroPoints m_zeroPoints;
 };
 
@@ -187,8 +163,8 @@ private:
 
 /// The tensors cannot tell this, so it comes from the config. That also names the look-alike layouts.
 ZeroPoints zeroPointsOf(const ModelConfig& config, const Parts& parts) {
-    const std::string method = config.word("quant_method");
-    if (contains(method, "auto-round") || contains(method, "auto_round")) {
+    const std::string method = config.method();
+    if (method == "auto-round") {
         const std::string packing = config.word(config.word("packing_format").empty() ? "backend" : "packing_format");
         if (packing == "auto_round" || packing.ends_with("gptqmodel"))
             return ZeroPoints::AsTheyAre;
@@ -228,8 +204,6 @@ void checkTypes(const Parts& parts) {
 
 int bitsOf(const Parts& parts) {
     const int64_t outputs = parts.scales->shape[1];
-    if (parts.codes->shape[1] * 8 == outputs)
-        refuse(parts, "the AWQ layout");
     for (const int bits : {4, 8, 2, 3, 5, 6, 7}) {
         if (parts.codes->shape[1] != outputs ||
             parts.zeros->shape != Shape{parts.scales->shape[0], ceilDiv(outputs * bits, 32)})
@@ -254,22 +228,7 @@ int64_t inputsOf(const Parts& parts, int bits) {
     return inputs;
 }
 
-/// Shapes give only the number of groups. Where the last group may be short, the config decides.
-int64_t groupSizeOf(const Parts& parts, int64_t inputs, const ModelConfig& config) {
-    const int64_t groups = parts.scales->shape[0];
-    if (groups == 1)
-        return Scheme::kWholeRow;
-    const int64_t even = ceilDiv(inputs, groups);
-    const auto powerOfTwo = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(even)));
-    for (const int64_t size :
-         {integerOf(config.setting("group_size")).value_or(0), inputs % groups == 0 ? even : powerOfTwo, even}) {
-        if (size > 0 && ceilDiv(inputs, size) == groups)
-            return size;
-    }
-    throw parts.scales->error(concat("no group size cuts ", inputs, " inputs into ", groups, " groups"));
-}
-
-void describeLayer(const Parts& parts, const ModelConfig& config, Weight& weight) {
+void describeLayer(const Parts& parts, const ModelConfig& config, const GroupSizes& sizes, Weight& weight) {
     weight.scheme.quantized = true;
     for (const auto& [part, name] :
          {std::pair{parts.codes, "qweight"}, {parts.zeros, "qzeros"}, {parts.scales, "scales"}}) {
@@ -281,12 +240,9 @@ void describeLayer(const Parts& parts, const ModelConfig& config, Weight& weight
     const int bits = bitsOf(parts);
     const int64_t inputs = inputsOf(parts, bits);
     weight.shape = {parts.scales->shape[1], inputs};
-    weight.scheme = {.family = "gptq",
-                     .quantized = true,
-                     .bits = bits,
-                     .groupSize = groupSizeOf(parts, inputs, config),
-                     .codeCount = 1 << bits,
-                     .doubt = zeroPoints != ZeroPoints::AsTheyAre ? "a zero point of 0 wrapped around in GPTQ v1" : ""};
+    weight.scheme = Scheme::ofUnsigned("gptq", bits, sizes.groupSizeOf(inputs, parts.scales->shape[0], *parts.scales));
+    if (zeroPoints != ZeroPoints::AsTheyAre)
+        weight.scheme.doubt = "a zero point of 0 wrapped around in GPTQ v1";
     weight.open = [parts, zeroPoints](const Weight& self, Extent extent) {
         if (Shape{extent.rows, extent.cols} != self.shape)
             refuse(parts, "reshaping a packed layer");
@@ -297,19 +253,17 @@ void describeLayer(const Parts& parts, const ModelConfig& config, Weight& weight
 } // namespace
 
 void claimGptq(Claims& claims) {
-    const ModelConfig& config = claims.checkpoint().config;
-    for (const StoredTensor& tensor : claims.checkpoint().tensors) {
-        if (!claims.isFree(tensor) || !(tensor.name.ends_with(".qweight") || tensor.name.ends_with(".qzeros")))
-            continue;
-        const std::string_view layer = std::string_view(tensor.name).substr(0, tensor.name.rfind('.'));
+    const ModelConfig& config = claims.config();
+    const std::string method = config.method();
+    const GroupSizes sizes(config);
+    for (const std::string_view layer : claims.layersWith({"qweight", "qzeros"})) {
         const Parts parts{claims.findFree(layer, "qweight"), claims.findFree(layer, "qzeros"),
                           claims.findFree(layer, "scales"), claims.findFree(layer, "g_idx")};
         // Other formats call their codes qweight too, but have neither zeros nor scales under these names.
-        const std::string method = config.word("quant_method");
-        if (parts.zeros == nullptr && parts.scales == nullptr && method != "gptq" && !contains(method, "round"))
+        if (parts.zeros == nullptr && parts.scales == nullptr && method != "gptq" && method != "auto-round")
             continue;
         claims.add(concat(layer, ".weight"), {parts.codes, parts.zeros, parts.scales, parts.groupIndex},
-                   [&](Weight& weight) { describeLayer(parts, config, weight); });
+                   [&](Weight& weight) { describeLayer(parts, config, sizes, weight); });
     }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <cstdint>
+#include "engine/containers/dtype.h"
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,14 +12,18 @@ namespace ql {
 struct Scheme {
     static constexpr int64_t kWholeRow = -1;
 
-    std::string family; ///< "gptq", or the dtype of a plain tensor
+    std::string family; ///< "gptq", "NVFP4", or the dtype of a plain tensor
     bool quantized = false;
     /// Of a code or a plain value, without scales. 0 if unknown.
     int bits = 0;
     /// Inputs that share a scale.
     std::optional<int64_t> groupSize;
-    /// How many different codes there are; 0 if codes have no meaning.
+    /// The family says all, so that name() adds neither width nor group.
+    bool isFixed = true;
+    /// How many different codes there are; 0 if codes have no meaning. Decoders count them from 0.
     int codeCount = 0;
+    /// What the format itself calls the first code: -8 for signed 4-bit integers.
+    int lowestCode = 0;
     /// The codes of the storage's lowest and highest value, and those at the limits of the range that the quantizer
     /// uses. Empty means the first and the last.
     std::vector<int> endpointCodes;
@@ -27,12 +32,18 @@ struct Scheme {
     std::string doubt;
 
     /// "gptq-int4-g128", "gptq-int8-channel" or "bf16".
-    [[nodiscard]] std::string name() const {
-        if (!groupSize)
-            return family;
-        return family + "-int" + std::to_string(bits) +
-               (*groupSize == kWholeRow ? "-channel" : "-g" + std::to_string(*groupSize));
-    }
+    [[nodiscard]] std::string name() const;
+
+    /// Without a group size, the tensor has one scale.
+    static Scheme ofUnsigned(std::string family, int bits, std::optional<int64_t> groupSize);
+    static Scheme ofSigned(std::string family, int bits, std::optional<int64_t> groupSize);
+    /// The same for a quantizer that leaves the lowest code unused.
+    static Scheme ofSymmetric(std::string family, int bits, std::optional<int64_t> groupSize);
+    static Scheme ofFloat4(std::string name, int64_t groupSize);
+    static Scheme ofFloat8(std::string name, DType type, std::optional<int64_t> groupSize);
 };
+
+/// "g128", "channel" or "tensor".
+std::string groupText(std::optional<int64_t> groupSize);
 
 } // namespace ql

@@ -27,6 +27,8 @@ struct Coding {
     float scale = 1;
     float zero = 0;
     float offset = 0;
+    /// The code stands for a value of a rotated matrix, which is a mixture of many weights.
+    bool isRotated = false;
 };
 
 /// Anything that can be compared. It does no I/O and has no state, so that any thread may use it.

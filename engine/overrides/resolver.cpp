@@ -17,7 +17,7 @@ constexpr std::string_view kExclude = "-:";
 constexpr std::string_view kInclude = "+:";
 
 bool isAutoRound(const ModelConfig& config) {
-    return contains(config.word("quant_method"), "round");
+    return config.method() == "auto-round";
 }
 
 /// `entry` laid over `base`. Entries never merge with each other, only with the defaults.
@@ -215,7 +215,7 @@ private:
 } // namespace
 
 bool canResolveOverrides(const ModelConfig& config) {
-    const std::string method = config.word("quant_method");
+    const std::string method = config.method();
     return isAutoRound(config) || method == "gptq" ||
            (method.empty() && config.quantizationFile == "quantize_config.json");
 }

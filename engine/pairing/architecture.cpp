@@ -32,7 +32,7 @@ std::string lookUp(const std::vector<std::pair<Pattern, std::string>>& table, st
 
 } // namespace
 
-Architecture::Architecture(const Checkpoint& checkpoint)
+Architecture::Architecture(const Checkpoint& checkpoint, bool involvesGguf)
     : m_name(checkpoint.config.modelType), m_sizes(checkpoint.metadata),
       m_textStacks(whole(tables().at("text_stacks").get<std::string>())) {
     for (const auto& [names, traits] : tables().at("architectures").items()) {
@@ -42,6 +42,8 @@ Architecture::Architecture(const Checkpoint& checkpoint)
         for (const std::string& trait : textsOf(traits))
             addTrait(tables().at("traits").at(trait), checkpoint.metadata);
     }
+    if (!involvesGguf)
+        addTrait(tables().at("traits").at("without_gguf"), checkpoint.metadata);
     addTrait(tables().at("traits").at("common"), checkpoint.metadata); // last, because the first match wins
 }
 

@@ -36,7 +36,7 @@ struct PlacedRecipe {
 /// The tables of resources/pairing/architectures.json that apply to one model.
 class Architecture {
 public:
-    explicit Architecture(const Checkpoint& checkpoint);
+    explicit Architecture(const Checkpoint& checkpoint, bool involvesGguf = true);
 
     /// False if it is not in the tables, so that only the common names apply.
     [[nodiscard]] bool isKnown() const { return m_isKnown; }

@@ -1,9 +1,11 @@
 #include "engine/pairing/assembler.h"
 
 #include "engine/core/text.h"
+#include "engine/matrix/cropped.h"
 #include "engine/matrix/mapped.h"
 #include "engine/matrix/transposed.h"
 
+#include <deque>
 #include <set>
 
 namespace ql {
@@ -35,9 +37,7 @@ std::optional<Form> formOf(const Ingredient& tensor, const Sizes& sizes) {
         return std::nullopt;
     Form form{.stored = storedExtent(shape)};
     form.extent = form.stored;
-    // A packed layer has a row per output, whatever its architecture does with a plain one.
-    const bool isPacked = tensor.operand->scheme().quantized && tensor.operand->weight->parts.front()->block == nullptr;
-    if (recipe.isTransposed && !isPacked) {
+    if (recipe.isTransposed && !tensor.operand->isRepacked()) {
         form.banks = squeezed(shape).size() > 2 ? squeezed(shape).front() : 1;
         form.extent = {form.banks * form.stored.cols, form.stored.rows / form.banks};
     }
@@ -212,10 +212,28 @@ Operand wrapped(const Operand& operand, Shape shape, const char* step,
     return result;
 }
 
+/// Cuts the sources that their format padded to the size of their part. The operands are kept in `cut`.
+std::vector<Ingredient> withoutPadding(const Ingredient& target, std::vector<Ingredient> sources, const Sizes& sizes,
+                                       std::deque<Operand>& cut) {
+    for (size_t part = 0; part < sources.size(); ++part) {
+        const Operand& source = *sources[part].operand;
+        const std::optional<Form> form = source.weight->padding > 1 ? formOf(target, sizes) : std::nullopt;
+        if (!form || sources[part].recipe.parts.size() > 1)
+            continue;
+        Shape shape{form->partRows[part], form->extent.cols};
+        shape.resize(source.shape().value().size());
+        if (shape != source.shape() && isPaddingOf(source, shape))
+            sources[part].operand = &cut.emplace_back(croppedOperand(source, shape));
+    }
+    return sources;
+}
+
 } // namespace
 
-Operand assemble(const Ingredient& target, const std::vector<Ingredient>& sources, const Sizes& sizes,
+Operand assemble(const Ingredient& target, const std::vector<Ingredient>& stored, const Sizes& sizes,
                  bool isUnverified) {
+    std::deque<Operand> cut;
+    const std::vector<Ingredient> sources = withoutPadding(target, stored, sizes, cut);
     Operand result = *sources.front().operand;
     Assembly assembly{.shape = target.operand->shape().value(), .scheme = schemeOf(sources)};
     const Extent wanted = matrixExtent(assembly.shape);
@@ -250,13 +268,24 @@ Operand transposedOperand(const Operand& operand) {
     return wrapped(operand, {shape.rbegin(), shape.rend()}, "transposed", transposed);
 }
 
-Operand croppedOperand(const Operand& operand, int64_t rows) {
-    const Shape shape = operand.shape().value();
-    Operand result = wrapped(operand, {rows, shape.back()}, "padding cut",
-                             [rows](MatrixPtr matrix) { return gathered({std::move(matrix)}, {{0, 0, rows}}); });
-    auto assembly = std::make_shared<Assembly>(*result.assembly);
-    assembly->storedBytes = assembly->storedBytes / static_cast<uint64_t>(shape.front()) * static_cast<uint64_t>(rows);
-    result.assembly = std::move(assembly);
+bool isPaddingOf(const Operand& operand, const Shape& shape) {
+    return shape.size() <= 2 && std::ranges::equal(operand.shape().value(), shape, [&](int64_t own, int64_t size) {
+               return own == size || own == roundUp(size, operand.weight->padding);
+           });
+}
+
+Operand croppedOperand(const Operand& operand, const Shape& shape) {
+    Operand result = wrapped(operand, shape, "padding cut", [shape](const MatrixPtr& matrix) {
+        const MatrixPtr corner = cropped(matrix, {shape.size() == 2 ? shape.front() : 1, shape.back()});
+        return corner->extent() == matrixExtent(shape) ? corner : transposed(corner);
+    });
+    // Padding that a format needs is part of its cost, but rows that a converter left out are not.
+    if (operand.weight->padding == 1) {
+        auto assembly = std::make_shared<Assembly>(*result.assembly);
+        assembly->storedBytes = assembly->storedBytes / static_cast<uint64_t>(operand.shape().value().front()) *
+                                static_cast<uint64_t>(shape.front());
+        result.assembly = std::move(assembly);
+    }
     return result;
 }
 

@@ -14,13 +14,15 @@ struct Ingredient {
 
 /// The candidate's tensors, one for each part of `target`, put together in the target's layout. Where they do not fit,
 /// the result has the status ShapeMismatch. With `isUnverified` its steps say so.
-Operand assemble(const Ingredient& target, const std::vector<Ingredient>& sources, const Sizes& sizes,
+Operand assemble(const Ingredient& target, const std::vector<Ingredient>& stored, const Sizes& sizes,
                  bool isUnverified);
 
 /// `operand` with its rows and columns swapped.
 Operand transposedOperand(const Operand& operand);
-/// The first rows of a matrix.
-Operand croppedOperand(const Operand& operand, int64_t rows);
+/// True if the operand's format would store a tensor of `shape` as it has.
+bool isPaddingOf(const Operand& operand, const Shape& shape);
+/// The first rows and columns of a matrix, or the start of a vector.
+Operand croppedOperand(const Operand& operand, const Shape& shape);
 
 /// Marks `candidate` as not fitting a reference of shape `wanted`.
 void failOnShape(Operand& candidate, const Shape& wanted);

@@ -10,7 +10,12 @@ namespace ql {
 namespace {
 
 bool onlyOneIsPacked(const Operand& one, const Operand& other) {
-    return one.scheme().quantized != other.scheme().quantized;
+    return one.isRepacked() != other.isRepacked();
+}
+
+/// exllamav3 stores fused projections one by one.
+bool isUnfused(const Model& model) {
+    return model.checkpoint().config.method() == "exl3";
 }
 
 } // namespace
@@ -23,19 +28,31 @@ Matcher::Matcher(const Model& reference, const std::vector<Unit>& wanted, const 
         matchByParts();
 }
 
-bool Matcher::differInPadding(const std::string& name, const Operand& reference, const Operand& candidate) {
-    if (!reference.isDecodable() || !candidate.isDecodable() || m_reference.isGguf() == m_candidate.isGguf())
-        return false;
+std::optional<Shape> Matcher::shapeWithoutPadding(const std::string& name, const Operand& reference,
+                                                  const Operand& candidate) {
+    if (!reference.isDecodable() || !candidate.isDecodable())
+        return std::nullopt;
     const Shape ours = candidate.shape().value();
     const Shape theirs = reference.shape().value();
-    return ours.size() == 2 && theirs.size() == 2 && ours[0] != theirs[0] && ours[1] == theirs[1] &&
-           std::min(ours[0], theirs[0]) > 1 && ours[1] > 1 &&
+    if (ours == theirs || ours.size() != theirs.size())
+        return std::nullopt;
+    Shape least = ours;
+    std::ranges::transform(ours, theirs, least.begin(), std::ranges::min);
+    const bool fits =
+        (isPaddingOf(candidate, least) && isPaddingOf(reference, least)) || differInVocabulary(name, theirs, ours);
+    return fits ? std::optional(least) : std::nullopt;
+}
+
+bool Matcher::differInVocabulary(const std::string& name, const Shape& theirs, const Shape& ours) {
+    return m_reference.isGguf() != m_candidate.isGguf() && ours.size() == 2 && theirs.size() == 2 &&
+           ours[0] != theirs[0] && ours[1] == theirs[1] && std::min(ours[0], theirs[0]) > 1 && ours[1] > 1 &&
            architecture().recipeOf(name, m_reference.isGguf()).recipe->mayBePadded;
 }
 
 Architecture& Matcher::architecture() {
     if (!m_architecture)
-        m_architecture.emplace((m_candidate.isGguf() ? m_candidate : m_reference).checkpoint());
+        m_architecture.emplace((m_candidate.isGguf() ? m_candidate : m_reference).checkpoint(),
+                               m_reference.isGguf() || m_candidate.isGguf());
     return *m_architecture;
 }
 
@@ -75,10 +92,11 @@ void Matcher::transposeConv1d() {
         *layer = transposedOperand(*layer);
 }
 
-/// Between two Hugging Face models, only experts are stored in more than one way.
+/// Between two Hugging Face models, only experts and EXL3's projections are stored in more than one way.
 PlacedRecipe Matcher::recipeOf(const Unit& unit, const Model& model) {
     static const Recipe unknown;
-    if (!m_reference.isGguf() && !m_candidate.isGguf() && !splitName(unit.name).expert)
+    if (!m_reference.isGguf() && !m_candidate.isGguf() && !splitName(unit.name).expert && !isUnfused(m_reference) &&
+        !isUnfused(m_candidate))
         return {&unknown, {}};
     return architecture().recipeOf(unit.name, model.isGguf(), unit.operand.slice.has_value());
 }
@@ -115,7 +133,8 @@ Operand Matcher::putTogether(const Unit& wanted, const Recipe& recipe, const std
         std::ranges::find_if(sources, [](const Ingredient& source) { return !source.operand->isDecodable(); });
     if (damaged != sources.end())
         return *damaged->operand;
-    if (!wanted.operand.isDecodable() || differInPadding(wanted.name, wanted.operand, *sources.front().operand))
+    if (!wanted.operand.isDecodable() ||
+        differInVocabulary(wanted.name, wanted.operand.shape().value(), sources.front().operand->shape().value()))
         return *sources.front().operand;
     const bool isUnverified = !architecture().isKnown();
     if (isUnverified) {

@@ -9,8 +9,9 @@ class Matcher {
 public:
     Matcher(const Model& reference, const std::vector<Unit>& wanted, const Model& candidate);
 
-    /// True if the two are matrices that differ in padding rows only.
-    bool differInPadding(const std::string& name, const Operand& reference, const Operand& candidate);
+    /// The shape that both have, if they differ in padding only.
+    std::optional<Shape> shapeWithoutPadding(const std::string& name, const Operand& reference,
+                                             const Operand& candidate);
 
     std::vector<Unit> units;      ///< the candidate's
     std::vector<Operand> matches; ///< one per wanted unit; without a weight if there is none
@@ -19,6 +20,8 @@ public:
 
 private:
     Architecture& architecture();
+    /// llama.cpp's converter drops the rows of an embedding that no token has.
+    bool differInVocabulary(const std::string& name, const Shape& theirs, const Shape& ours);
     void matchByName();
     void transposeConv1d();
     PlacedRecipe recipeOf(const Unit& unit, const Model& model);

@@ -92,16 +92,24 @@ void Model::resolveConfig() {
 }
 
 void Model::refuseRotatedWeights() {
-    const auto declares = [&](std::string_view key) { return !m_checkpoint.config.setting(key).empty(); };
-    // SpinQuant rotates the residual stream, and with it the embeddings and norms too.
-    const bool isWholeModel = declares("spinquant_config");
-    if (!isWholeModel && !declares("rotation_config"))
+    const auto textOfSetting = [&](std::string_view key) {
+        const Json& setting = m_checkpoint.config.setting(key);
+        return setting.empty() ? "" : displayText(setting);
+    };
+    // compressed-tensors may also rotate queries and keys at run time, which leaves the weights alone.
+    const std::string transforms = textOfSetting("transform_config");
+    const std::string_view key = !textOfSetting("spinquant_config").empty()  ? "spinquant_config"
+                                 : !textOfSetting("rotation_config").empty() ? "rotation_config"
+                                 : contains(transforms, "\"weight_")         ? "transform_config"
+                                                                             : "";
+    if (key.empty())
         return;
+    // SpinQuant rotates the residual stream, and with it the embeddings and norms too.
+    const bool isWholeModel = key == "spinquant_config" || contains(transforms, "embed");
     for (Weight& weight : m_weights) {
         if (!weight.problem && (isWholeModel || weight.scheme.quantized)) {
             weight.problem = weight.parts.front()->error(
-                concat(isWholeModel ? "spinquant_config" : "rotation_config",
-                       " declares a rotation that cannot be undone, so a difference would mean nothing"),
+                concat(key, " declares a rotation that cannot be undone, so a difference would mean nothing"),
                 Error::Kind::Unsupported);
         }
     }

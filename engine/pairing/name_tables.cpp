@@ -25,11 +25,13 @@ NameTables load() {
     return {textsOf(root.at("wrappers")),
             textsOf(root.at("embeddings")),
             textsOf(root.at("heads")),
+            root.at("gguf_head"),
             patternOf(root.at("not_linear")),
             patternOf(root.at("routers")),
             patternOf(root.at("banks")),
             textsOf(root.at("conv1d_models")),
             patternOf(root.at("conv1d_layers")),
+            subsystemsOf(root.at("subsystems_by_name")),
             subsystemsOf(root.at("subsystems_in_blocks")),
             subsystemsOf(root.at("subsystems_outside_blocks"))};
 }
@@ -51,6 +53,10 @@ std::string_view NameTables::unwrapped(std::string_view name) const {
 }
 
 std::string NameTables::subsystemOf(const NameParts& parts, std::string_view mainStack) const {
+    for (const Subsystem& row : subsystemsByName) {
+        if (row.kinds.matches(unwrapped(parts.block ? parts.stack : parts.kind)))
+            return row.name;
+    }
     const std::vector<Subsystem>& table = parts.block ? subsystemsInBlocks : subsystemsOutsideBlocks;
     // `post_attention_layernorm` is a norm of the block, while `self_attn.q_norm` belongs to the attention.
     const bool isBlockNorm = parts.block && contains(split(parts.kind, '.').front(), "norm");

@@ -17,7 +17,8 @@ struct NameTables {
     /// Leading words that say how a model was wrapped when it was saved, not which tensor is meant.
     std::vector<std::string> wrappers;
     std::vector<std::string> embeddings;
-    std::vector<std::string> heads;
+    std::vector<std::string> heads; ///< the usual name first
+    std::string ggufHead;
     /// Modules with a two-dimensional weight that are not linear layers.
     Pattern notLinear;
     Pattern routers;
@@ -26,6 +27,8 @@ struct NameTables {
     /// Layers that are stored as [inputs, outputs].
     std::vector<std::string> conv1dModels;
     Pattern conv1dLayers;
+    /// These look at the stack, or outside the blocks at the whole name, and come first.
+    std::vector<Subsystem> subsystemsByName;
     std::vector<Subsystem> subsystemsInBlocks;
     std::vector<Subsystem> subsystemsOutsideBlocks;
 

@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/matrix/gathered.h"
+#include "engine/matrix/transposed.h"
 #include "engine/pairing/name_tables.h"
 
 namespace ql {
@@ -19,8 +20,10 @@ std::optional<int64_t> bankSize(const Weight& weight) {
 }
 
 std::string nameOfExpert(const std::string& bank, int64_t expert) {
-    if (const size_t at = bank.rfind("experts."); at != std::string::npos)
-        return concat(bank.substr(0, at), "experts.", expert, bank.substr(at + 7));
+    for (const std::string_view word : {"experts.", "switch_mlp."}) { // the second is MLX's
+        if (const size_t at = bank.rfind(word); at != std::string::npos)
+            return concat(bank.substr(0, at), "experts.", expert, ".", bank.substr(at + word.size()));
+    }
     const size_t end = bank.ends_with(".bias") ? bank.size() - 5 : withoutSuffix(bank, ".weight").size();
     return concat(bank.substr(0, end), ".", expert, bank.substr(end));
 }
@@ -42,10 +45,14 @@ uint64_t Operand::storedBytes() const {
 }
 
 MatrixPtr Operand::open() const {
-    return assembly ? assembly->open() : openAs(matrixExtent(shape().value()));
+    return openAs(matrixExtent(shape().value()));
 }
 
 MatrixPtr Operand::openAs(Extent extent) const {
+    if (assembly) {
+        const MatrixPtr matrix = assembly->open();
+        return matrix->extent() == extent ? matrix : transposed(matrix);
+    }
     if (!slice)
         return weight->open(*weight, extent);
     return gathered({weight->open(*weight, {extent.rows * weight->shape.value().front(), extent.cols})},
@@ -54,6 +61,8 @@ MatrixPtr Operand::openAs(Extent extent) const {
 
 std::string Operand::transformText() const {
     std::vector<std::string> steps;
+    if (weight != nullptr && !weight->problem)
+        steps.assign(weight->undone.begin(), weight->undone.end());
     if (isTied)
         steps.push_back("tied to " + weight->name);
     if (slice)

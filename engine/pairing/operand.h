@@ -14,6 +14,17 @@ struct Assembly {
     uint64_t storedBytes = 0;
 };
 
+struct Fold;
+using FoldPtr = std::shared_ptr<const Fold>;
+
+/// Where a candidate's tensor may share scale with others; see folds.h.
+struct Folding {
+    FoldPtr ofInputs;
+    FoldPtr ofOutputs;
+    /// The reference has it as [inputs, outputs].
+    bool isTransposed = false;
+};
+
 /// One model's side of a job.
 struct Operand {
     Status status = Status::Ok;
@@ -24,14 +35,17 @@ struct Operand {
     std::shared_ptr<const Assembly> assembly;
     /// The model does not store this tensor; `weight` is the one that it is tied to.
     bool isTied = false;
+    Folding folding;
 
     [[nodiscard]] bool isDecodable() const { return weight != nullptr && !weight->problem; }
     [[nodiscard]] std::optional<Shape> shape() const;
     [[nodiscard]] const Scheme& scheme() const { return assembly ? assembly->scheme : weight->scheme; }
     [[nodiscard]] uint64_t storedBytes() const;
-    /// The decoder, with the matrixExtent() of shape(). Throws Error.
+    /// True if it has a row per output, whatever its architecture does with a plain tensor.
+    [[nodiscard]] bool isRepacked() const { return weight->scheme.quantized && !weight->keepsLayout; }
+    /// The decoder, with the matrixExtent() of shape() and any folded scales left in. Throws Error.
     [[nodiscard]] MatrixPtr open() const;
-    /// The same values in other rows. Not for an assembly.
+    /// The same values in other rows. An assembly can only be turned from a row into a column.
     [[nodiscard]] MatrixPtr openAs(Extent extent) const;
     /// What was undone to pair it, for people.
     [[nodiscard]] std::string transformText() const;

@@ -2,8 +2,10 @@
 
 #include "engine/core/text.h"
 #include "engine/pairing/assembler.h"
+#include "engine/pairing/folds.h"
 #include "engine/pairing/matcher.h"
 #include "engine/pairing/name_matching.h"
+#include "engine/pairing/name_tables.h"
 
 #include <unordered_map>
 
@@ -45,6 +47,7 @@ public:
 
     void addCandidate(const Model& candidate, size_t slot) {
         std::vector<Job>& jobs = m_pairing.jobs;
+        const NameTables& tables = NameTables::builtIn();
         Matcher matcher(m_reference, m_units, candidate);
         for (size_t i = 0; i < m_units.size(); ++i) {
             const Weight* twin =
@@ -54,13 +57,14 @@ public:
         }
         for (size_t i = 0; i < matcher.units.size(); ++i) {
             const Unit& extra = matcher.units[i];
-            const bool isGgufHead = extra.name == "output.weight" && candidate.isGguf() && !m_reference.isGguf();
+            const bool isForeignHead = candidate.isGguf() && !m_reference.isGguf() && extra.name == tables.ggufHead;
             if (!matcher.isUsed[i])
-                jobOfExtra(isGgufHead ? "lm_head.weight" : extra.name).candidates[slot] = extra.operand;
+                jobOfExtra(isForeignHead ? tables.heads.front() : extra.name).candidates[slot] = extra.operand;
         }
         for (size_t i = 0, count = jobs.size(); i < count; ++i) {
-            if (matcher.differInPadding(jobs[i].name, jobs[i].reference, jobs[i].candidates[slot]))
-                cutPadding(i, slot);
+            if (const auto shape =
+                    matcher.shapeWithoutPadding(jobs[i].name, jobs[i].reference, jobs[i].candidates[slot]))
+                cutPadding(i, slot, *shape);
         }
         m_pairing.notes.push_back(std::move(matcher.note));
     }
@@ -91,22 +95,19 @@ private:
         return m_pairing.jobs[known->second];
     }
 
-    /// A shorter reference needs a job of its own, because other candidates may have all the rows.
-    void cutPadding(size_t index, size_t slot) {
+    /// A smaller reference needs a job of its own, because other candidates may have all of it.
+    void cutPadding(size_t index, size_t slot, const Shape& shape) {
         std::vector<Job>& jobs = m_pairing.jobs;
-        Operand candidate = jobs[index].candidates[slot];
-        const int64_t rows = candidate.shape().value().front();
-        const int64_t referenceRows = jobs[index].reference.shape().value().front();
-        if (rows > referenceRows) {
-            jobs[index].candidates[slot] = croppedOperand(candidate, referenceRows);
-            return;
+        const Operand candidate = std::exchange(jobs[index].candidates[slot], {.status = Status::Absent});
+        if (jobs[index].reference.shape() != shape) {
+            const auto [known, isNew] =
+                m_extraJobs.try_emplace(concat(jobs[index].name, "\n", shapeText(shape)), jobs.size());
+            if (isNew)
+                jobs.push_back({jobs[index].name, croppedOperand(jobs[index].reference, shape),
+                                std::vector(m_candidateCount, Operand{.status = Status::Absent})});
+            index = known->second;
         }
-        jobs[index].candidates[slot] = {.status = Status::Absent};
-        const auto [known, isNew] = m_extraJobs.try_emplace(concat(jobs[index].name, "\n", rows), jobs.size());
-        if (isNew)
-            jobs.push_back({jobs[index].name, croppedOperand(jobs[index].reference, rows),
-                            std::vector(m_candidateCount, Operand{.status = Status::Absent})});
-        jobs[known->second].candidates[slot] = croppedOperand(candidate, rows);
+        jobs[index].candidates[slot] = croppedOperand(candidate, shape);
     }
 
     const Model& m_reference;
@@ -129,7 +130,10 @@ Pairing pairModels(const Model* reference, const std::vector<ModelPtr>& candidat
     JobList jobs(*reference, candidates.size());
     for (size_t slot = 0; slot < candidates.size(); ++slot)
         jobs.addCandidate(*candidates[slot], slot);
-    return jobs.finish();
+    Pairing pairing = jobs.finish();
+    for (size_t slot = 0; slot < candidates.size(); ++slot)
+        attachFolds(*reference, *candidates[slot], slot, pairing.jobs);
+    return pairing;
 }
 
 } // namespace ql

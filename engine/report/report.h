@@ -48,6 +48,7 @@ struct Storage {
     /// The key of the config's rule that changed its scheme; empty if none did.
     std::string overridingRule;
     /// As in Scheme.
+    int lowestCode = 0;
     std::vector<int> endpointCodes;
     std::vector<int> saturatedCodes;
 

@@ -84,6 +84,7 @@ void visitFields(Is<Storage> auto& value, auto&& visit) {
     visit("bytes", value.bytes);
     visit("weights", value.weights);
     visit("overriding_rule", value.overridingRule);
+    visit("lowest_code", value.lowestCode);
     visit("endpoint_codes", value.endpointCodes);
     visit("saturated_codes", value.saturatedCodes);
 }

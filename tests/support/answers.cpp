@@ -10,16 +10,21 @@
 namespace ql::test {
 namespace {
 
+struct Answer {
+    Shape shape;
+    std::vector<float> values;
+};
+
 /// An F32 tensor straight from its bytes.
-std::vector<float> rawFloats(const fs::path& path, const std::string& name) {
+Answer rawFloats(const fs::path& path, const std::string& name) {
     const std::string file = readFile(path);
     uint64_t length = 0;
     std::memcpy(&length, file.data(), sizeof length);
-    const auto [begin, end] =
-        nlohmann::json::parse(file.substr(8, length)).at(name).at("data_offsets").get<std::pair<size_t, size_t>>();
+    const nlohmann::json entry = nlohmann::json::parse(file.substr(8, length)).at(name);
+    const auto [begin, end] = entry.at("data_offsets").get<std::pair<size_t, size_t>>();
     std::vector<float> values((end - begin) / 4);
     std::memcpy(values.data(), file.data() + 8 + length + begin, end - begin);
-    return values;
+    return {entry.at("shape"), values};
 }
 
 std::vector<float> decoded(const Weight& weight, const Rect& rect) {
@@ -27,8 +32,23 @@ std::vector<float> decoded(const Weight& weight, const Rect& rect) {
     return zoom({&operand}, rect, {rect.rows, rect.cols}).peak;
 }
 
-bool areSame(const std::vector<float>& a, const std::vector<float>& b) {
-    return std::ranges::equal(a, b, [](float x, float y) { return x == y || (std::isnan(x) && std::isnan(y)); });
+bool areClose(const std::vector<float>& a, const std::vector<float>& b, double slack) {
+    return std::ranges::equal(
+        a, b, [&](float x, float y) { return x == y || std::abs(x - y) <= slack || (std::isnan(x) && std::isnan(y)); });
+}
+
+/// What the hover shows must give the value, unless the code is looked up or rotated.
+void verifyProbe(const Weight& weight, const Rect& at, float expected, double slack) {
+    static const QRegularExpression lookedUp("IQ4|Q1_0|fp[48]|nf4", QRegularExpression::CaseInsensitiveOption);
+    const WeightProbe probe = probeWeight({.weight = &weight}, at.row, at.col);
+    QVERIFY2(areClose({probe.value}, {expected}, slack), weight.name.c_str());
+    QCOMPARE(probe.code.has_value(), weight.scheme.codeCount > 0);
+    const Coding coding = probe.coding.value_or(Coding());
+    QCOMPARE(coding.isRotated, qs(weight.scheme.family).contains(QRegularExpression("convrot|exl3|trellis")));
+    if (probe.code && !coding.isRotated && !qs(weight.scheme.family).contains(lookedUp)) {
+        const float value = coding.scale * (static_cast<float>(*probe.code) - coding.zero) + coding.offset;
+        QVERIFY2(areClose({value}, {expected}, slack), weight.name.c_str());
+    }
 }
 
 std::vector<float> cut(const std::vector<float>& values, int64_t cols, const Rect& rect) {
@@ -52,26 +72,19 @@ void useSimdTarget() {
     QCOMPARE(qs(currentSimdTarget()), target);
 }
 
-void verifyDecodes(const Weight& weight, const fs::path& answers) {
-    QVERIFY2(!weight.problem, weight.name.c_str());
-    const std::vector<float> expected = rawFloats(answers, weight.name);
-    const Rect whole = Rect::covering(matrixExtent(weight.shape.value()));
-    QVERIFY2(areSame(decoded(weight, whole), expected), weight.name.c_str());
+void verifyDecodes(const Weight& weight, const fs::path& answers, double tolerance) {
+    QVERIFY2(!weight.problem, weight.problem ? weight.problem->what() : "");
+    const auto [shape, expected] = rawFloats(answers, weight.name);
+    const Rect whole = Rect::covering(matrixExtent(weight.padding > 1 ? shape : weight.shape.value()));
+    const double slack = tolerance > 0 ? tolerance * std::abs(std::ranges::max(expected, {}, fabsf)) : 0;
+    QVERIFY2(areClose(decoded(weight, whole), expected, slack), weight.name.c_str());
     std::mt19937 random(static_cast<unsigned>(expected.size()));
     for (int i = 0; i < 12; ++i) {
         const auto below = [&](int64_t limit) { return static_cast<int64_t>(random()) % limit; };
         const Rect rect = Rect{below(whole.rows), below(whole.cols), 1 + below(40), 1 + below(300)}.clippedTo(whole);
         const std::vector<float> part = cut(expected, whole.cols, rect);
-        QVERIFY2(areSame(decoded(weight, rect), part), weight.name.c_str());
-        const WeightProbe probe = probeWeight({.weight = &weight}, rect.row, rect.col);
-        QCOMPARE(probe.code.has_value(), weight.scheme.codeCount > 0);
-        if (probe.code && !QRegularExpression("IQ4|FP4|Q1_0")
-                               .match(qs(weight.scheme.family))
-                               .hasMatch()) { // these look their codes up
-            const Coding coding = probe.coding.value();
-            QVERIFY2(coding.scale * (static_cast<float>(*probe.code) - coding.zero) + coding.offset == part.front(),
-                     weight.name.c_str());
-        }
+        QVERIFY2(areClose(decoded(weight, rect), part, slack), weight.name.c_str());
+        verifyProbe(weight, rect, part.front(), slack);
     }
 }
 

@@ -9,8 +9,9 @@ namespace ql::test {
 void addSimdTargets();
 void useSimdTarget();
 
-/// The whole weight, and random rectangles of it, equal the F32 tensor of its name in `answers`.
-void verifyDecodes(const Weight& weight, const fs::path& answers);
+/// The whole weight, and random rectangles of it, equal the F32 tensor of its name in `answers`, within a share
+/// of its largest magnitude.
+void verifyDecodes(const Weight& weight, const fs::path& answers, double tolerance = 0);
 /// The report's CSV agrees with an expected.csv to 1e-6.
 void verifyAnswerSheet(const Report& report, const fs::path& path);
 

@@ -122,9 +122,9 @@ ModelFile& ModelFile::addGptq(const std::string& layer, Extent extent, std::span
 }
 
 std::filesystem::path ModelFile::save(const std::filesystem::path& folder, const std::string& file) const {
-    std::string header = "{" + m_entries + "}";
-    header.resize(static_cast<size_t>(roundUp(std::ssize(header), 8)), ' ');
-    writeFile(folder / file, safetensorsStart(header));
+    std::string padded = header();
+    padded.resize(static_cast<size_t>(roundUp(std::ssize(padded), 8)), ' ');
+    writeFile(folder / file, safetensorsStart(padded));
     std::ofstream out(folder / file, std::ios::binary | std::ios::app);
     for (const std::string& bytes : m_data)
         out << bytes;

@@ -29,6 +29,9 @@ public:
     /// Rounds `values` ([outputs, inputs]) to symmetric GPTQ v1, and replaces them with what they then decode to.
     ModelFile& addGptq(const std::string& layer, Extent extent, std::span<float> values, const GptqSettings& settings);
 
+    [[nodiscard]] std::string header() const { return "{" + m_entries + "}"; }
+    /// The bytes of each tensor.
+    [[nodiscard]] const std::vector<std::string>& data() const { return m_data; }
     /// Creates the folder. Returns it.
     std::filesystem::path save(const std::filesystem::path& folder,
                                const std::string& file = "model.safetensors") const; // NOLINT(*-nodiscard)

@@ -17,14 +17,19 @@ std::string probeText(const std::string& label, const WeightProbe& probe, std::o
     std::vector<std::string> facts;
     if (reference)
         facts.push_back(concat(isDifference ? "difference " : "error ", shortNumber(probe.value - *reference)));
-    if (probe.code)
+    const Coding coding = probe.coding.value_or(Coding());
+    if (coding.isRotated)
+        facts.emplace_back(probe.code ? "in a rotated basis:" : "its codes are in a rotated basis");
+    if (probe.code && coding.isRotated)
+        facts.back() += concat(" code ", *probe.code);
+    else if (probe.code)
         facts.push_back(concat("code ", *probe.code));
-    if (probe.coding && probe.coding->zero != 0)
-        facts.push_back("zero " + shortNumber(probe.coding->zero));
-    if (probe.coding)
-        facts.push_back("scale " + shortNumber(probe.coding->scale, 4));
-    if (probe.coding && probe.coding->offset != 0)
-        facts.push_back("offset " + shortNumber(probe.coding->offset));
+    if (coding.zero != 0)
+        facts.push_back("zero " + shortNumber(coding.zero));
+    if (probe.coding && (probe.code || !coding.isRotated))
+        facts.push_back("scale " + shortNumber(coding.scale, 4));
+    if (coding.offset != 0)
+        facts.push_back("offset " + shortNumber(coding.offset));
     return concat(label, " ", shortNumber(probe.value, 5), facts.empty() ? "" : concat(" (", join(facts, ", "), ")"));
 }
 

@@ -4,6 +4,7 @@
 #include "engine/formats/parts/ggml_blocks.h"
 
 #include "engine/formats/parts/iq_grids.h"
+#include "engine/formats/parts/plain_values.h"
 #include "engine/formats/parts/small_floats.h"
 
 #include <bit>
@@ -247,7 +248,7 @@ HWY_INLINE void mxfp4(Block block, const int8_t* /*grid*/, Writer& to) {
 }
 
 HWY_INLINE void nvfp4(Block block, const int8_t* /*grid*/, Writer& to) {
-    static const std::array<float, 256>& e4m3 = float8Values(DType::F8E4M3);
+    static const std::array<float, 256> e4m3 = float8Values(DType::F8E4M3);
     QL_UNROLL for (int group = 0; group < 4; ++group) {
         const auto eight = scalarAt<uint64_t>(block + 4 + 8 * group);
         const int scale = block[group] & 0x7F; // ggml ignores the sign, and reads NaN as 0

@@ -1,7 +1,5 @@
 #include "engine/formats/parts/plain_values.h"
 
-#include "engine/formats/parts/small_floats.h"
-
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
@@ -9,6 +7,7 @@
 #include <hwy/foreach_target.h>
 
 #include "engine/formats/parts/half-inl.h"
+#include "engine/formats/parts/small_floats-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace ql::HWY_NAMESPACE {
@@ -34,26 +33,35 @@ struct FromF32 {
     static HWY_INLINE Vector<float> load(const std::byte* bytes) { return loadBytes(Lanes<float>(), bytes); }
 };
 
+struct FromFloat8 {
+    static constexpr int64_t kBytes = 1;
+    Float8Values values;
+
+    [[nodiscard]] HWY_INLINE Vector<float> load(const std::byte* bytes) const {
+        return values(hn::PromoteTo(Lanes<int32_t>(), loadBytes(hn::Rebind<uint8_t, Lanes<float>>(), bytes)));
+    }
+};
+
 template <class From>
-void convertVectors(ByteRows in, Extent extent, Tile out) {
+void convertVectors(ByteRows in, Extent extent, Tile out, const From from = {}) {
     const Lanes<float> d;
     for (int64_t row = 0; row < extent.rows; ++row) {
         const std::byte* source = in.row(row);
         float* target = out.row(row);
         _Pragma("GCC unroll 4") for (int64_t col = 0; col < extent.cols; col += hn::MaxLanes(d))
-            hn::StoreU(From::load(source + col * From::kBytes), d, target + col);
+            hn::StoreU(from.load(source + col * From::kBytes), d, target + col);
     }
 }
 
 template <class T>
-void convertScalars(ByteRows in, Extent extent, Tile out, const float* table = nullptr) {
+void convertScalars(ByteRows in, Extent extent, Tile out) {
     for (int64_t row = 0; row < extent.rows; ++row) {
         const std::byte* source = in.row(row);
         float* HWY_RESTRICT target = out.row(row);
         for (int64_t col = 0; col < extent.cols; ++col) {
             T value;
             std::memcpy(&value, source + col * static_cast<int64_t>(sizeof(T)), sizeof(T));
-            target[col] = table != nullptr ? table[static_cast<uint8_t>(value)] : static_cast<float>(value);
+            target[col] = static_cast<float>(value);
         }
     }
 }
@@ -73,7 +81,7 @@ void convertRows(DType type, ByteRows in, Extent extent, Tile out) {
     case DType::I32: convertScalars<int32_t>(in, extent, out); break;
     case DType::U64: convertScalars<uint64_t>(in, extent, out); break;
     case DType::I64: convertScalars<int64_t>(in, extent, out); break;
-    default: convertScalars<uint8_t>(in, extent, out, float8Values(type).data());
+    default: convertVectors(in, extent, out, FromFloat8{Float8Values(type)});
     }
 }
 
@@ -87,6 +95,15 @@ HWY_EXPORT(convertRows);
 
 void convertToFloat(DType type, ByteRows in, Extent extent, Tile out) {
     HWY_DYNAMIC_DISPATCH(convertRows)(type, in, extent, out);
+}
+
+std::array<float, 256> float8Values(DType type) {
+    std::array<std::byte, 256> codes{};
+    for (size_t code = 0; code < codes.size(); ++code)
+        codes[code] = static_cast<std::byte>(code);
+    std::array<float, 256> values{};
+    convertToFloat(type, {codes.data()}, {1, 256}, {values.data()});
+    return values;
 }
 
 } // namespace ql

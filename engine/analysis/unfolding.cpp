@@ -1,0 +1,196 @@
+#include "engine/analysis/unfolding.h"
+
+#include "engine/analysis/tile_source.h"
+#include "engine/core/text.h"
+#include "engine/matrix/decoded_part.h"
+#include "engine/matrix/held.h"
+#include "engine/matrix/scaled.h"
+#include "engine/matrix/transposed.h"
+#include "engine/pairing/folds.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace ql {
+namespace {
+
+using Scales = std::vector<float>;
+using LineSums = Fold::LineSums;
+
+/// Two roundings to bf16.
+constexpr float kRounding = 1.0F / 128;
+/// Enough rows of a consumer to tell whether it makes up for its norm.
+constexpr int64_t kSampleRows = 128;
+/// Scales that are fitted to noise explain a few percent of the error in the smallest layers.
+constexpr double kMostErrorLeftByRows = 0.95;
+constexpr int64_t kBandRows = 2048;
+constexpr int64_t kSlabBytes = int64_t{8} << 20;
+
+std::vector<float> readVector(const Operand& operand, const std::stop_token& stop) {
+    const MatrixPtr matrix = operand.open();
+    const Rect row{0, 0, 1, matrix->extent().cols};
+    std::vector<ByteWindow> windows;
+    matrix->appendWindows(row, windows);
+    Slab slab;
+    Reader().load(windows, slab, stop);
+    DecodedPart part;
+    const float* values = part.of(*matrix, row, slab).data;
+    return {values, values + row.cols};
+}
+
+enum class Lines : uint8_t { Outputs, Inputs };
+
+/// Over the first `rowLimit` outputs. Tiles that are not finite are left out.
+LineSums sumLines(const Fold::Member& member, Lines lines, int64_t rowLimit, const std::stop_token& stop) {
+    const auto upright = [&](const MatrixPtr& matrix) {
+        return member.candidate.folding.isTransposed ? transposed(matrix) : matrix;
+    };
+    const MatrixPtr reference = upright(member.reference.open());
+    const MatrixPtr candidate = upright(openUnfolded(member.candidate, stop).matrix);
+    const Rect region{0, 0, std::min(rowLimit, reference->extent().rows), reference->extent().cols};
+    const auto size = static_cast<size_t>(lines == Lines::Outputs ? region.rows : region.cols);
+    const auto room = static_cast<size_t>(std::max(region.rows, region.cols) + kMaxLanes);
+    LineSums sums{std::vector<double>(room), std::vector<double>(room), std::vector<double>(room)};
+    std::vector<double> unwanted(room);
+    std::vector<float> peaks(room);
+    Workspace workspace;
+    for (int64_t top = 0; top < region.rows; top += kBandRows) {
+        const Rect band = Rect{top, 0, kBandRows, region.cols}.clippedTo(region);
+        TileSource references(*reference, band, kSlabBytes, workspace, 0);
+        TileSource candidates(*candidate, band, kSlabBytes, workspace, 1);
+        forEachTile(band, kMaxTileRows, stop, [&](const Rect& rect) {
+            const auto into = [&](std::vector<double>& wanted) {
+                return lines == Lines::Outputs ? EnergySink{wanted.data() + rect.row, unwanted.data(), peaks.data()}
+                                               : EnergySink{unwanted.data(), wanted.data() + rect.col, peaks.data()};
+            };
+            const DecodedTile r = references.decode(rect, stop);
+            const DecodedTile c = candidates.decode(rect, stop);
+            if (TileSums ignored; sumErrors(r.values, c.values, r.extent(), into(sums.dot), ignored)) {
+                sumValues(r.values, r.extent(), into(sums.reference));
+                sumValues(c.values, c.extent(), into(sums.candidate));
+            }
+        });
+    }
+    for (std::vector<double>* line : {&sums.reference, &sums.candidate, &sums.dot})
+        line->resize(size);
+    for (size_t i = 0; i < size; ++i) // it held the squared errors
+        sums.dot[i] = (sums.reference[i] + sums.candidate[i] - sums.dot[i]) / 2;
+    return sums;
+}
+
+/// Of one line, once the candidate's is multiplied by `factor`.
+double squaredError(const LineSums& sums, size_t line, double factor) {
+    return sums.reference[line] - 2 * factor * sums.dot[line] + factor * factor * sums.candidate[line];
+}
+
+float ratioOrOne(float dividend, float divisor) {
+    return std::isnormal(dividend / divisor) ? dividend / divisor : 1;
+}
+
+/// A norm also differs after fine-tuning, or in the wrong model. It was folded only if its consumer makes up for it.
+Scales scalesOfNorm(const Fold& fold, const std::stop_token& stop) {
+    Scales scales = readVector(fold.producer.reference, stop);
+    std::ranges::transform(scales, readVector(fold.producer.candidate, stop), scales.begin(),
+                           [&](float r, float c) { return ratioOrOne(r + fold.normOffset, c + fold.normOffset); });
+    if (std::ranges::all_of(scales, [](float scale) { return std::abs(scale - 1) <= kRounding; }))
+        return {};
+    const LineSums sums = sumLines(fold.consumer, Lines::Inputs, kSampleRows, stop);
+    double before = 0;
+    double after = 0;
+    for (size_t k = 0; k < scales.size(); ++k) {
+        before += squaredError(sums, k, 1);
+        after += squaredError(sums, k, 1.0 / scales[k]);
+    }
+    const double signal = std::reduce(sums.reference.begin(), sums.reference.end());
+    return after < before && after < signal / 2 ? scales : Scales();
+}
+
+/// Both layers give an estimate of each scale. Their geometric mean cancels the shrinking that rounding causes.
+Scales scalesOfRows(const Fold& fold, const std::stop_token& stop) {
+    const LineSums& rows =
+        fold.producerSums.get([&] { return sumLines(fold.producer, Lines::Outputs, INT64_MAX, stop); });
+    const LineSums& columns =
+        fold.consumerSums.get([&] { return sumLines(fold.consumer, Lines::Inputs, INT64_MAX, stop); });
+    Scales scales(columns.dot.size(), 1);
+    double before = 0;
+    double after = 0;
+    for (size_t k = 0, row = rows.dot.size() - scales.size(); k < scales.size(); ++k, ++row) {
+        const double rowGain = rows.dot[row] / rows.reference[row];
+        const double columnGain = columns.dot[k] / columns.reference[k];
+        if (rowGain > 0 && columnGain > 0)
+            scales[k] = ratioOrOne(static_cast<float>(std::sqrt(columnGain)), static_cast<float>(std::sqrt(rowGain)));
+        before += squaredError(rows, row, 1) + squaredError(columns, k, 1);
+        after += squaredError(rows, row, scales[k]) + squaredError(columns, k, 1.0 / scales[k]);
+    }
+    return after < kMostErrorLeftByRows * before ? scales : Scales();
+}
+
+Scales storedScales(const Fold& fold, const std::stop_token& stop) {
+    const auto inputs = static_cast<size_t>(fold.consumer.reference.shape().value().back());
+    const auto read = [&](const Operand& own) { return own.isDecodable() ? readVector(own, stop) : Scales(inputs, 1); };
+    Scales scales = read(fold.producer.candidate);
+    const Scales theirs = read(fold.producer.reference);
+    if (scales.size() != inputs || theirs.size() != inputs || scales == theirs)
+        return {};
+    std::ranges::transform(scales, theirs, scales.begin(), ratioOrOne);
+    return scales;
+}
+
+const Scales& scalesOf(const FoldPtr& fold, const std::stop_token& stop, bool isConsumer = false) {
+    static const Scales none;
+    const auto isFolded = [&](const FoldPtr& other) { return !scalesOf(other, stop).empty(); };
+    if (!fold || (!fold->evidence.empty() && std::ranges::none_of(fold->evidence, isFolded)))
+        return none;
+    try {
+        // Each job starts with its own layer, so that two threads share the work.
+        if (fold->source == Fold::Source::Rows && isConsumer)
+            fold->consumerSums.get([&] { return sumLines(fold->consumer, Lines::Inputs, INT64_MAX, stop); });
+        return fold->scales.get([&] {
+            return fold->source == Fold::Source::Norm   ? scalesOfNorm(*fold, stop)
+                   : fold->source == Fold::Source::Rows ? scalesOfRows(*fold, stop)
+                                                        : storedScales(*fold, stop);
+        });
+    } catch (const Error&) { // the tensor that cannot be read says so in its own row
+        return none;
+    }
+}
+
+/// Without the rounding of multiplying by a quotient.
+MatrixPtr restoredNorm(const Fold& fold, const Scales& scales, const std::stop_token& stop) {
+    std::vector<float> values = readVector(fold.producer.candidate, stop);
+    const std::vector<float> original = readVector(fold.producer.reference, stop);
+    for (size_t k = 0; k < values.size(); ++k)
+        values[k] = scales[k] == 1 ? values[k] : original[k];
+    return held(std::move(values));
+}
+
+MatrixPtr withOutputsRestored(const Operand& operand, MatrixPtr matrix, const Scales& scales,
+                              const std::stop_token& stop) {
+    const Fold& fold = *operand.folding.ofOutputs;
+    if (fold.source == Fold::Source::Norm && operand.weight == fold.producer.candidate.weight)
+        return restoredNorm(fold, scales, stop);
+    const Extent extent = matrix->extent();
+    const bool hasColumnPerOutput = extent.rows == 1 || operand.folding.isTransposed;
+    Scales factors(static_cast<size_t>(hasColumnPerOutput ? extent.cols : extent.rows), 1);
+    std::ranges::copy_backward(scales, factors.end());
+    return (hasColumnPerOutput ? columnsTimes : rowsTimes)(std::move(matrix), held(std::move(factors)));
+}
+
+} // namespace
+
+OpenOperand openUnfolded(const Operand& operand, const std::stop_token& stop) {
+    const Folding& folding = operand.folding;
+    MatrixPtr matrix = operand.open();
+    std::vector<std::string> steps;
+    if (const Scales& scales = scalesOf(folding.ofInputs, stop, true); !scales.empty()) {
+        matrix = (folding.isTransposed ? rowsOver : columnsOver)(matrix, held(scales));
+        steps.push_back("inputs unfolded from " + folding.ofInputs->name);
+    }
+    if (const Scales& scales = scalesOf(folding.ofOutputs, stop); !scales.empty()) {
+        matrix = withOutputsRestored(operand, matrix, scales, stop);
+        steps.emplace_back("outputs unfolded");
+    }
+    return {matrix, join(steps, "; ")};
+}
+
+} // namespace ql

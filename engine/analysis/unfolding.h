@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/pairing/operand.h"
+
+#include <stop_token>
+
+namespace ql {
+
+struct OpenOperand {
+    MatrixPtr matrix;
+    std::string transform; ///< what was undone beyond Operand::transformText(); may be empty
+};
+
+/// The operand's decoder, with the scales that its quantizer folded taken out again. The first call for a fold reads
+/// the tensors that tell whether it is there, and what its scales are. Throws Error or Cancelled.
+OpenOperand openUnfolded(const Operand& operand, const std::stop_token& stop);
+
+} // namespace ql

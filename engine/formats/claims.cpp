@@ -1,0 +1,107 @@
+#include "engine/formats/claims.h"
+
+#include "engine/core/text.h"
+
+#include <array>
+
+namespace ql {
+namespace {
+
+bool concernsActivations(std::string_view suffix) {
+    constexpr auto kStarts = std::to_array<std::string_view>({"input_", "output_", "act", "k_", "v_", "scale_input"});
+    return std::ranges::any_of(kStarts, [&](std::string_view start) { return suffix.starts_with(start); });
+}
+
+} // namespace
+
+std::string_view Layer::suffixOf(size_t part) const {
+    return std::string_view(m_weight.parts[part]->name).substr(m_name.size() + 1);
+}
+
+const StoredTensor* Layer::find(std::string_view suffix) {
+    for (size_t part = 0; part < m_isKnown.size(); ++part) {
+        if (suffixOf(part) == suffix) {
+            m_isKnown[part] = true;
+            return m_weight.parts[part];
+        }
+    }
+    return nullptr;
+}
+
+const StoredTensor& Layer::need(std::string_view suffix) {
+    if (const StoredTensor* tensor = find(suffix))
+        return *tensor;
+    throw Error(m_weight.parts.front()->file->name, m_weight.name, concat("its ", suffix, " tensor is missing"));
+}
+
+void Layer::refuseLeftovers() const {
+    for (size_t part = 0; part < m_isKnown.size(); ++part) {
+        if (!m_isKnown[part] && !concernsActivations(suffixOf(part)))
+            m_weight.refuse(concat(m_weight.scheme.name(), " with a ", suffixOf(part), " tensor"));
+    }
+}
+
+const StoredTensor* Claims::findFree(std::string_view layer, std::string_view suffix) const {
+    const StoredTensor* tensor = m_checkpoint.find(concat(layer, ".", suffix));
+    return tensor != nullptr && isFree(*tensor) ? tensor : nullptr;
+}
+
+std::vector<std::string_view> Claims::layersWith(std::initializer_list<std::string_view> suffixes) const {
+    std::vector<std::string_view> layers;
+    for (const StoredTensor& tensor : m_checkpoint.tensors) {
+        for (const std::string_view suffix : suffixes) {
+            const std::string_view stem = withoutSuffix(tensor.name, suffix);
+            if (stem.size() < tensor.name.size() && stem.ends_with('.') && isFree(tensor))
+                layers.push_back(stem.substr(0, stem.size() - 1));
+        }
+    }
+    std::ranges::sort(layers);
+    layers.erase(std::ranges::unique(layers).begin(), layers.end());
+    return layers;
+}
+
+void Claims::add(std::string name, const std::vector<const StoredTensor*>& parts,
+                 const std::function<void(Weight&)>& describe) {
+    constexpr int64_t kMaxCols = 1 << 22;
+    Weight& weight = m_weights.emplace_back();
+    weight.name = std::move(name);
+    for (const StoredTensor* part : parts) {
+        if (part == nullptr)
+            continue;
+        drop(*part);
+        weight.parts.push_back(part);
+        if (!weight.problem)
+            weight.problem = part->problem;
+    }
+    if (weight.problem)
+        return;
+    try {
+        describe(weight);
+        if (weight.shape && matrixExtent(*weight.shape).cols > kMaxCols) {
+            throw weight.parts.front()->error(concat("its rows are longer than the limit of ", kMaxCols, " weights"),
+                                              Error::Kind::Unsupported);
+        }
+    } catch (const Error& error) {
+        weight.problem = error;
+    }
+}
+
+void Claims::addLayer(std::string_view layer, std::string_view codes,
+                      const std::function<void(Layer&, Weight&)>& describe) {
+    std::vector<const StoredTensor*> parts;
+    for (const StoredTensor& tensor : m_checkpoint.startingWith(concat(layer, "."))) {
+        const std::string_view rest = std::string_view(tensor.name).substr(layer.size() + 1);
+        if (isFree(tensor) && rest != "bias" && (!contains(rest, ".") || rest.starts_with("weight.")))
+            parts.insert(rest == codes ? parts.begin() : parts.end(), &tensor);
+    }
+    if (parts.empty())
+        return;
+    add(concat(withoutSuffix(layer, ".weight"), ".weight"), parts, [&](Weight& weight) {
+        weight.scheme.quantized = true;
+        Layer tensors(layer, weight);
+        describe(tensors, weight);
+        tensors.refuseLeftovers();
+    });
+}
+
+} // namespace ql

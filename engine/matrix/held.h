@@ -1,0 +1,10 @@
+#pragma once
+
+#include "engine/matrix/matrix.h"
+
+namespace ql {
+
+/// One row of values that are in memory.
+MatrixPtr held(std::vector<float> values);
+
+} // namespace ql

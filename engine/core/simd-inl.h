@@ -29,6 +29,13 @@ HWY_INLINE hn::Vec<D> loadBytes(D d, const void* bytes) {
     return hn::BitCast(d, hn::LoadU(hn::Repartition<uint8_t, D>(), static_cast<const uint8_t*>(bytes)));
 }
 
+/// `from[lanes]`, for indices that are below the number of lanes.
+template <class T>
+HWY_INLINE Vector<T> pickLanes(const T* from, Vector<int32_t> lanes) {
+    const Lanes<T> d;
+    return hn::TableLookupLanes(hn::LoadU(d, from), hn::IndicesFromVec(d, lanes));
+}
+
 template <class D>
 HWY_INLINE hn::TFromD<D> sumOfLanes(D d, hn::Vec<D> vector) {
     return hn::GetLane(hn::SumOfLanes(d, vector));

@@ -25,7 +25,7 @@ public:
     [[nodiscard]] std::optional<Coding> coding(int64_t row, int64_t col, Slab& slab) const override {
         const CodeRowsTask task = prepare(blocksAround({row, col, 1, 1}), slab);
         const auto cellOf = [&](Tile cells, float absent) {
-            return cells.data == nullptr ? absent : cells.data[task.cellColumns[col] - task.firstCellColumn];
+            return cells.data == nullptr ? absent : cells.data[task.cellColumns[col] - task.cells.col];
         };
         return Coding{cellOf(task.scales, 1), cellOf(task.zeros, 0), cellOf(task.offsets, 0)};
     }
@@ -94,7 +94,7 @@ private:
                 read(memory.table, m_layer.codes.table, kWholeTable).data,
                 memory.cellRows.data(),
                 (m_groups.index != nullptr ? memory.shuffledGroups : m_groupsInOrder).data(),
-                cells.col,
+                cells,
                 read(memory.scales, m_layer.scales, cells),
                 read(memory.zeros, m_layer.zeros, cells),
                 read(memory.offsets, m_layer.offsets, cells)};

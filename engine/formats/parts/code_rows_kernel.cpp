@@ -11,9 +11,18 @@ namespace ql::HWY_NAMESPACE {
 
 constexpr int32_t kLanes = hn::MaxLanes(Lanes<float>());
 
-HWY_INLINE Vector<float> pickLanes(const float* from, Vector<int32_t> lanes) {
-    const Lanes<float> d;
-    return hn::TableLookupLanes(hn::LoadU(d, from), hn::IndicesFromVec(d, lanes));
+/// `table[index]`. A gather costs about as much as shuffling eight vectors.
+HWY_INLINE Vector<float> lookUp(const float* table, int64_t size, Vector<int32_t> index) {
+    const Lanes<int32_t> d;
+    if (size > 8 * kLanes)
+        return hn::GatherIndex(Lanes<float>(), table, index);
+    const auto lanes = hn::And(index, hn::Set(d, kLanes - 1));
+    auto found = pickLanes(table, lanes);
+    for (int32_t first = kLanes; first < size; first += kLanes) {
+        found = hn::IfThenElse(hn::RebindMask(Lanes<float>(), hn::Lt(index, hn::Set(d, first))), found,
+                               pickLanes(table + first, lanes));
+    }
+    return found;
 }
 
 struct IntegerLevels {
@@ -27,26 +36,17 @@ struct IntegerLevels {
 struct TableLevels {
     const float* table;
 
-    HWY_INLINE Vector<float> operator()(Vector<int32_t> code) const {
-        const Lanes<int32_t> d;
-        const auto lanes = hn::And(code, hn::Set(d, kLanes - 1));
-        auto level = pickLanes(table, lanes);
-        QL_UNROLL for (int32_t first = kLanes; first < 16; first += kLanes) {
-            level = hn::IfThenElse(hn::RebindMask(Lanes<float>(), hn::Gt(code, hn::Set(d, first - 1))),
-                                   pickLanes(table + first, lanes), level);
-        }
-        return level;
-    }
+    HWY_INLINE Vector<float> operator()(Vector<int32_t> code) const { return lookUp(table, 16, code); }
 };
 
 /// The cells of one vector of columns. Unless they are shuffled, they lie within one vector too.
 template <bool kIsShuffled>
-HWY_INLINE Vector<float> cellsOf(const float* cells, const int32_t* columns, int64_t firstColumn) {
+HWY_INLINE Vector<float> cellsOf(const float* cells, const int32_t* columns, const Rect& range) {
     const Lanes<int32_t> d;
     if constexpr (kIsShuffled)
-        return hn::GatherIndex(Lanes<float>(), cells, hn::LoadU(d, columns));
+        return lookUp(cells, range.cols, hn::LoadU(d, columns));
     else
-        return pickLanes(cells + (*columns - firstColumn), hn::Sub(hn::LoadU(d, columns), hn::Set(d, *columns)));
+        return pickLanes(cells + (*columns - range.col), hn::Sub(hn::LoadU(d, columns), hn::Set(d, *columns)));
 }
 
 // The arguments are copies so that stores through `codes`, which may alias anything, do not force them to be reloaded.
@@ -78,11 +78,11 @@ HWY_NOINLINE void decodeWith(const Levels levels, const CodeRowsTask task, Tile 
             hn::StoreU(hn::U8FromU32(code), hn::Rebind<uint8_t, Lanes<float>>(), codes + col);
             auto value = levels(hn::BitCast(Lanes<int32_t>(), code));
             if (zeros != nullptr)
-                value = hn::Sub(value, cellsOf<kIsShuffled>(zeros, columns + col, task.firstCellColumn));
+                value = hn::Sub(value, cellsOf<kIsShuffled>(zeros, columns + col, task.cells));
             if (scales != nullptr)
-                value = hn::Mul(value, cellsOf<kIsShuffled>(scales, columns + col, task.firstCellColumn));
+                value = hn::Mul(value, cellsOf<kIsShuffled>(scales, columns + col, task.cells));
             if (offsets != nullptr)
-                value = hn::Add(value, cellsOf<kIsShuffled>(offsets, columns + col, task.firstCellColumn));
+                value = hn::Add(value, cellsOf<kIsShuffled>(offsets, columns + col, task.cells));
             hn::StoreU(value, d, values + col);
         }
     }

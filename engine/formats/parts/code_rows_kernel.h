@@ -23,7 +23,7 @@ struct CodeRowsTask {
     /// For each of the rectangle's rows its row of cells, and for each of the matrix's columns its column of cells.
     const int32_t* cellRows = nullptr;
     const int32_t* cellColumns = nullptr;
-    int64_t firstCellColumn = 0;
+    Rect cells; ///< those that the three tiles hold
     Tile scales;
     Tile zeros;
     Tile offsets;

@@ -24,8 +24,7 @@ public:
           m_offset(mask - mask % kLanes) {}
 
     HWY_INLINE Vector<float> operator()(const float* row, int64_t col) const {
-        const Lanes<float> d;
-        return hn::TableLookupLanes(hn::LoadU(d, row + (col ^ m_offset)), hn::IndicesFromVec(d, m_lanes));
+        return pickLanes(row + (col ^ m_offset), m_lanes);
     }
 
 private:

@@ -18,28 +18,30 @@ namespace ql::HWY_NAMESPACE {
 class Float8Values {
 public:
     explicit Float8Values(DType type)
-        : m_type(Float8::of(type)), m_step(std::ldexp(1.0F, 1 - m_type.bias - m_type.mantissaBits)) {}
+        : m_type(Float8::of(type)), m_leastNormal(m_type.isSigned ? std::ldexp(1.0F, 1 - m_type.bias) : 0) {}
 
     HWY_INLINE Vector<float> operator()(Vector<int32_t> code) const {
         const Lanes<float> d;
         const Lanes<int32_t> dInt;
         const auto magnitude = hn::And(code, hn::Set(dInt, m_type.isSigned ? 0x7F : 0xFF));
-        auto bits =
-            hn::Add(hn::ShiftLeftSame(magnitude, 23 - m_type.mantissaBits), hn::Set(dInt, (127 - m_type.bias) << 23));
-        // The lowest E8M0 is 2^-127, not 0.
-        const auto small = m_type.isSigned ? hn::BitCast(dInt, hn::Mul(hn::ConvertTo(d, magnitude), hn::Set(d, m_step)))
-                                           : hn::Set(dInt, 0x00400000);
-        bits = hn::IfThenElse(hn::Lt(magnitude, hn::Set(dInt, 1 << m_type.mantissaBits)), small, bits);
-        const auto isNan =
-            hn::Or(hn::Gt(magnitude, hn::Set(dInt, m_type.largest)), hn::Eq(code, hn::Set(dInt, m_type.lowNan)));
-        bits = hn::IfThenElse(isNan, hn::Set(dInt, 0x7FC00000), bits);
-        bits = hn::IfThenElse(hn::Eq(magnitude, hn::Set(dInt, m_type.infinity)), hn::Set(dInt, 0x7F800000), bits);
-        return hn::BitCast(d, hn::Or(bits, hn::ShiftLeft<24>(hn::Xor(code, magnitude))));
+        const auto asNormal = hn::BitCast(d, hn::Add(hn::ShiftLeftSame(magnitude, 23 - m_type.mantissaBits),
+                                                     hn::Set(dInt, (127 - m_type.bias) << 23)));
+        // The second is the smaller just where the exponent is 0, and there it is the subnormal's value.
+        auto value = hn::Min(asNormal, hn::MulSub(asNormal, hn::Set(d, 2), hn::Set(d, m_leastNormal)));
+        const auto isHigh = hn::Gt(magnitude, hn::Set(dInt, m_type.largest));
+        const auto isOdd = hn::Eq(code, hn::Set(dInt, m_type.oddCode));
+        if (HWY_UNLIKELY(!hn::AllFalse(dInt, hn::Or(isHigh, isOdd)))) {
+            const auto isInfinite = hn::Eq(magnitude, hn::Set(dInt, m_type.infinity));
+            value = hn::IfThenElse(hn::RebindMask(d, isHigh), hn::Set(d, NAN), value);
+            value = hn::IfThenElse(hn::RebindMask(d, isInfinite), hn::Set(d, INFINITY), value);
+            value = hn::IfThenElse(hn::RebindMask(d, isOdd), hn::Set(d, m_type.isSigned ? NAN : 0x1p-127F), value);
+        }
+        return hn::Or(value, hn::BitCast(d, hn::ShiftLeft<24>(hn::Xor(code, magnitude))));
     }
 
 private:
     Float8 m_type;
-    float m_step; ///< between subnormals
+    float m_leastNormal;
 };
 
 } // namespace ql::HWY_NAMESPACE

@@ -15,9 +15,9 @@ struct Float8 {
     int bias = 0;
     /// The highest code of a finite, positive number.
     int largest = 0;
-    /// The codes of positive infinity and of a NaN that is not above `largest`; -1 for none.
     int infinity = -1;
-    int lowNan = -1;
+    /// The code of a zero that is none: NaN, or in E8M0 2^-127.
+    int oddCode = -1;
     /// False for E8M0, which is all exponent.
     bool isSigned = true;
 
@@ -26,7 +26,7 @@ struct Float8 {
         case DType::F8E4M3Fnuz: return {3, 8, 0x7F, -1, 0x80};
         case DType::F8E5M2: return {2, 15, 0x7B, 0x7C};
         case DType::F8E5M2Fnuz: return {2, 16, 0x7F, -1, 0x80};
-        case DType::F8E8M0: return {0, 127, 0xFE, -1, -1, false};
+        case DType::F8E8M0: return {0, 127, 0xFE, -1, 0, false};
         default: return {3, 7, 0x7E};
         }
     }

@@ -58,7 +58,7 @@ void decodeTiles(const Trellis layout, const uint32_t* firstBits, ByteRows in, E
     constexpr int64_t kSide = Trellis::kSide;
     const auto words = static_cast<size_t>(layout.words);
     const int64_t tileBytes = 4 * layout.words;
-    std::array<uint32_t, 8 * 8 + 1> string{};
+    std::array<uint32_t, 8 * 8 + kMaxLanes> string{};
     for (int64_t tile = 0; tile < tiles.area(); ++tile) {
         const int64_t down = layout.isInputMajor ? tile % tiles.rows : tile / tiles.cols;
         const int64_t across = layout.isInputMajor ? tile / tiles.rows : tile % tiles.cols;
@@ -71,9 +71,12 @@ void decodeTiles(const Trellis layout, const uint32_t* firstBits, ByteRows in, E
         float* corner = out.row(down * kSide) + across * kSide;
         for (int64_t i = 0; i < kSide * kSide; i += hn::MaxLanes(kFloats)) {
             const auto bit = hn::LoadU(kWords, firstBits + i);
-            const auto near =
-                hn::GatherOffset(kWords, string.data(), hn::BitCast(Lanes<int32_t>(), hn::ShiftRight<3>(bit)));
-            const auto state = hn::And(hn::Shr(near, hn::And(bit, hn::Set(kWords, 7))), hn::Set(kWords, 0xFFFF));
+            const uint32_t lowestWord = firstBits[i + hn::MaxLanes(kFloats) - 1] / 32;
+            const auto word =
+                hn::BitCast(Lanes<int32_t>(), hn::Sub(hn::ShiftRight<5>(bit), hn::Set(kWords, lowestWord)));
+            const auto low = hn::Shr(pickLanes(&string[lowestWord], word), hn::And(bit, hn::Set(kWords, 31)));
+            const auto high = hn::Shl(pickLanes(&string[lowestWord + 1], word), hn::AndNot(bit, hn::Set(kWords, 31)));
+            const auto state = hn::And(hn::Or(low, hn::Add(high, high)), hn::Set(kWords, 0xFFFF));
             const auto value = valueOfState(state, layout.codebook);
             hn::StoreU(layout.roundsToHalf ? roundedToHalf(value) : value, kFloats,
                        corner + (i >> 4) * out.stride + (i & 15));

@@ -21,7 +21,8 @@ struct Trellis {
     bool isInputMajor = false;
     /// The string starts at the top of the first word, and not of the last.
     bool startsAtFirstWord = false;
-    /// Which step of the string holds a tile's value.
+    /// Which step of the string holds a tile's value. Of any 4, 8 or 16 aligned columns, the last has the highest step,
+    /// and the lowest is fewer than 4 steps a column before that.
     int (*stepOf)(int row, int col) = nullptr;
 
     /// Makes the decoder of the values, before any rotation and scale.

@@ -1,7 +1,9 @@
 // The decoders against the real producers' own output, on every instruction set.
 
+#include "engine/analysis/zoom.h"
 #include "engine/report/metrics.h"
 #include "tests/support/answers.h"
+#include "tests/support/random_formats.h"
 
 #include <nlohmann/json.hpp>
 
@@ -122,6 +124,35 @@ private Q_SLOTS:
             QVERIFY_CLOSE(metric("relative_l2").of(entry).value(), expected, 1e-5 * expected + 1e-7);
             QCOMPARE(contains(entry.transform, "unfolded"), expected != numberIn(row, "folded_relative_l2"));
         }
+    }
+
+    /// The fixtures are smaller than a tile. These span tiles, slabs and bands, and any way through them must agree.
+    void largeLayersDecodeAlikeInAnyPieces_data() {
+        QTest::addColumn<QString>("format");
+        for (const std::string& format : randomFormatNames())
+            QTest::newRow(format.c_str()) << qs(format);
+    }
+    void largeLayersDecodeAlikeInAnyPieces() {
+        QFETCH(const QString, format);
+        if (currentSimdTarget() != simdTargets().front())
+            return;
+        const Sandbox box;
+        const Extent extent = format.startsWith("gpt-oss") ? Extent{512, 768} : Extent{2304, 768};
+        const fs::path model = writeRandomModel(box / "c", format.toStdString(), 1, extent);
+        const ComparisonPtr comparison =
+            pairPaths({writeRandomReference(box / "r", format.toStdString(), 1, extent), model});
+        const Operand& operand = comparison->jobs().at(0).candidates[0];
+        const std::vector<float> whole = zoom({&operand}, Rect::covering(extent), extent).peak;
+        const double squares = std::transform_reduce(whole.begin(), whole.end(), 0.0, std::plus(),
+                                                     [](double value) { return value * value; });
+        QVERIFY(squares > 0);
+        QVERIFY_CLOSE(analyse({box / "r", model}).tensors[0]->candidates[0].sums.value().candidateSquared, squares,
+                      1e-6 * squares);
+        const Rect part{extent.rows - 301, 123, 300, 519};
+        const std::vector<float> values = zoom({&operand}, part, extent).peak;
+        for (int64_t row = 0; row < part.rows; ++row)
+            QVERIFY(std::equal(&values[row * part.cols], &values[row * part.cols] + part.cols,
+                               &whole[(part.row + row) * extent.cols + part.col]));
     }
 
     void wrappedZeroPointsAreReported() {

@@ -1,3 +1,4 @@
+#include "engine/analysis/zoom.h"
 #include "engine/figures/heatmaps.h"
 #include "engine/report/columns.h"
 #include "engine/report/summary.h"
@@ -59,6 +60,64 @@ private Q_SLOTS:
         QCOMPARE(
             qs(concat(split.stack, "|", split.block.value_or(-1), "|", split.expert.value_or(-1), "|", split.kind)),
             parts);
+    }
+
+    void diffusionModelsHaveTheirOwnParts_data() {
+        QTest::addColumn<QString>("place");
+        const auto row = [](const char* name, const char* place) { QTest::newRow(name) << place; };
+        row("first.weight", "input_projection -1 first");
+        row("last.modulation.lin", "output_projection -1 last.modulation.lin");
+        row("txtmlp.1.bias", "conditioning_projection -1 txtmlp.1.bias");
+        row("blocks.0.attn.qknorm.qnorm.scale", "main_blocks.attention 0 attn.qknorm.qnorm.scale");
+        row("blocks.0.mod.lin", "main_blocks.norm_modulation 0 mod.lin");
+        row("txtfusion.refiner_blocks.1.prenorm.scale", "text_fusion.refiner 1 prenorm.scale");
+        row("txtfusion.projector.weight", "text_fusion.other -1 txtfusion.projector");
+        row("up_blocks.1.resnets.0.conv1.weight", "up_blocks.convolution 1 resnets.0.conv1");
+        row("up_blocks.0.attentions.2.transformer_blocks.0.ff.net.2.weight", "transformer_blocks.mlp 1 ff.net.2");
+    }
+    void diffusionModelsHaveTheirOwnParts() {
+        QFETCH(const QString, place);
+        const Sandbox box;
+        const QString others =
+            " blocks.1.a blocks.2.a blocks.3.a down_blocks.1.attentions.0.transformer_blocks.4.ff.weight";
+        const Report report = analyse({withNames(box / "m", QTest::currentDataTag() + others)});
+        const TensorRecord& record = recordNamed(report, QTest::currentDataTag());
+        QCOMPARE(qs(concat(record.subsystem, " ", record.place.block.value_or(-1), " ", record.place.kind)), place);
+    }
+
+    void paddedProjectionsAreCutBeforeTheyAreJoined() {
+        const Sandbox box;
+        constexpr Extent kHalf{100, 72};
+        const std::vector<float> ones(128, 1);
+        ModelFile file;
+        for (const std::string layer : {"layers.0.mlp.gate_proj", "layers.0.mlp.up_proj"}) {
+            std::string bits(8 * 8 * 32, '\0');
+            std::ranges::generate(bits, std::mt19937(static_cast<unsigned>(layer.size())));
+            file.addBytes(layer + ".trellis", "I16", {8, 8, 16}, bits)
+                .addF32(layer + ".suh", {128}, ones)
+                .addF32(layer + ".svh", {128}, ones);
+        }
+        writeFile(box / "c/config.json", R"({"model_type":"phi3","quantization_config":{"quant_method":"exl3"}})");
+        const Model model(file.save(box / "c"));
+        std::vector<float> fused;
+        for (const Weight& half : model.weights()) {
+            const Operand operand{.weight = &half};
+            std::ranges::copy(zoom({&operand}, Rect::covering(kHalf), kHalf).peak, std::back_inserter(fused));
+        }
+        ModelFile().addF32("layers.0.mlp.gate_up_proj.weight", {2 * kHalf.rows, kHalf.cols}, fused).save(box / "r");
+        const Report report = analyse({box / "r", box / "c"});
+        QCOMPARE(rowsOf(report), "layers.0.mlp.gate_up_proj.weight:ok");
+        QCOMPARE(report.tensors[0]->candidates[0].sums.value().maxAbsError, 0);
+    }
+
+    void aPaddedReferenceIsCutForEachCandidate() {
+        const Report report = analyse({fixture("comfy-header/model"), fixture("dit"), fixture("comfy-header/model")});
+        QStringList shapes;
+        for (const TableRow row : allRows(report)) {
+            if (const TensorRecord& record = *report.tensors[row.tensor]; contains(record.name, "blocks.1.mlp.up"))
+                shapes << qs(concat(row.candidate, ":", shapeText(record.shape.value())));
+        }
+        QCOMPARE(shapes.join(u' '), "0:130x70 1:144x80");
     }
 
     void namesPair_data() {

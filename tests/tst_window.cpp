@@ -105,6 +105,19 @@ private Q_SLOTS:
         QTRY_VERIFY(readout.text().startsWith(qs(concat("[", worst.row, ", ", worst.col + 1, "]"))));
     }
 
+    void theHoverSaysWhenCodesAreRotated() {
+        for (const auto& [reference, name, words] : {std::tuple{"dit", "comfy-markers", "in a rotated basis: code"},
+                                                     {"exl3-original", "exl3", "its codes are in a rotated basis"}}) {
+            WindowDriver user;
+            user.open({fixture(reference), fixture(name) / "model"});
+            user.waitForResults(2);
+            WindowDriver::clickRow(user.find<ListView>("worst"), 0);
+            QTRY_VERIFY(user.find<ListView>("largestErrors").model()->rowCount() > 0);
+            WindowDriver::clickRow(user.find<ListView>("largestErrors"), 0);
+            QTRY_VERIFY(user.find<QLabel>("readout").text().contains(words));
+        }
+    }
+
     void theKeyboardWalksTheLayers() {
         WindowDriver user;
         user.open(wholeDemo());

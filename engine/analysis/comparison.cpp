@@ -60,10 +60,10 @@ void assignSubsystems(const std::vector<std::shared_ptr<TensorRecord>>& records,
     }
 }
 
-std::vector<std::string> stacksOf(const Model& model) {
+std::vector<std::string> stacksOf(const Model& model, const Placer& placer) {
     StackSizes sizes;
     for (const Weight& weight : model.weights())
-        sizes.add(splitName(weight.name), weight.shape ? elementCount(*weight.shape) : 0);
+        sizes.add(placer.placeOf(weight.name), weight.shape ? elementCount(*weight.shape) : 0);
     return sizes.largestFirst();
 }
 
@@ -139,12 +139,17 @@ Report Comparison::outline() const {
     report.importanceFile = m_importance ? m_importance->source().name : "";
     report.setLabels(report.labels());
 
+    // Places come from the first model, not the report, so that neither --only nor another candidate changes a row.
+    const Model& first = m_reference ? *m_reference : *m_candidates.front();
+    Placer placer;
+    for (const Weight& weight : first.weights())
+        placer.add(weight.name);
     std::vector<std::shared_ptr<TensorRecord>> records;
     for (const Job& job : jobs()) {
         TensorRecord& record = *records.emplace_back(std::make_shared<TensorRecord>());
         record.name = job.name;
         record.shape = job.reference.shape();
-        record.place = splitName(job.name);
+        record.place = placer.placeOf(job.name);
         record.reference = makers.front()(job.reference);
         for (size_t i = 0; i < job.candidates.size(); ++i) {
             Entry& entry = record.candidates.emplace_back(makers[i + (m_reference ? 1 : 0)](job.candidates[i]));
@@ -155,8 +160,7 @@ Report Comparison::outline() const {
                 record.shape = job.candidates[i].shape();
         }
     }
-    // From the first model, not the report, so that neither --only nor another candidate changes a row.
-    assignSubsystems(records, stacksOf(*models().front()));
+    assignSubsystems(records, stacksOf(first, placer));
     report.tensors.assign(records.begin(), records.end());
     return report;
 }

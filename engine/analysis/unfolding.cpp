@@ -21,6 +21,7 @@ using LineSums = Fold::LineSums;
 constexpr float kRounding = 1.0F / 128;
 /// Enough rows of a consumer to tell whether it makes up for its norm.
 constexpr int64_t kSampleRows = 128;
+constexpr double kMostErrorLeftByNorm = 0.999;
 /// Scales that are fitted to noise explain a few percent of the error in the smallest layers.
 constexpr double kMostErrorLeftByRows = 0.95;
 constexpr int64_t kBandRows = 2048;
@@ -40,13 +41,23 @@ std::vector<float> readVector(const Operand& operand, const std::stop_token& sto
 
 enum class Lines : uint8_t { Outputs, Inputs };
 
+/// Both sides of a layer, with a row per output.
+struct Upright {
+    MatrixPtr reference;
+    MatrixPtr candidate;
+
+    Upright(const Fold::Member& member, const std::stop_token& stop)
+        : reference(member.reference.open()), candidate(openUnfolded(member.candidate, stop).matrix) {
+        if (member.candidate.folding.isTransposed) {
+            reference = transposed(reference);
+            candidate = transposed(candidate);
+        }
+    }
+};
+
 /// Over the first `rowLimit` outputs. Tiles that are not finite are left out.
-LineSums sumLines(const Fold::Member& member, Lines lines, int64_t rowLimit, const std::stop_token& stop) {
-    const auto upright = [&](const MatrixPtr& matrix) {
-        return member.candidate.folding.isTransposed ? transposed(matrix) : matrix;
-    };
-    const MatrixPtr reference = upright(member.reference.open());
-    const MatrixPtr candidate = upright(openUnfolded(member.candidate, stop).matrix);
+LineSums sumLines(const Upright& layer, Lines lines, const std::stop_token& stop, int64_t rowLimit = INT64_MAX) {
+    const auto& [reference, candidate] = layer;
     const Rect region{0, 0, std::min(rowLimit, reference->extent().rows), reference->extent().cols};
     const auto size = static_cast<size_t>(lines == Lines::Outputs ? region.rows : region.cols);
     const auto room = static_cast<size_t>(std::max(region.rows, region.cols) + kMaxLanes);
@@ -87,6 +98,16 @@ float ratioOrOne(float dividend, float divisor) {
     return std::isnormal(dividend / divisor) ? dividend / divisor : 1;
 }
 
+/// The share of a sample's energy that is left as error once each row has the scale that suits it best. Rows may hold
+/// a fold of their own, which must not count here.
+double misfitOf(const Upright& layer, const std::stop_token& stop) {
+    const LineSums rows = sumLines(layer, Lines::Outputs, stop, kSampleRows);
+    double error = 0;
+    for (size_t row = 0; row < rows.dot.size(); ++row)
+        error += squaredError(rows, row, rows.candidate[row] > 0 ? rows.dot[row] / rows.candidate[row] : 0);
+    return error / std::reduce(rows.reference.begin(), rows.reference.end());
+}
+
 /// A norm also differs after fine-tuning, or in the wrong model. It was folded only if its consumer makes up for it.
 Scales scalesOfNorm(const Fold& fold, const std::stop_token& stop) {
     Scales scales = readVector(fold.producer.reference, stop);
@@ -94,23 +115,20 @@ Scales scalesOfNorm(const Fold& fold, const std::stop_token& stop) {
                            [&](float r, float c) { return ratioOrOne(r + fold.normOffset, c + fold.normOffset); });
     if (std::ranges::all_of(scales, [](float scale) { return std::abs(scale - 1) <= kRounding; }))
         return {};
-    const LineSums sums = sumLines(fold.consumer, Lines::Inputs, kSampleRows, stop);
-    double before = 0;
-    double after = 0;
-    for (size_t k = 0; k < scales.size(); ++k) {
-        before += squaredError(sums, k, 1);
-        after += squaredError(sums, k, 1.0 / scales[k]);
-    }
-    const double signal = std::reduce(sums.reference.begin(), sums.reference.end());
-    return after < before && after < signal / 2 ? scales : Scales();
+    Upright consumer(fold.consumer, stop);
+    const double before = misfitOf(consumer, stop);
+    consumer.candidate = columnsOver(consumer.candidate, held(scales));
+    return misfitOf(consumer, stop) < std::min(kMostErrorLeftByNorm * before - 1e-6, 0.5) ? scales : Scales();
+}
+
+const LineSums& consumerColumns(const Fold& fold, const std::stop_token& stop) {
+    return fold.consumerSums.get([&] { return sumLines({fold.consumer, stop}, Lines::Inputs, stop); });
 }
 
 /// Both layers give an estimate of each scale. Their geometric mean cancels the shrinking that rounding causes.
 Scales scalesOfRows(const Fold& fold, const std::stop_token& stop) {
-    const LineSums& rows =
-        fold.producerSums.get([&] { return sumLines(fold.producer, Lines::Outputs, INT64_MAX, stop); });
-    const LineSums& columns =
-        fold.consumerSums.get([&] { return sumLines(fold.consumer, Lines::Inputs, INT64_MAX, stop); });
+    const LineSums rows = sumLines({fold.producer, stop}, Lines::Outputs, stop);
+    const LineSums& columns = consumerColumns(fold, stop);
     Scales scales(columns.dot.size(), 1);
     double before = 0;
     double after = 0;
@@ -144,7 +162,7 @@ const Scales& scalesOf(const FoldPtr& fold, const std::stop_token& stop, bool is
     try {
         // Each job starts with its own layer, so that two threads share the work.
         if (fold->source == Fold::Source::Rows && isConsumer)
-            fold->consumerSums.get([&] { return sumLines(fold->consumer, Lines::Inputs, INT64_MAX, stop); });
+            consumerColumns(*fold, stop);
         return fold->scales.get([&] {
             return fold->source == Fold::Source::Norm   ? scalesOfNorm(*fold, stop)
                    : fold->source == Fold::Source::Rows ? scalesOfRows(*fold, stop)

@@ -7,6 +7,20 @@
 
 namespace ql {
 
+namespace {
+
+constexpr std::string_view kNested = ".transformer_blocks.";
+
+/// The name up to and with the index of a nested block; empty if it is in none.
+std::string_view nestedBlockOf(std::string_view name) {
+    const size_t at = name.find(kNested);
+    if (at == std::string_view::npos || !splitName(name.substr(0, at + kNested.size())).block)
+        return {};
+    return name.substr(0, name.find('.', at + kNested.size()));
+}
+
+} // namespace
+
 NameParts splitName(std::string_view tensorName) {
     const std::vector<std::string_view> words = split(withoutSuffix(tensorName, ".weight"), '.');
     NameParts parts;
@@ -33,6 +47,18 @@ NameParts splitName(std::string_view tensorName) {
     }
     parts.kind = join(kind, ".");
     return parts;
+}
+
+void Placer::add(std::string_view tensorName) {
+    if (const std::string_view block = nestedBlockOf(tensorName); !block.empty())
+        m_nestedBlocks.try_emplace(std::string(block), static_cast<int>(m_nestedBlocks.size()));
+}
+
+NameParts Placer::placeOf(std::string_view tensorName) const {
+    const auto found = m_nestedBlocks.find(nestedBlockOf(tensorName));
+    if (found == m_nestedBlocks.end())
+        return splitName(tensorName);
+    return splitName(concat(kNested.substr(1), found->second, tensorName.substr(found->first.size())));
 }
 
 std::vector<std::string> StackSizes::largestFirst() const {

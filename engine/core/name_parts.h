@@ -23,6 +23,18 @@ struct NameParts {
 
 NameParts splitName(std::string_view tensorName);
 
+/// Places the tensors of one model. A U-Net nests short runs of transformer blocks in its other blocks; those become
+/// one stack, counted through the whole model.
+class Placer {
+public:
+    /// Takes the model's names in natural order.
+    void add(std::string_view tensorName);
+    [[nodiscard]] NameParts placeOf(std::string_view tensorName) const;
+
+private:
+    std::map<std::string, int, std::less<>> m_nestedBlocks;
+};
+
 /// Ranks stacks by their weights. The largest is the model's main one.
 class StackSizes {
 public:

@@ -95,7 +95,7 @@ std::vector<Sheet> layOutSheets(const Report& report, bool withVectors) {
     std::vector<Sheet> sheets;
     for (const std::string& stack : stacksOf(report)) {
         std::vector<TensorId>& tensors = ofStack[stack];
-        const std::string title = stack.empty() ? "Block" : "Block of " + stack;
+        const std::string title = stack.empty() || stack == "blocks" ? "Block" : "Block of " + stack;
         if (!tensors.empty())
             sheets.push_back(sheetByKind(report, tensors, {.rows = Sheet::Rows::Kinds, .title = title}));
         std::erase_if(tensors, [&](TensorId tensor) { return !report.tensors[tensor]->place.expert; });

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from decoded_pairing import DecodedComparison
 from gguf_pairing import GgufComparison
 from metrics import PERCENTILES, derive
 from pairing import Comparison, Measurement
@@ -72,12 +73,14 @@ def main() -> int:
     parser.add_argument("--exact", action="store_true", help="the CSV was made with --exact")
     parser.add_argument("--label", help="the candidate's format_id, if the CSV holds several")
     parser.add_argument("--imatrix", type=Path, help="for a GGUF, the CSV's importance matrix in GGUF form")
+    parser.add_argument("--decoded", type=Path, help="for any other format, its quantized weights as F32 safetensors")
     args = parser.parse_args()
     if args.imatrix and args.candidate.is_dir():
         parser.error("--imatrix needs a GGUF candidate")
     with args.csv.open(newline="") as file:
         rows = [row for row in csv.DictReader(file) if args.label in (None, row["format_id"])]
-    comparison = (Comparison(args.reference, args.candidate) if args.candidate.is_dir()
+    comparison = (DecodedComparison(args.reference, args.candidate, args.decoded) if args.decoded
+                  else Comparison(args.reference, args.candidate) if args.candidate.is_dir()
                   else GgufComparison(args.reference, args.candidate, args.imatrix))
     failures = list(check_names(rows, comparison.statuses()))
     paired = {row["parameter"]: row for row in rows if row["status"] == "ok" and row["parameter"] in comparison.pairs}

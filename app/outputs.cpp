@@ -10,6 +10,11 @@
 
 namespace ql {
 
+OutputFile plotFile(const Figure& figure, const OutputRequest& request) {
+    return {request.plotFolder / concat(figure.name, ".", kPlotFormatNames.at(static_cast<size_t>(request.plotFormat))),
+            renderFigure(figure, request.plotFormat), true};
+}
+
 std::vector<OutputFile> prepareOutputs(const ReportPtr& report, const OutputRequest& request) {
     namespace fs = std::filesystem;
     std::vector<OutputFile> files;
@@ -31,10 +36,7 @@ std::vector<OutputFile> prepareOutputs(const ReportPtr& report, const OutputRequ
         const fs::path linkBase =
             fs::absolute(request.markdown.empty() ? "-" : request.markdown).lexically_normal().parent_path();
         for (const Figure& figure : standardFigures(*report, candidates, *request.metric)) {
-            const fs::path path =
-                request.plotFolder /
-                concat(figure.name, ".", kPlotFormatNames.at(static_cast<size_t>(request.plotFormat)));
-            files.push_back({path, renderFigure(figure, request.plotFormat), true});
+            const fs::path path = files.emplace_back(plotFile(figure, request)).path;
             images.push_back(
                 {figure.title, fs::absolute(path).lexically_normal().lexically_relative(linkBase).generic_string()});
         }

@@ -18,6 +18,9 @@ struct OutputRequest {
     std::vector<size_t> candidates;
 };
 
+/// Draws one figure for the folder of plots. It needs a QApplication.
+OutputFile plotFile(const Figure& figure, const OutputRequest& request);
+
 /// Draws the plots, which needs a QApplication if there are any. All else is left to the files' makeBytes.
 std::vector<OutputFile> prepareOutputs(const ReportPtr& report, const OutputRequest& request);
 

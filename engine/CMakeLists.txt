@@ -9,6 +9,7 @@ target_compile_definitions(quantloupe_engine
     PRIVATE HWY_BROKEN_EMU128=0 "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 # A fused multiply-add that the compiler chose by itself would decode differently from target to target.
 target_compile_options(quantloupe_engine PRIVATE -ffp-contract=off)
-file(GLOB tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/pairing/* ${PROJECT_SOURCE_DIR}/resources/gguf/*)
+file(GLOB tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/pairing/* ${PROJECT_SOURCE_DIR}/resources/gguf/*
+    ${PROJECT_SOURCE_DIR}/resources/planner/*)
 qt_add_resources(quantloupe_engine tables PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
     FILES ${tables})

@@ -7,7 +7,7 @@
 #include "engine/report/export/prose.h"
 #include "engine/report/export/tables.h"
 #include "engine/report/head_to_head.h"
-#include "engine/report/import/json_report.h"
+#include "engine/report/import/import.h"
 #include "engine/report/summary.h"
 #include "tests/support/helpers.h"
 
@@ -126,8 +126,8 @@ private Q_SLOTS:
         for (const Report& report : {analyse({demo("original"), demo("w4"), demo("mixed")}),
                                      analyse(makeEveryState(box)), analyse({demo("mixed")})}) {
             writeFile(box / "report.txt", reportJson(report));
-            QVERIFY(looksLikeReport(box / "report.txt"));
-            const Report read = readReport(box / "report.txt");
+            QVERIFY(isImportable(box / "report.txt"));
+            const Report read = importFile(box / "report.txt");
             QVERIFY(tensorCsv(read) == tensorCsv(report));
             QVERIFY(reportJson(read) == reportJson(report));
             QVERIFY(*read.tensors.front() == *report.tensors.front() && *read.tensors.back() == *report.tensors.back());
@@ -137,7 +137,7 @@ private Q_SLOTS:
     }
 
     void aReportOfFormat1StillOpens() {
-        const Report report = readReport(fixture("reports/format-1.json"));
+        const Report report = importFile(fixture("reports/format-1.json"));
         QCOMPARE(report.candidates.at(0).overrides->rules.size(),
                  Model(fixture("autoround-sym/model")).overrides().rules.size());
         for (const CsvRow& expected : parseCsv(readFile(fixture("autoround-sym/expected.csv")))) {
@@ -168,7 +168,7 @@ private Q_SLOTS:
         QFETCH(const QString, to);
         const Sandbox box;
         writeFile(box / "r.json", qs(readFile(fixture("reports/format-1.json"))).replace(from, to).toStdString());
-        QVERIFY_CONTAINS(errorOf([&] { readReport(box / "r.json"); }), QTest::currentDataTag());
+        QVERIFY_CONTAINS(errorOf([&] { importFile(box / "r.json"); }), QTest::currentDataTag());
     }
 
     void theCacheIsNeverStale() {

@@ -24,6 +24,7 @@ constexpr auto kCommands = std::to_array<CommandInfo>({
     {Compare, "compare", "REFERENCE CANDIDATE...", 2, SIZE_MAX, "measure the error of every tensor"},
     {Inspect, "inspect", "PATH", 1, 1, "one model from its headers, or a saved report"},
     {Overrides, "overrides", "PATH", 1, 1, "the config's rules, and each layer as declared and stored"},
+    {Plan, "plan", "REFERENCE [CANDIDATE...]", 1, SIZE_MAX, "simulate, choose and export the types of the next run"},
     {Demo, "demo", "DIR", 1, 1, "write the demo models into DIR"},
 });
 
@@ -40,19 +41,26 @@ struct OptionInfo {
 };
 
 constexpr auto kOptions = std::to_array<OptionInfo>({
-    {"csv", "FILE", kReporting | bit(Overrides), "a row per candidate and tensor; for overrides, per layer"},
+    {"csv", "FILE", kReporting | bit(Overrides) | bit(Plan),
+     "a row per candidate and tensor; for overrides and plan, per layer"},
     {"summary-csv", "FILE", kReporting, "a row per candidate, then totals by kind"},
     {"json", "FILE", kReporting, "the whole report, which the window opens without the models"},
     {"markdown", "FILE", kReporting, "the summary for a model card; links the --plots"},
-    {"plots", "DIR", kReporting, "write the standard plots into DIR"},
-    {"plot-format", "FORMAT", kReporting, "png (the default), svg or pdf"},
+    {"plots", "DIR", kReporting | bit(Overrides) | bit(Plan), "write the standard plots into DIR"},
+    {"plot-format", "FORMAT", kReporting | bit(Overrides) | bit(Plan), "png (the default), svg or pdf"},
     {"metric", "NAME", kReporting, "the CSV column that the plots show (snr_db)"},
     {"label", "NAME", kReporting, "name the candidates, in order; may be repeated"},
-    {"imatrix", "FILE", bit(Compare), "llama.cpp's importance matrix, for the weighted error"},
+    {"imatrix", "FILE", bit(Compare) | bit(Plan), "llama.cpp's importance matrix, for the weighted error"},
     {"only", "REGEX", bit(Compare), "only the tensors whose name holds a match"},
     {"exact", "", bit(Compare), "percentiles and histograms from every weight; reads twice"},
-    {"threads", "N", bit(Compare), "how many threads (all cores)"},
-    {"no-cache", "", bit(Compare), "neither use nor keep cached results"},
+    {"threads", "N", bit(Compare) | bit(Plan), "how many threads (all cores)"},
+    {"no-cache", "", bit(Compare) | bit(Plan), "neither use nor keep cached results"},
+    {"quantizer", "NAME", bit(Plan), "plan for auto-round, auto-round-asym or llama.cpp"},
+    {"start", "TYPE", bit(Plan), "plan from this type, not from the first candidate"},
+    {"set", "REGEX=TYPE", bit(Plan), "pin the matching layers to a type; may be repeated"},
+    {"budget", "SIZE", bit(Plan), "suggest types for 4.5 bits per weight, say, or for 3.2GB"},
+    {"types", "A,B,...", bit(Plan), "the types that may be suggested (all)"},
+    {"out", "FILE", bit(Plan), "write the quantizer's file, and print its command"},
     {"demo", "", bit(Window), "open the demo in the window"},
 });
 
@@ -62,7 +70,7 @@ void checkUsage(const QCommandLineParser& parser, const CommandInfo& command) {
         const QStringList values = parser.values(qs(option.name));
         if (parser.isSet(qs(option.name)) && (option.commands & bit(command.command)) == 0)
             throw Error(concat("--", option.name, " does not go with `", usage, "`"));
-        if (values.contains(QString()) || (values.size() > 1 && option.name != "label"))
+        if (values.contains(QString()) || (values.size() > 1 && option.name != "label" && option.name != "set"))
             throw Error(concat("--", option.name, " needs one ", option.value));
     }
     const auto paths = static_cast<size_t>(parser.positionalArguments().size());
@@ -89,6 +97,21 @@ OutputRequest outputsOf(const QCommandLineParser& parser) {
     return outputs;
 }
 
+PlanRequest planRequestOf(const QCommandLineParser& parser) {
+    const auto value = [&](const char* name) { return parser.value(name).toStdString(); };
+    PlanRequest request{
+        .start = value("start"), .budget = value("budget"), .types = value("types"), .file = value("out")};
+    for (const QString& rule : parser.values("set"))
+        request.rules.push_back(rule.toStdString());
+    if (parser.isSet("quantizer")) {
+        const auto* found = std::ranges::find(kQuantizerNames, lowerCase(value("quantizer")));
+        if (found == kQuantizerNames.end())
+            throw Error(concat("--quantizer is one of ", join(kQuantizerNames, ", ")));
+        request.quantizer = static_cast<Quantizer>(found - kQuantizerNames.begin());
+    }
+    return request;
+}
+
 } // namespace
 
 Arguments parseArguments(const std::vector<std::string>& words) {
@@ -111,6 +134,7 @@ Arguments parseArguments(const std::vector<std::string>& words) {
 
     Arguments arguments{.command = command.command,
                         .outputs = outputsOf(parser),
+                        .plan = planRequestOf(parser),
                         .usesCache = !parser.isSet("no-cache"),
                         .opensDemo = parser.isSet("demo")};
     for (const QString& path : parser.positionalArguments())
@@ -139,7 +163,7 @@ std::string helpText() {
     };
     std::string text = "Quantloupe inspects quantized model weights.\n\n";
     for (const CommandInfo& command : kCommands)
-        text += line(concat("quantloupe ", command.name, command.name.empty() ? "" : " ", command.operands), 43,
+        text += line(concat("quantloupe ", command.name, command.name.empty() ? "" : " ", command.operands), 44,
                      command.help);
     text += "\nA PATH is a model's folder, a shard or index in it, a single file, a Hugging Face cache folder,\n"
             "or a repo id that is already in that cache. A FILE of - is standard output.\n\n";

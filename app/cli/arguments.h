@@ -2,10 +2,21 @@
 
 #include "app/outputs.h"
 #include "engine/analysis/analysis.h"
+#include "engine/planner/plan_types.h"
 
 namespace ql {
 
-enum class Command : uint8_t { Window, Compare, Inspect, Overrides, Demo, Help, Version };
+enum class Command : uint8_t { Window, Compare, Inspect, Overrides, Plan, Demo, Help, Version };
+
+/// The options of `plan`, as they were typed: their meaning depends on the model.
+struct PlanRequest {
+    std::optional<Quantizer> quantizer;
+    std::string start;
+    std::vector<std::string> rules;
+    std::string budget;
+    std::string types;
+    std::filesystem::path file;
+};
 
 struct Arguments {
     Command command = Command::Window;
@@ -15,6 +26,7 @@ struct Arguments {
     std::optional<Pattern> only;
     std::filesystem::path importance;
     AnalysisOptions analysis;
+    PlanRequest plan;
     bool usesCache = true;
     bool opensDemo = false;
 };

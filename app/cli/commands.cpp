@@ -1,6 +1,7 @@
 #include "app/cli/commands.h"
 
 #include "app/cli/arguments.h"
+#include "app/cli/plan_command.h"
 #include "app/cli/terminal.h"
 #include "app/demo.h"
 #include "app/window/main_window.h"
@@ -8,14 +9,13 @@
 #include "engine/core/files.h"
 #include "engine/core/simd.h"
 #include "engine/core/text.h"
+#include "engine/figures/layer_map.h"
 #include "engine/report/export/prose.h"
 #include "engine/report/export/tables.h"
-#include "engine/report/import/json_report.h"
+#include "engine/report/import/import.h"
 #include "engine/report/summary.h"
 
 #include <QApplication>
-
-#include <set>
 
 namespace ql {
 namespace {
@@ -26,46 +26,9 @@ constexpr int kDone = 0;
 constexpr int kSomeTensorFailed = 1;
 constexpr int kCannotRun = 2;
 
-/// Qt keeps references to its arguments. It gets only the program's name, because it would take `--plugin` and the like
-/// for its own.
-struct QtArguments {
-    std::string name = "quantloupe";
-    int count = 1;
-    std::array<char*, 2> values{name.data(), nullptr};
-};
-
-/// Finds what is wrong with the outputs before the work is done, not after.
-void checkOutputs(const OutputRequest& outputs, const std::function<void(const fs::path&)>& refuseInput) {
-    if (!outputs.plotFolder.empty())
-        createFolder(outputs.plotFolder);
-    std::set<fs::path> taken;
-    for (const fs::path& path : {outputs.csv, outputs.summaryCsv, outputs.json, outputs.markdown}) {
-        if (path.empty())
-            continue;
-        if (!taken.insert(fs::absolute(path).lexically_normal()).second)
-            throw Error(path.string(), "is given for two outputs");
-        if (!fs::is_directory(fs::absolute(path).parent_path()))
-            throw Error(path.string(), "cannot be written: its folder does not exist");
-        if (fs::is_directory(path))
-            throw Error(path.string(), "cannot be written: it is a folder");
-        refuseInput(path);
-    }
-}
-
-void checkOutputs(const OutputRequest& outputs, const Comparison& comparison) {
-    checkOutputs(outputs, [&](const fs::path& path) { comparison.refuseAsOutput(path); });
-}
-
-/// The summary gives way to an output that is sent to standard output.
-void writeAll(const std::vector<OutputFile>& files, const std::string& summary) {
-    for (const OutputFile& file : files) {
-        if (file.path == "-")
-            printOutput(file.makeBytes());
-        else
-            writeWholeFile(file.path, file.makeBytes());
-    }
-    if (std::ranges::find(files, "-", &OutputFile::path) == files.end())
-        printOutput(summary);
+void checkOutputs(const Arguments& arguments, const Comparison& comparison) {
+    checkOutputs(arguments.outputs, arguments.plan.file,
+                 [&](const fs::path& path) { comparison.refuseAsOutput(path); });
 }
 
 std::vector<std::string> labelsFor(const Report& report, const std::vector<std::string>& given) {
@@ -90,19 +53,9 @@ int finish(Report report, const std::vector<std::string>& labels, const OutputRe
         for (const std::string& problem : problems)
             printProblem(concat(report.candidates[candidate].label, ": ", problem));
     }
-    QtArguments qt;
-    std::optional<QApplication> application;
-    if (!outputs.plotFolder.empty()) {
-        qputenv("QT_QPA_PLATFORM", "offscreen");
-        qunsetenv("QT_QPA_PLATFORMTHEME"); // a desktop's theme may want its display
-        qInstallMessageHandler([](QtMsgType type, const QMessageLogContext& /*context*/, const QString& message) {
-            if (type != QtWarningMsg) // Qt warns of the desktop session that a server lacks
-                printProblem(message.toStdString());
-        });
-        application.emplace(qt.count, qt.values.data());
-    }
+    const auto screen = outputs.plotFolder.empty() ? nullptr : std::make_unique<Offscreen>();
     const auto shared = std::make_shared<const Report>(std::move(report));
-    writeAll(prepareOutputs(shared, outputs), plainSummary(*shared));
+    CommandOutput{prepareOutputs(shared, outputs), plainSummary(*shared)}.write();
     return shared->hasFailures() ? kSomeTensorFailed : kDone;
 }
 
@@ -110,8 +63,9 @@ int finish(Report report, const std::vector<std::string>& labels, const OutputRe
 std::vector<ModelPtr> openModels(const std::vector<fs::path>& paths) {
     std::vector<ModelPtr> models;
     for (const fs::path& path : paths) {
-        if (looksLikeReport(path))
-            throw Error(path.string(), "is not a model; a saved report opens with `quantloupe inspect`");
+        if (isImportable(path))
+            throw Error(path.string(),
+                        "is not a model; a report or a config by itself opens with `quantloupe inspect`");
         try {
             models.push_back(std::make_shared<Model>(path));
         } catch (const SeveralModels& several) {
@@ -124,70 +78,90 @@ std::vector<ModelPtr> openModels(const std::vector<fs::path>& paths) {
             }
         }
     }
-    if (models.size() < 2)
+    if (models.size() < std::min<size_t>(paths.size(), 2))
         throw Error(paths.back().string(), "holds no model but the reference");
     return models;
 }
 
-int compare(const Arguments& arguments) {
-    const std::vector<ModelPtr> models = openModels(arguments.paths);
-    const auto comparison = std::make_shared<Comparison>(
-        models.front(), std::vector(models.begin() + 1, models.end()), arguments.only,
-        arguments.importance.empty() ? nullptr : std::make_shared<ImportanceFile>(arguments.importance));
-    if (comparison->jobs().empty())
-        throw Error("--only matches no tensor");
-    checkOutputs(arguments.outputs, *comparison);
-    Report outline = comparison->outline();
-    const std::vector<std::string> labels = labelsFor(outline, arguments.labels);
+ImportancePtr importanceOf(const Arguments& arguments) {
+    return arguments.importance.empty() ? nullptr : std::make_shared<ImportanceFile>(arguments.importance);
+}
 
+Report measured(const ComparisonPtr& comparison, Report outline, const Arguments& arguments) {
     const auto cache =
         arguments.usesCache ? std::optional(ReportCache(*comparison, arguments.analysis.exact)) : std::nullopt;
     if (std::optional<Report> cached = cache ? cache->load() : std::nullopt)
-        return finish(std::move(*cached), labels, arguments.outputs);
+        return std::move(*cached);
     Analysis analysis(comparison, std::move(outline), arguments.analysis);
     {
-        const ProgressLine progress(analysis);
+        const ProgressLine progress([&] { return analysis.progress(); });
         analysis.run();
     }
     if (cache)
         cache->store(analysis.snapshot());
-    return finish(analysis.snapshot(), labels, arguments.outputs);
+    return analysis.snapshot();
+}
+
+int compare(const Arguments& arguments) {
+    const std::vector<ModelPtr> models = openModels(arguments.paths);
+    const auto comparison = std::make_shared<Comparison>(models.front(), std::vector(models.begin() + 1, models.end()),
+                                                         arguments.only, importanceOf(arguments));
+    if (comparison->jobs().empty())
+        throw Error("--only matches no tensor");
+    checkOutputs(arguments, *comparison);
+    Report outline = comparison->outline();
+    const std::vector<std::string> labels = labelsFor(outline, arguments.labels);
+    return finish(measured(comparison, std::move(outline), arguments), labels, arguments.outputs);
+}
+
+/// One model from its headers, or an imported file.
+Report reportOfPath(const Arguments& arguments) {
+    const fs::path& path = arguments.paths.front();
+    if (!isImportable(path)) {
+        const Comparison alone(nullptr, {std::make_shared<Model>(path)});
+        checkOutputs(arguments, alone);
+        return alone.outline();
+    }
+    Report report = importFile(path);
+    checkOutputs(arguments.outputs, {}, [&](const fs::path& output) {
+        const bool savesAgain = output == arguments.outputs.json && report.importedFrom.empty();
+        if (std::error_code ignored; !savesAgain && fs::equivalent(output, path, ignored))
+            throw Error(output.string(), "is the report that is being read");
+    });
+    return report;
 }
 
 int inspect(const Arguments& arguments) {
-    const fs::path& path = arguments.paths.front();
-    Report report;
-    if (looksLikeReport(path)) {
-        report = readReport(path);
-        checkOutputs(arguments.outputs, [&](const fs::path& output) {
-            if (std::error_code ignored; output != arguments.outputs.json && fs::equivalent(output, path, ignored))
-                throw Error(output.string(), "is the report that is being read");
-        });
-    } else {
-        const Comparison alone(nullptr, {std::make_shared<Model>(path)});
-        checkOutputs(arguments.outputs, alone);
-        report = alone.outline();
-    }
+    const Report report = reportOfPath(arguments);
     finish(report, labelsFor(report, arguments.labels), arguments.outputs);
     return kDone;
 }
 
 int overrides(const Arguments& arguments) {
-    const auto model = std::make_shared<Model>(arguments.paths.front());
-    if (model->isQuantized() && model->overrides().dialect.empty()) {
-        const std::string method = model->checkpoint().config.word("quant_method");
-        throw Error(arguments.paths.front().string(),
-                    method.empty()
-                        ? "has no quantization config"
-                        : concat("the config is ", method, "'s; only auto-round's and GPTQ's can be resolved"));
-    }
-    checkOutputs(arguments.outputs, Comparison(nullptr, {model}));
-    std::ranges::for_each(model->checkpoint().problems, printProblem);
-    std::ranges::for_each(model->notes(), printProblem);
-    std::vector<OutputFile> files;
+    const ModelInfo model = reportOfPath(arguments).candidates.front();
+    const Overrides& overrides = *model.overrides;
+    std::ranges::for_each(model.problems, printProblem);
+    std::ranges::for_each(model.notes, printProblem);
+    CommandOutput output{.summary = plainOverrides(overrides)};
     if (!arguments.outputs.csv.empty())
-        files.push_back({arguments.outputs.csv, [&] { return overridesCsv(model->overrides()); }});
-    writeAll(files, plainOverrides(model->overrides()));
+        output.files.push_back({arguments.outputs.csv, [&] { return overridesCsv(overrides); }});
+    if (!arguments.outputs.plotFolder.empty() && !overrides.layers.empty()) {
+        const Offscreen screen;
+        output.files.push_back(plotFile(overridesFigure(mapOf(overrides), overrides, model.label), arguments.outputs));
+    }
+    output.write();
+    return kDone;
+}
+
+int plan(const Arguments& arguments) {
+    const std::vector<ModelPtr> models = openModels(arguments.paths);
+    const bool isAlone = models.size() == 1;
+    const auto comparison = std::make_shared<Comparison>(isAlone ? nullptr : models.front(),
+                                                         std::vector(models.begin() + (isAlone ? 0 : 1), models.end()),
+                                                         std::nullopt, importanceOf(arguments));
+    checkOutputs(arguments, *comparison);
+    runPlan(arguments, *comparison, isAlone ? Report() : measured(comparison, comparison->outline(), arguments))
+        .write();
     return kDone;
 }
 
@@ -200,7 +174,7 @@ int demo(const Arguments& arguments) {
 int window(const Arguments& arguments) {
     // Qt aborts if it finds no display.
     if (std::ranges::all_of(std::array{"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}, qEnvironmentVariableIsEmpty))
-        throw Error("there is no display for the window. The commands compare, inspect, overrides and demo need none; "
+        throw Error("there is no display for the window. The commands need none; "
                     "see quantloupe --help");
     QtArguments qt;
     const QApplication application(qt.count, qt.values.data());
@@ -220,6 +194,7 @@ int run(const Arguments& arguments) {
     case Command::Compare: return compare(arguments);
     case Command::Inspect: return inspect(arguments);
     case Command::Overrides: return overrides(arguments);
+    case Command::Plan: return plan(arguments);
     case Command::Demo: return demo(arguments);
     case Command::Window: return window(arguments);
     case Command::Help: printOutput(helpText()); break;

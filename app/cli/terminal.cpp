@@ -17,16 +17,16 @@ void printProblem(std::string_view text) {
     std::cerr << concat("quantloupe: ", printable(text), "\n");
 }
 
-ProgressLine::ProgressLine(const Analysis& analysis) {
+ProgressLine::ProgressLine(std::function<Progress()> progress) {
     if (!standardErrorIsTerminal())
         return;
-    m_thread = std::jthread([&analysis](const std::stop_token& stop) {
+    m_thread = std::jthread([progress = std::move(progress)](const std::stop_token& stop) {
         constexpr std::string_view kClearLine = "\r\x1b[K";
         std::mutex mutex;
         std::unique_lock lock(mutex);
         std::condition_variable_any sleeper;
         while (!sleeper.wait_for(lock, stop, std::chrono::milliseconds(200), [&] { return stop.stop_requested(); }))
-            std::cerr << concat(kClearLine, analysis.progress().text());
+            std::cerr << concat(kClearLine, progress().text());
         std::cerr << kClearLine;
     });
 }

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <thread>
 
 namespace ql {
 
-class Analysis;
+struct Progress;
 
 /// Throws Error if standard output cannot take it all.
 void printOutput(std::string_view text);
@@ -15,7 +16,7 @@ void printProblem(std::string_view text);
 /// Keeps a line of progress on standard error, if that is a terminal, for as long as it lives.
 class ProgressLine {
 public:
-    explicit ProgressLine(const Analysis& analysis);
+    explicit ProgressLine(std::function<Progress()> progress);
 
 private:
     std::jthread m_thread;

@@ -3,7 +3,8 @@
 #include "engine/analysis/report_cache.h"
 #include "engine/core/files.h"
 #include "engine/core/text.h"
-#include "engine/report/import/json_report.h"
+#include "engine/planner/simulation.h"
+#include "engine/report/import/import.h"
 #include "widgets/qt_text.h"
 
 #include <QElapsedTimer>
@@ -28,8 +29,8 @@ Opened openPaths(const std::vector<fs::path>& paths, const std::stop_token& stop
     for (size_t i = 0; i < paths.size(); ++i) {
         throwIfCancelled(stop);
         try {
-            if (looksLikeReport(paths[i])) {
-                opened.savedReport = readReport(paths[i]);
+            if (isImportable(paths[i])) {
+                opened.savedReport = importFile(paths[i]);
                 opened.savedReportPath = fs::absolute(paths[i]);
             } else if (ImportanceFile::recognizes(paths[i])) {
                 opened.importance = std::make_shared<ImportanceFile>(paths[i]);
@@ -56,23 +57,25 @@ EngineBridge::EngineBridge(QObject* parent) : QObject(parent) {
 void EngineBridge::start(Lane& lane, Task task) {
     lane.enqueue([this, stop = lane.token(), task = std::move(task)] {
         lowerThreadPriority(); // the engine takes every core, and the window must not wait for one
-        std::function<void()> answer;
         try {
-            answer = task(stop);
+            answer(stop, task(stop));
         } catch (const Cancelled&) {
             return;
         } catch (const std::exception& error) {
-            answer = [this, message = qs(error.what())] { Q_EMIT failed(message); };
+            answer(stop, [this, message = qs(error.what())] { Q_EMIT failed(message); });
         }
-        // Stopping happens on the GUI thread too, so that a check there cannot miss it.
-        QMetaObject::invokeMethod(
-            this,
-            [stop, answer] {
-                if (answer && !stop.stop_requested())
-                    answer();
-            },
-            Qt::QueuedConnection);
     });
+}
+
+void EngineBridge::answer(const std::stop_token& stop, const std::function<void()>& action) {
+    // Stopping happens on the GUI thread too, so that a check there cannot miss it.
+    QMetaObject::invokeMethod(
+        this,
+        [stop, action] {
+            if (action && !stop.stop_requested())
+                action();
+        },
+        Qt::QueuedConnection);
 }
 
 void EngineBridge::restart(Lane& lane, Task task) {
@@ -225,6 +228,31 @@ void EngineBridge::probe(TensorId tensor, const Rect& weight,
                 }
                 return [done, probes] { done(probes); };
             });
+}
+
+PlanSource EngineBridge::planSource() const {
+    if (!m_comparison)
+        return {};
+    const std::vector<ModelPtr> models = m_comparison->models();
+    return {models.front(), m_comparison->importance(), usualQuantizer(models)};
+}
+
+void EngineBridge::simulate(const PlanSource& source, Quantizer quantizer, SimulationCalls calls) {
+    restart(m_simulationLane,
+            [this, source, quantizer, calls = std::move(calls)](const std::stop_token& stop) -> std::function<void()> {
+                try {
+                    const auto simulation =
+                        std::make_shared<Simulation>(PlanSpace(source.model, quantizer, source.importance));
+                    answer(stop, [calls, simulation] { calls.started(simulation); });
+                    return [calls, space = simulation->run(availableThreads(), stop)] { calls.done(space); };
+                } catch (const Error& error) {
+                    return [calls, message = std::string(error.what())] { calls.failed(message); };
+                }
+            });
+}
+
+void EngineBridge::compute(std::function<std::function<void()>()> work) {
+    restart(m_computeLane, [work = std::move(work)](const std::stop_token& /*stop*/) { return work(); });
 }
 
 void EngineBridge::save(std::vector<OutputFile> files) {

@@ -49,6 +49,10 @@ public:
     void zoom(const ZoomRequest& request, std::function<void(ZoomResult)> done) override;
     void probe(TensorId tensor, const Rect& weight,
                std::function<void(std::vector<std::optional<WeightProbe>>)> done) override;
+    [[nodiscard]] PlanSource planSource() const override;
+    void simulate(const PlanSource& source, Quantizer quantizer, SimulationCalls calls) override;
+    void stopSimulating() override { m_simulationLane.stop(); }
+    void compute(std::function<std::function<void()>()> work) override;
     void save(std::vector<OutputFile> files) override;
 
 Q_SIGNALS:
@@ -82,6 +86,7 @@ private:
     using Task = std::function<std::function<void()>(const std::stop_token&)>;
 
     void start(Lane& lane, Task task);
+    void answer(const std::stop_token& stop, const std::function<void()>& action);
     void restart(Lane& lane, Task task);
     void adopt(ComparisonPtr comparison, ReportPtr outline);
     void analyse(const Report& start);
@@ -99,6 +104,8 @@ private:
     Lane m_detailLane;
     Lane m_zoomLane;
     Lane m_probeLane;
+    Lane m_simulationLane;
+    Lane m_computeLane;
 };
 
 } // namespace ql

@@ -12,6 +12,7 @@
 #include "widgets/views/models_view.h"
 #include "widgets/views/overrides_view.h"
 #include "widgets/views/overview_view.h"
+#include "widgets/views/plan_view.h"
 #include "widgets/views/table_view.h"
 #include "widgets/views/tensor_view.h"
 
@@ -67,6 +68,8 @@ MainWindow::MainWindow()
         m_pages->setCurrentIndex(state->isEmpty() ? 0 : 1);
         if (state->isEmpty())
             m_tabs->setCurrentIndex(0);
+        else if (state->report().importedFrom == Report::kConfig)
+            m_tabs->setCurrentWidget(findChild<OverridesView*>());
     });
     showLineup();
     restoreLayout();
@@ -88,6 +91,7 @@ QWidget* MainWindow::makeWorkspace() {
     m_tabs->addTab(tensor, tr("Tensor"));
     m_tabs->addTab(new CompareView(state), tr("Compare"));
     m_tabs->addTab(new OverridesView(state), tr("Overrides"));
+    m_tabs->addTab(new PlanView(state), tr("Plan"));
     m_tabs->addTab(new TableView(state), tr("Table"));
     m_tabs->addTab(new ModelsView(state), tr("Models"));
     m_tabs->setDocumentMode(true);
@@ -138,8 +142,11 @@ void MainWindow::showLineup() {
     m_slots->setImportanceName(importance ? qs(importance->source().name) : QString());
     m_slots->setVisible(!m_session.lineup().isEmpty());
     m_start->setRecent(recentItems());
+    const std::string& imported = m_session.state().report().importedFrom;
     setWindowTitle(m_session.title().replace("[*]", "[*][*]") +
-                   (m_session.isSavedReport() ? tr(" (saved report)") : QString()));
+                   (m_session.isSavedReport()
+                        ? QStringLiteral(" (%1)").arg(imported.empty() ? tr("saved report") : qs(imported))
+                        : QString()));
     showNotices();
 }
 

@@ -214,7 +214,7 @@ void Session::applyLineup() {
         std::vector<ModelPtr> models;
         std::ranges::transform(sources, std::back_inserter(models), &Source::model);
         if (models.size() == 1)
-            m_bridge.compare(nullptr, models, nullptr);
+            m_bridge.compare(nullptr, models, m_lineup.importance);
         else
             m_bridge.compare(models.front(), {models.begin() + 1, models.end()}, m_lineup.importance);
     }

@@ -1,7 +1,7 @@
 #include "engine/analysis/comparison.h"
 
+#include "engine/core/name_tables.h"
 #include "engine/core/text.h"
-#include "engine/pairing/name_tables.h"
 
 #include <map>
 #include <unordered_map>
@@ -49,24 +49,6 @@ private:
     std::unordered_map<std::string_view, std::string_view> m_ruleOfLayer;
 };
 
-void assignSubsystems(const std::vector<std::shared_ptr<TensorRecord>>& records,
-                      const std::vector<std::string>& stacks) {
-    std::map<std::pair<std::string_view, std::string_view>, std::string> known;
-    for (const auto& record : records) {
-        const auto [subsystem, isNew] = known.try_emplace({record->place.stack, record->place.kind});
-        if (isNew)
-            subsystem->second = NameTables::builtIn().subsystemOf(record->place, stacks.empty() ? "" : stacks.front());
-        record->subsystem = subsystem->second;
-    }
-}
-
-std::vector<std::string> stacksOf(const Model& model, const Placer& placer) {
-    StackSizes sizes;
-    for (const Weight& weight : model.weights())
-        sizes.add(placer.placeOf(weight.name), weight.shape ? elementCount(*weight.shape) : 0);
-    return sizes.largestFirst();
-}
-
 } // namespace
 
 ModelInfo describeModel(const Model& model) {
@@ -101,10 +83,9 @@ ModelInfo describeModel(const Model& model) {
 
 Comparison::Comparison(ModelPtr reference, std::vector<ModelPtr> candidates, const std::optional<Pattern>& only,
                        ImportancePtr importance)
-    : m_reference(std::move(reference)), m_candidates(std::move(candidates)),
-      m_importance(m_reference ? std::move(importance) : nullptr),
+    : m_reference(std::move(reference)), m_candidates(std::move(candidates)), m_importance(std::move(importance)),
       m_pairing(pairModels(m_reference.get(), m_candidates)) {
-    if (m_importance) {
+    if (m_importance && m_reference) {
         const std::vector<ModelPtr> all = models();
         const auto gguf = std::ranges::find_if(all, &Model::isGguf);
         if (attachImportance(m_importance, *m_reference, gguf == all.end() ? *m_reference : **gguf, m_pairing.jobs) ==
@@ -136,20 +117,24 @@ Report Comparison::outline() const {
         if (!m_pairing.notes[i].empty())
             report.candidates.back().notes.push_back(m_pairing.notes[i]);
     }
-    report.importanceFile = m_importance ? m_importance->source().name : "";
+    report.importanceFile = m_importance && m_reference ? m_importance->source().name : "";
     report.setLabels(report.labels());
 
     // Places come from the first model, not the report, so that neither --only nor another candidate changes a row.
     const Model& first = m_reference ? *m_reference : *m_candidates.front();
     Placer placer;
-    for (const Weight& weight : first.weights())
+    StackSizes sizes;
+    for (const Weight& weight : first.weights()) {
         placer.add(weight.name);
-    std::vector<std::shared_ptr<TensorRecord>> records;
+        sizes.add(placer.placeOf(weight.name), weight.shape ? elementCount(*weight.shape) : 0);
+    }
+    Subsystems subsystems(sizes);
     for (const Job& job : jobs()) {
-        TensorRecord& record = *records.emplace_back(std::make_shared<TensorRecord>());
+        TensorRecord record;
         record.name = job.name;
         record.shape = job.reference.shape();
         record.place = placer.placeOf(job.name);
+        record.subsystem = subsystems.of(record.place);
         record.reference = makers.front()(job.reference);
         for (size_t i = 0; i < job.candidates.size(); ++i) {
             Entry& entry = record.candidates.emplace_back(makers[i + (m_reference ? 1 : 0)](job.candidates[i]));
@@ -159,9 +144,8 @@ Report Comparison::outline() const {
             if (!record.shape)
                 record.shape = job.candidates[i].shape();
         }
+        report.tensors.push_back(std::make_shared<TensorRecord>(std::move(record)));
     }
-    assignSubsystems(records, stacksOf(first, placer));
-    report.tensors.assign(records.begin(), records.end());
     return report;
 }
 

@@ -4,7 +4,7 @@
 #include "engine/core/simd.h"
 #include "engine/core/text.h"
 #include "engine/report/export/json_report.h"
-#include "engine/report/import/json_report.h"
+#include "engine/report/import/import.h"
 
 #include <QCryptographicHash>
 #include <QDir>
@@ -67,7 +67,7 @@ std::optional<Report> ReportCache::load() const {
     std::error_code missing;
     fs::last_write_time(m_path, fs::file_time_type::clock::now(), missing);
     try {
-        return fs::exists(m_path, missing) ? std::optional(readReport(m_path)) : std::nullopt;
+        return fs::exists(m_path, missing) ? std::optional(importFile(m_path)) : std::nullopt;
     } catch (const Error&) {
         return std::nullopt;
     }

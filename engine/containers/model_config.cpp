@@ -74,11 +74,8 @@ void offerQuantization(const Json& root, const std::string& text, std::vector<st
     }
 }
 
-void readMainConfig(const fs::path& path, ModelConfig& config) {
-    const std::optional<std::string> text = readIfPresent(path, config);
-    if (!text)
-        return;
-    const Json root = parseJson(*text, path.string());
+void readMainConfig(const std::string& text, const fs::path& path, ModelConfig& config) {
+    const Json root = parseJson(text, path.string());
     if (!root.is_object())
         throw Error(path.string(), "is not a JSON object");
     config.modelType = textOf(member(root, "model_type")).value_or("");
@@ -88,10 +85,10 @@ void readMainConfig(const fs::path& path, ModelConfig& config) {
             config.tiesEmbeddings = flagOf(member(*level, "tie_word_embeddings"));
     }
     addMetadata(root, "", config.metadata);
-    offerQuantization(root, *text, {"quantization"}, "config.json", config); // MLX's, which its loader prefers
-    offerQuantization(root, *text, {"quantization_config"}, "config.json", config);
-    offerQuantization(root, *text, {"compression_config"}, "config.json", config);
-    offerQuantization(root, *text, {"text_config", "quantization_config"}, "config.json", config);
+    offerQuantization(root, text, {"quantization"}, "config.json", config); // MLX's, which its loader prefers
+    offerQuantization(root, text, {"quantization_config"}, "config.json", config);
+    offerQuantization(root, text, {"compression_config"}, "config.json", config);
+    offerQuantization(root, text, {"text_config", "quantization_config"}, "config.json", config);
 }
 
 /// `base_model` in the YAML front matter of a model card, as a scalar or as the first item of a list.
@@ -128,13 +125,24 @@ std::string ModelConfig::method() const {
 
 ModelConfig readModelConfig(const fs::path& folder) {
     ModelConfig config;
-    readMainConfig(folder / "config.json", config);
+    if (const auto text = readIfPresent(folder / "config.json", config))
+        readMainConfig(*text, folder / "config.json", config);
     for (const std::string file :
          {"quantization_config.json", "quantize_config.json", "quant_config.json", "hf_quant_config.json"}) {
         if (const auto text = readIfPresent(folder / file, config))
             offerQuantization(parseJson(*text, (folder / file).string()), *text, {}, file, config);
     }
     readCard(folder, config);
+    return config;
+}
+
+ModelConfig configOfText(const std::string& text, const fs::path& path) {
+    ModelConfig config;
+    const Json root = parseJson(text, path.string());
+    if (root.contains("quant_method") || root.contains("bits"))
+        offerQuantization(root, text, {}, path.filename().string(), config);
+    else
+        readMainConfig(text, path, config);
     return config;
 }
 

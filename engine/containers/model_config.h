@@ -35,6 +35,9 @@ struct ModelConfig {
 /// Throws Error for a config that does not parse: decoding without it could give wrong numbers.
 ModelConfig readModelConfig(const std::filesystem::path& folder);
 
+/// A model's config.json, or its quantization config by itself. `path` is for messages.
+ModelConfig configOfText(const std::string& text, const std::filesystem::path& path);
+
 /// A GGUF file describes itself. A config.json beside it belongs to the original.
 ModelConfig configOfGguf(const std::filesystem::path& folder, const Metadata& metadata);
 

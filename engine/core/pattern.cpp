@@ -5,6 +5,8 @@
 
 #include <QRegularExpression>
 
+#include <chrono>
+
 namespace ql {
 namespace {
 
@@ -45,7 +47,9 @@ struct Pattern::Compiled {
 };
 
 Pattern::Pattern(std::string_view source, Anchor anchor) {
-    const QRegularExpression expression(toPcre(fromUtf8(source)), QRegularExpression::UseUnicodePropertiesOption);
+    QRegularExpression expression(toPcre(fromUtf8(source)), QRegularExpression::UseUnicodePropertiesOption);
+    if (anchor == Anchor::Whole && expression.isValid())
+        expression.setPattern(QRegularExpression::anchoredPattern(expression.pattern()));
     m_compiled = std::make_shared<Compiled>(Compiled{
         expression,
         anchor == Anchor::AtStart ? QRegularExpression::AnchorAtOffsetMatchOption : QRegularExpression::NoMatchOption,
@@ -64,6 +68,26 @@ bool Pattern::matches(std::string_view text) const {
     if (!match.isValid())
         throw Error(concat("the pattern backtracks without end on '", text, "'"));
     return match.hasMatch();
+}
+
+std::vector<size_t> Pattern::select(size_t count, const std::function<std::string_view(size_t)>& textOf) const {
+    using namespace std::chrono;
+    if (!problem().empty())
+        throw Error("invalid pattern: " + problem());
+    // A hundred times what a sound pattern takes, and more. One that just stays within PCRE2's limit takes minutes.
+    const auto deadline = steady_clock::now() + 3s + count * 100us;
+    std::vector<size_t> hits;
+    for (size_t i = 0; i < count; ++i) {
+        if (matches(textOf(i)))
+            hits.push_back(i);
+        if (steady_clock::now() > deadline)
+            throw Error("the pattern backtracks too much to be tried on every name");
+    }
+    return hits;
+}
+
+std::string Pattern::literal(std::string_view text) {
+    return QRegularExpression::escape(fromUtf8(text)).toStdString();
 }
 
 } // namespace ql

@@ -89,7 +89,8 @@ Range RangeFinder::range(double margin) const {
 
 std::string_view cellStateName(CellState state) {
     constexpr std::array kNames{
-        "value", "exact", "absent", "no data", "not computed yet", "in one model only", "NaN or infinity", "failed"};
+        "value",           "exact", "absent", "unknown", "no data", "not computed yet", "in one model only",
+        "NaN or infinity", "failed"};
     return kNames.at(static_cast<size_t>(state));
 }
 

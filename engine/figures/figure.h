@@ -56,7 +56,7 @@ struct ColorScale {
     std::vector<std::string> categories; ///< a cell's value is then an index into these
 };
 
-enum class CellState : uint8_t { Value, Exact, Absent, NoData, Pending, Unpaired, NonFinite, Failed };
+enum class CellState : uint8_t { Value, Exact, Absent, Unknown, NoData, Pending, Unpaired, NonFinite, Failed };
 std::string_view cellStateName(CellState state);
 
 /// A tensor of a heatmap, or several added up.
@@ -67,6 +67,11 @@ struct GridCell {
     size_t members = 0;
     TensorId tensor = 0; ///< the worst member
     std::string tensorName;
+    /// On a map of layers: which it holds, what to write into it, and its marks.
+    std::vector<size_t> items;
+    std::string text;
+    bool isTroubled = false;
+    bool isLit = false;
 };
 
 struct Series {
@@ -111,6 +116,7 @@ struct Panel {
     Axis x;
     Axis y;
     std::vector<GridCell> grid; ///< row-major; y.labels by x.labels, from the top
+    bool dimsUnlit = false;
     std::vector<MapLayer> maps; ///< coarse to fine
     std::vector<Series> series;
     /// Shown instead of data.
@@ -125,6 +131,9 @@ struct Figure {
     std::optional<ColorScale> scale;
     /// What to say if there are no panels.
     std::string placeholder;
+    /// What the marks in the corners of a cell mean.
+    std::string markName = "overridden by a rule";
+    std::string troubleName;
 
     [[nodiscard]] int columnCount() const;
 };

@@ -1,41 +1,13 @@
 #include "engine/figures/heatmaps.h"
 
 #include "engine/core/text.h"
+#include "engine/figures/categories.h"
 
 #include <cmath>
-#include <functional>
 #include <numbers>
-#include <set>
 
 namespace ql {
 namespace {
-
-using CellMaker = std::function<GridCell(std::span<const TensorId>)>;
-
-/// Adds one column of panels. They share their width per block, so that stacks of different depth stay comparable.
-void addColumn(Figure& figure, const std::vector<Sheet>& sheets, const std::string& model, const CellMaker& makeCell) {
-    const int column = figure.columnCount();
-    size_t widest = 4;
-    for (const Sheet& sheet : sheets)
-        widest = std::max(widest, sheet.columns());
-    for (int row = 0; const Sheet& sheet : sheets) {
-        Panel panel{.row = row++, .column = column, .model = model};
-        panel.x = {.title = sheet.title, .range = {-0.5, static_cast<double>(widest) - 0.5}, .isInteger = true};
-        for (const int block : sheet.blocks)
-            panel.x.labels.push_back(std::to_string(block));
-        panel.x.labels.resize(sheet.columns());
-        const bool isExperts = sheet.rows == Sheet::Rows::Experts;
-        panel.y = {.title = isExperts ? "Expert" : "",
-                   .range = {-0.5, static_cast<double>(sheet.rowLabels.size()) - 0.5},
-                   .isInteger = true,
-                   .labels = sheet.rowLabels,
-                   .needsEveryLabel = !isExperts};
-        panel.title = panel.row == 0 ? model : "";
-        for (const std::vector<TensorId>& members : sheet.cells)
-            panel.grid.push_back(makeCell(members));
-        figure.panels.push_back(std::move(panel));
-    }
-}
 
 CellState stateOf(const Report& report, const Entry& entry, const Metric& metric) {
     if (isFailure(entry.status))
@@ -92,6 +64,31 @@ Range symmetric(Range range) {
 
 } // namespace
 
+void addSheetColumn(Figure& figure, const std::vector<Sheet>& sheets, const std::string& model,
+                    const CellMaker& makeCell) {
+    const int column = figure.columnCount();
+    size_t widest = 4;
+    for (const Sheet& sheet : sheets)
+        widest = std::max(widest, sheet.columns());
+    for (int row = 0; const Sheet& sheet : sheets) {
+        Panel panel{.row = row++, .column = column, .model = model};
+        panel.x = {.title = sheet.title, .range = {-0.5, static_cast<double>(widest) - 0.5}, .isInteger = true};
+        for (const int block : sheet.blocks)
+            panel.x.labels.push_back(std::to_string(block));
+        panel.x.labels.resize(sheet.columns());
+        const bool isExperts = sheet.rows == Sheet::Rows::Experts;
+        panel.y = {.title = isExperts ? "Expert" : "",
+                   .range = {-0.5, static_cast<double>(sheet.rowLabels.size()) - 0.5},
+                   .isInteger = true,
+                   .labels = sheet.rowLabels,
+                   .needsEveryLabel = !isExperts};
+        panel.title = panel.row == 0 ? model : "";
+        for (const std::vector<TensorId>& members : sheet.cells)
+            panel.grid.push_back(makeCell(members));
+        figure.panels.push_back(std::move(panel));
+    }
+}
+
 GridCell cellOf(const Report& report, std::span<const TensorId> tensors, size_t candidate, const Metric& metric) {
     GridCell cell;
     Totals totals;
@@ -140,9 +137,9 @@ Figure overviewFigure(const Report& report, const FigureOptions& options) {
     const std::vector<Sheet> sheets = layOutSheets(report, options.withVectors);
     for (const size_t candidate : options.candidates) {
         const bool isDifference = report.isDifference() && metric.measures == Metric::Measures::Error;
-        addColumn(figure, sheets,
-                  concat(report.candidates[candidate].label, isDifference ? " − " + report.reference->label : ""),
-                  [&](std::span<const TensorId> members) { return cellOf(report, members, candidate, metric); });
+        addSheetColumn(figure, sheets,
+                       concat(report.candidates[candidate].label, isDifference ? " − " + report.reference->label : ""),
+                       [&](std::span<const TensorId> members) { return cellOf(report, members, candidate, metric); });
     }
     const Range range = rangeOfCells(figure, report, options);
     const bool isSigned = metric.scale == Metric::Scale::Signed;
@@ -159,41 +156,27 @@ Figure storageFigure(const Report& report, const FigureOptions& options) {
     Figure figure{.name = "storage",
                   .title = "Storage type by block and kind",
                   .subtitle = subtitleOf(report, options.candidates),
-                  .scale = ColorScale{.kind = ColorScale::Kind::Categories, .title = "Storage type"},
                   .placeholder = "No tensors to show."};
     const std::vector<Sheet> sheets = layOutSheets(report, options.withVectors);
-    constexpr int kPlainRank = 1000;
-    std::map<std::pair<int, std::string>, size_t> found; // by width, to the order of discovery
+    Categories categories;
     for (const size_t candidate : options.candidates) {
-        addColumn(figure, sheets, report.candidates[candidate].label, [&](std::span<const TensorId> members) {
+        addSheetColumn(figure, sheets, report.candidates[candidate].label, [&](std::span<const TensorId> members) {
             GridCell cell = cellOf(report, members, candidate, metric("bits_per_weight"));
-            std::set<std::pair<int, std::string>> formats;
+            std::map<std::string_view, const Storage*> formats;
             for (const TensorId tensor : members) {
                 if (const auto& storage = report.tensors[tensor]->candidates[candidate].storage)
-                    formats.emplace(storage->bits + (storage->quantized ? 0 : kPlainRank), storage->format);
+                    formats.emplace(storage->format, &*storage);
             }
             if (cell.state == CellState::Failed || formats.empty())
                 return cell;
+            const Storage& first = *formats.begin()->second;
             cell.state = CellState::Value;
-            cell.value = static_cast<double>(found
-                                                 .try_emplace(formats.size() == 1
-                                                                  ? *formats.begin()
-                                                                  : std::pair(kPlainRank - 1, std::string("mixed")),
-                                                              found.size())
-                                                 .first->second);
+            cell.value =
+                formats.size() > 1 ? categories.mixed() : categories.add(first.format, first.bits, first.quantized);
             return cell;
         });
     }
-    std::vector<double> categoryOfDiscovery(found.size());
-    for (const auto& [format, discovery] : found) {
-        categoryOfDiscovery[discovery] = static_cast<double>(figure.scale->categories.size());
-        figure.scale->categories.push_back(format.second);
-        figure.scale->coloredCategories += format.first < kPlainRank ? 1 : 0;
-    }
-    for (Panel& panel : figure.panels) {
-        for (GridCell& cell : panel.grid)
-            cell.value = cell.state == CellState::Value ? categoryOfDiscovery[static_cast<size_t>(cell.value)] : 0;
-    }
+    categories.applyTo(figure, "Storage type");
     return figure;
 }
 
@@ -206,7 +189,7 @@ Figure differenceFigure(const Report& report, const FigureOptions& options) {
                   .subtitle = subtitleOf(report, std::span(options.candidates).first(2)),
                   .placeholder = "No tensors to show."};
     RangeFinder range;
-    addColumn(figure, layOutSheets(report, options.withVectors), name, [&](std::span<const TensorId> members) {
+    addSheetColumn(figure, layOutSheets(report, options.withVectors), name, [&](std::span<const TensorId> members) {
         const GridCell a = cellOf(report, members, options.candidates[0], metric);
         GridCell b = cellOf(report, members, options.candidates[1], metric);
         const auto hasNumber = [](const GridCell& cell) {

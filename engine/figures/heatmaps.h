@@ -3,6 +3,8 @@
 #include "engine/figures/figure.h"
 #include "engine/figures/sheets.h"
 
+#include <functional>
+
 namespace ql {
 
 /// What the figures of a whole model show.
@@ -11,6 +13,12 @@ struct FigureOptions {
     const Metric* metric = &defaultMetric();
     bool withVectors = false;
 };
+
+using CellMaker = std::function<GridCell(std::span<const TensorId>)>;
+
+/// Adds one column of panels. They share their width per block, so that stacks of different depth stay comparable.
+void addSheetColumn(Figure& figure, const std::vector<Sheet>& sheets, const std::string& model,
+                    const CellMaker& makeCell);
 
 /// The state and value of some tensors taken together.
 GridCell cellOf(const Report& report, std::span<const TensorId> tensors, size_t candidate, const Metric& metric);

@@ -46,11 +46,14 @@ std::map<Key, size_t> numberKeys(const Report& report, const std::vector<TensorI
 
 template <class Key, class KeyOf, class LabelOf>
 Sheet makeSheet(const Report& report, const std::vector<TensorId>& tensors, Sheet sheet, const KeyOf& keyOf,
-                const LabelOf& labelOf) {
+                const LabelOf& labelOf, bool withEveryBlock = false) {
     const auto blockOf = [](const TensorRecord& record) { return record.place.block.value_or(0); };
     const auto rows =
         numberKeys<Key>(report, tensors, sheet.rows == Sheet::Rows::Experts ? kMaxNumbered : kMaxNamedRows, keyOf);
-    const auto columns = numberKeys<int>(report, tensors, kMaxNumbered, blockOf);
+    auto columns = numberKeys<int>(report, tensors, kMaxNumbered, blockOf);
+    const auto last = static_cast<size_t>(columns.rbegin()->first);
+    for (size_t block = 0; withEveryBlock && last < kMaxNumbered && block <= last; ++block)
+        columns[static_cast<int>(block)] = block;
     for (const auto& [key, row] : rows) {
         if (row == sheet.rowLabels.size())
             sheet.rowLabels.push_back(labelOf(key));
@@ -69,15 +72,15 @@ Sheet makeSheet(const Report& report, const std::vector<TensorId>& tensors, Shee
     return sheet;
 }
 
-Sheet sheetByKind(const Report& report, const std::vector<TensorId>& tensors, Sheet sheet) {
+Sheet sheetByKind(const Report& report, const std::vector<TensorId>& tensors, Sheet sheet, bool withEveryBlock) {
     return makeSheet<KindKey>(
         report, tensors, std::move(sheet), [](const TensorRecord& record) { return KindKey(record); },
-        [](const KindKey& key) { return std::string(key.kind); });
+        [](const KindKey& key) { return std::string(key.kind); }, withEveryBlock);
 }
 
 } // namespace
 
-std::vector<Sheet> layOutSheets(const Report& report, bool withVectors) {
+std::vector<Sheet> layOutSheets(const Report& report, bool withVectors, bool withEveryBlock) {
     withVectors |= std::ranges::none_of(report.tensors, [](const RecordPtr& record) { return record->isMatrix(); });
     std::set<std::pair<std::string_view, std::string_view>> shownKinds;
     for (const RecordPtr& record : report.tensors) {
@@ -97,7 +100,8 @@ std::vector<Sheet> layOutSheets(const Report& report, bool withVectors) {
         std::vector<TensorId>& tensors = ofStack[stack];
         const std::string title = stack.empty() || stack == "blocks" ? "Block" : "Block of " + stack;
         if (!tensors.empty())
-            sheets.push_back(sheetByKind(report, tensors, {.rows = Sheet::Rows::Kinds, .title = title}));
+            sheets.push_back(
+                sheetByKind(report, tensors, {.rows = Sheet::Rows::Kinds, .title = title}, withEveryBlock));
         std::erase_if(tensors, [&](TensorId tensor) { return !report.tensors[tensor]->place.expert; });
         if (!tensors.empty()) {
             sheets.push_back(makeSheet<int>(
@@ -107,7 +111,7 @@ std::vector<Sheet> layOutSheets(const Report& report, bool withVectors) {
         }
     }
     if (!outside.empty())
-        sheets.push_back(sheetByKind(report, outside, {.rows = Sheet::Rows::Tensors}));
+        sheets.push_back(sheetByKind(report, outside, {.rows = Sheet::Rows::Tensors}, false));
     return sheets;
 }
 

@@ -19,6 +19,7 @@ struct Sheet {
 
 /// Block by kind for each stack, largest first, with block by expert after a stack that has experts; then the tensors
 /// outside the blocks. Without `withVectors`, norms and biases appear only if something is wrong with them.
-std::vector<Sheet> layOutSheets(const Report& report, bool withVectors);
+/// `withEveryBlock` gives a column even to blocks that have no tensor.
+std::vector<Sheet> layOutSheets(const Report& report, bool withVectors, bool withEveryBlock = false);
 
 } // namespace ql

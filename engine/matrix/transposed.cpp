@@ -12,7 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace ql::HWY_NAMESPACE {
 
 /// Each round of separating even from odd lanes moves one bit of the column index into the row index.
-void transposeTile(Tile in, Extent inExtent, Tile out) {
+void transposeLanes(Tile in, Extent inExtent, Tile out) {
     const Lanes<float> d;
     constexpr int64_t kLanes = hn::MaxLanes(d);
     for (int64_t row = 0; row < inExtent.rows; row += kLanes) {
@@ -39,7 +39,7 @@ HWY_AFTER_NAMESPACE();
 namespace ql {
 namespace {
 
-HWY_EXPORT(transposeTile);
+HWY_EXPORT(transposeLanes);
 
 class Transposed final : public Matrix {
 public:
@@ -58,7 +58,7 @@ public:
         const auto size = static_cast<size_t>(stride * roundUp(rect.cols, kMaxLanes));
         const Tile stored{slab.derived<Buffer<float>>(this).reserve(size), stride};
         m_inner->decode(rect.transposed(), slab, stored, codes);
-        HWY_DYNAMIC_DISPATCH(transposeTile)(stored, {rect.cols, rect.rows}, out);
+        transposeTile(stored, {rect.cols, rect.rows}, out);
     }
 
     [[nodiscard]] std::optional<Coding> coding(int64_t row, int64_t col, Slab& slab) const override {
@@ -70,6 +70,10 @@ private:
 };
 
 } // namespace
+
+void transposeTile(Tile in, Extent inExtent, Tile out) {
+    HWY_DYNAMIC_DISPATCH(transposeLanes)(in, inExtent, out);
+}
 
 MatrixPtr transposed(MatrixPtr matrix) {
     if (const auto* already = dynamic_cast<const Transposed*>(matrix.get()))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -19,10 +20,28 @@ struct DeclaredScheme {
     [[nodiscard]] bool isQuantized() const { return bits < kUnquantizedBits; }
     /// "4-bit, group 128, symmetric" or "unquantized".
     [[nodiscard]] std::string text() const;
+    /// "4-bit g128", or a stored type's own name.
+    [[nodiscard]] std::string brief() const;
+    /// Equal in all that a kernel cares about.
+    [[nodiscard]] bool loadsLike(const DeclaredScheme& other) const;
     bool operator==(const DeclaredScheme&) const = default;
 };
 
-/// One entry of `extra_config` or `dynamic`.
+/// What there is to say of a rule. Those from Overreaching on deserve a look.
+enum class Verdict : uint8_t {
+    Fine,
+    Harmless, ///< it keeps at 16 bits what stays unquantized anyway
+    Unknown,  ///< without the model, nothing shows what it matches
+    Overreaching,
+    Shadowed,
+    Dead,
+    Invalid
+};
+
+constexpr auto kVerdictNames =
+    std::to_array<std::string_view>({"fine", "harmless", "unknown", "overreaching", "shadowed", "dead", "invalid"});
+
+/// One entry of a config's overrides.
 struct Rule {
     std::string key;
     bool isPattern = false;
@@ -30,6 +49,12 @@ struct Rule {
     size_t matches = 0;   ///< linear layers that it reaches
     size_t wins = 0;      ///< those that no other rule takes
     std::string problem;  ///< why loaders skip it
+    Verdict verdict = Verdict::Fine;
+    std::string remark; ///< the reason for the verdict
+    /// The pattern that auto-round wrote this name for.
+    std::optional<size_t> expandedFrom;
+    /// What the layers that it wins take, less what they would take without it.
+    std::optional<int64_t> costBytes;
 
     bool operator==(const Rule&) const = default;
 };
@@ -38,25 +63,43 @@ struct LayerOverride {
     std::string layer;
     DeclaredScheme declared;
     std::optional<size_t> rule; ///< the winner
+    std::vector<size_t> losers;
     /// A rule gives the layer another scheme than it would have had.
     bool isOverridden = false;
     /// Absent if the layer cannot be read.
     std::optional<int> storedBits;
     std::optional<int64_t> storedGroupSize;
+    /// What these servers make of the layer; empty where they agree with `declared`.
+    std::string inVllm;
+    std::string inSglang;
+    /// How the members of its fused group differ; empty if they do not.
+    std::string fusedConflict;
 
     [[nodiscard]] bool contradictsStorage() const;
-    /// In the words of DeclaredScheme::text(); empty if the layer cannot be read.
-    [[nodiscard]] std::string storedText() const;
+    [[nodiscard]] bool troublesServers() const {
+        return !inVllm.empty() || !inSglang.empty() || !fusedConflict.empty();
+    }
+    /// Empty if the layer cannot be read.
+    [[nodiscard]] std::optional<DeclaredScheme> stored() const;
+    /// All three of the servers' troubles, in words.
+    [[nodiscard]] std::string serversText() const;
     bool operator==(const LayerOverride&) const = default;
 };
 
 /// A quantization config, resolved for every linear layer of its model.
 struct Overrides {
-    /// "extra_config" or "dynamic"; empty if the model has no config that can be resolved.
+    /// For a model whose config has no rules that are understood: its mix of types is shown as rules.
+    static constexpr std::string_view kStoredTypes = "stored types";
+
+    /// Where the rules are, such as "extra_config" or "dynamic"; empty if the model is not quantized.
     std::string dialect;
     DeclaredScheme defaults;
     std::vector<Rule> rules;           ///< in file order
     std::vector<LayerOverride> layers; ///< in natural order
+    /// The config came without its model, so only the layers that it names are known.
+    bool isPartial = false;
+    /// Why servers refuse the whole model.
+    std::vector<std::string> warnings;
 };
 
 } // namespace ql

@@ -1,8 +1,8 @@
 #include "engine/pairing/architecture.h"
 
 #include "engine/core/files.h"
+#include "engine/core/name_tables.h"
 #include "engine/core/text.h"
-#include "engine/pairing/name_tables.h"
 
 #include <nlohmann/json.hpp>
 
@@ -15,7 +15,7 @@ const Json& tables() {
 }
 
 Pattern whole(std::string_view pattern) {
-    return Pattern(concat("(?:", pattern, ")$"), Pattern::Anchor::AtStart);
+    return Pattern(pattern, Pattern::Anchor::Whole);
 }
 
 /// Makes Hugging Face's `qwen3_5_moe_text` and GGUF's `qwen35moe` equal.

@@ -1,8 +1,8 @@
 #include "engine/pairing/matcher.h"
 
+#include "engine/core/name_tables.h"
 #include "engine/core/text.h"
 #include "engine/pairing/name_matching.h"
-#include "engine/pairing/name_tables.h"
 
 #include <unordered_map>
 

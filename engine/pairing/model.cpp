@@ -1,8 +1,8 @@
 #include "engine/pairing/model.h"
 
+#include "engine/core/name_tables.h"
 #include "engine/core/text.h"
 #include "engine/overrides/resolver.h"
-#include "engine/pairing/name_tables.h"
 
 #include <nlohmann/json.hpp>
 
@@ -22,9 +22,14 @@ bool isLinear(const Weight& weight, const ModelConfig& config) {
     return !tables.notLinear.matches(layer);
 }
 
+int storedBitsOf(const Weight& weight) {
+    return weight.scheme.quantized ? weight.scheme.bits : DeclaredScheme::kUnquantizedBits;
+}
+
 /// Shapes fix only the number of groups. A declared size that gives the same number is the true one.
 void adoptDeclaredGroupSize(Weight& weight, const DeclaredScheme& declared) {
-    if (weight.problem || !weight.shape || !weight.scheme.groupSize || declared.groupSize.value_or(0) <= 0)
+    if (weight.problem || !weight.shape || !weight.scheme.groupSize || weight.scheme.isFixed ||
+        declared.groupSize.value_or(0) <= 0)
         return;
     const int64_t inputs = weight.shape->back();
     const int64_t groups = weight.scheme.groupSize == Scheme::kWholeRow ? 1 : ceilDiv(inputs, *weight.scheme.groupSize);
@@ -66,27 +71,32 @@ void Model::refuseRepeatedNames() {
 
 void Model::resolveConfig() {
     const ModelConfig& config = m_checkpoint.config;
-    std::vector<LinearLayer> layers;
+    Modules modules;
     std::vector<Weight*> weights;
     for (Weight& weight : m_weights) {
+        std::string name(withoutSuffix(weight.name, ".weight"));
         if (isLinear(weight, config)) {
-            layers.push_back({std::string(withoutSuffix(weight.name, ".weight")), weight.scheme.quantized});
+            modules.linear.push_back(
+                {std::move(name),
+                 weight.scheme.quantized,
+                 {storedBitsOf(weight), weight.scheme.groupSize, std::nullopt, weight.scheme.name()},
+                 weight.shape ? elementCount(*weight.shape) : 0,
+                 weight.storedBytes()});
             weights.push_back(&weight);
+        } else if (!name.ends_with(".bias")) {
+            modules.others.push_back(std::move(name));
         }
     }
-    if (canResolveOverrides(config)) {
-        m_overrides = resolveOverrides(config, layers);
-    } else if (!isQuantized()) {
-        for (const LinearLayer& layer : layers)
-            m_overrides.layers.push_back({.layer = layer.name});
-    }
+    m_overrides = resolveOverrides(config, modules);
     for (size_t i = 0; i < m_overrides.layers.size(); ++i) {
         LayerOverride& layer = m_overrides.layers[i];
         Weight& weight = *weights[i];
         adoptDeclaredGroupSize(weight, layer.declared);
         if (weight.problem)
             continue;
-        layer.storedBits = weight.scheme.quantized ? weight.scheme.bits : DeclaredScheme::kUnquantizedBits;
+        // compressed-tensors may keep narrow integers one to a byte.
+        const bool isUnpacked = m_overrides.dialect == "config_groups" && weight.scheme.family.starts_with("int8-");
+        layer.storedBits = isUnpacked ? std::min(8, layer.declared.bits) : storedBitsOf(weight);
         layer.storedGroupSize = weight.scheme.groupSize;
     }
 }

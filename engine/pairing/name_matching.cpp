@@ -1,6 +1,6 @@
 #include "engine/pairing/name_matching.h"
 
-#include "engine/pairing/name_tables.h"
+#include "engine/core/name_tables.h"
 
 #include <unordered_map>
 

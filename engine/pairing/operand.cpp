@@ -1,9 +1,9 @@
 #include "engine/pairing/operand.h"
 
+#include "engine/core/name_tables.h"
 #include "engine/core/text.h"
 #include "engine/matrix/gathered.h"
 #include "engine/matrix/transposed.h"
-#include "engine/pairing/name_tables.h"
 
 namespace ql {
 namespace {

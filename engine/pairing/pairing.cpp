@@ -1,11 +1,11 @@
 #include "engine/pairing/pairing.h"
 
+#include "engine/core/name_tables.h"
 #include "engine/core/text.h"
 #include "engine/pairing/assembler.h"
 #include "engine/pairing/folds.h"
 #include "engine/pairing/matcher.h"
 #include "engine/pairing/name_matching.h"
-#include "engine/pairing/name_tables.h"
 
 #include <unordered_map>
 

@@ -108,11 +108,15 @@ using TensorId = size_t;
 
 /// Cheap to copy: records are shared.
 struct Report {
+    static constexpr std::string_view kConfig = "quantization config";
+
     /// Absent for one model alone.
     std::optional<ModelInfo> reference;
     std::vector<ModelInfo> candidates;
     std::string importanceFile;     ///< its name; empty if none was used
     std::vector<RecordPtr> tensors; ///< in natural order
+    /// The kind of file that its figures come from; empty if Quantloupe measured them.
+    std::string importedFrom;
 
     /// The reference is itself quantized, so that results are differences and not errors.
     [[nodiscard]] bool isDifference() const { return reference && reference->quantized; }

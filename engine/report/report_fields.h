@@ -9,6 +9,17 @@ namespace ql {
 constexpr int kReportFormatVersion = 1;
 constexpr std::string_view kReportFormatName = "quantloupe-report";
 
+/// An enumeration is stored by name.
+constexpr const auto& namesOf(Status /*any*/) {
+    return kStatusNames;
+}
+constexpr const auto& namesOf(Verdict /*any*/) {
+    return kVerdictNames;
+}
+
+template <class T>
+concept Named = requires(T value) { namesOf(value); };
+
 /// Matches `Type` and `const Type`.
 template <class T, class Type>
 concept Is = std::is_same_v<std::remove_const_t<T>, Type>;
@@ -127,15 +138,23 @@ void visitFields(Is<Rule> auto& value, auto&& visit) {
     visit("matches", value.matches);
     visit("wins", value.wins);
     visit("problem", value.problem);
+    visit("verdict", value.verdict);
+    visit("remark", value.remark);
+    visit("expanded_from", value.expandedFrom);
+    visit("cost_bytes", value.costBytes);
 }
 
 void visitFields(Is<LayerOverride> auto& value, auto&& visit) {
     visit("layer", value.layer);
     visit("declared", value.declared);
     visit("rule", value.rule);
+    visit("losers", value.losers);
     visit("overridden", value.isOverridden);
     visit("stored_bits", value.storedBits);
     visit("stored_group_size", value.storedGroupSize);
+    visit("in_vllm", value.inVllm);
+    visit("in_sglang", value.inSglang);
+    visit("fused_conflict", value.fusedConflict);
 }
 
 void visitFields(Is<Overrides> auto& value, auto&& visit) {
@@ -143,6 +162,8 @@ void visitFields(Is<Overrides> auto& value, auto&& visit) {
     visit("defaults", value.defaults);
     visit("rules", value.rules);
     visit("layers", value.layers);
+    visit("partial", value.isPartial);
+    visit("warnings", value.warnings);
 }
 
 void visitFields(Is<ModelInfo> auto& value, auto&& visit) {
@@ -164,6 +185,7 @@ void visitFields(Is<Report> auto& value, auto&& visit) {
     visit("reference", value.reference);
     visit("candidates", value.candidates);
     visit("importance_file", value.importanceFile);
+    visit("imported_from", value.importedFrom);
     visit("tensors", value.tensors);
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/analysis/zoom.h"
 #include "engine/figures/tensor_figures.h"
+#include "engine/planner/plan_space.h"
 
 #include <filesystem>
 #include <functional>
@@ -30,6 +31,22 @@ struct OutputFile {
     bool createsFolder = false;
 };
 
+class Simulation;
+
+/// What a plan is made from.
+struct PlanSource {
+    ModelPtr model; ///< null if no weights are open
+    ImportancePtr importance;
+    /// The one that suits the open models.
+    Quantizer quantizer = Quantizer::AutoRound;
+};
+
+struct SimulationCalls {
+    std::function<void(std::shared_ptr<const Simulation>)> started;
+    std::function<void(PlanSpacePtr)> done;
+    std::function<void(std::string)> failed;
+};
+
 /// What the views ask of the engine. Every call returns at once. Answers come on the GUI thread, and only for the
 /// newest request of each kind.
 class Backend {
@@ -47,6 +64,11 @@ public:
     /// One probe per side, as in Report::labels().
     virtual void probe(TensorId tensor, const Rect& weight,
                        std::function<void(std::vector<std::optional<WeightProbe>>)> done) = 0;
+    [[nodiscard]] virtual PlanSource planSource() const = 0;
+    virtual void simulate(const PlanSource& source, Quantizer quantizer, SimulationCalls calls) = 0;
+    virtual void stopSimulating() = 0;
+    /// For work that needs no weights, but may take long. It returns what to do with its result.
+    virtual void compute(std::function<std::function<void()>()> work) = 0;
     /// Saves are never dropped. The window reports how they went.
     virtual void save(std::vector<OutputFile> files) = 0;
 };

@@ -77,8 +77,14 @@ void PlotPanel::exportAs(const QString& suffix) {
 void PlotPanel::showToolTip(const FigureHit& hit, QPoint globalPosition) {
     const Panel& panel = m_view->figure().panels[hit.panel];
     QStringList lines;
-    if (hit.cell != nullptr && hit.cell->members == 0) {
-        lines << tr("This block has no such tensor.");
+    if (hit.cell != nullptr && !hit.cell->items.empty()) {
+        if (hit.cell->items.size() > 1)
+            lines << tr("The first of %1 layers:").arg(hit.cell->items.size());
+        lines << m_describeItem(hit.cell->items.front());
+    } else if (hit.cell != nullptr && hit.cell->members == 0) {
+        lines << (hit.cell->state == CellState::Unknown
+                      ? tr("The config does not name such a layer, and the model is not open.")
+                      : tr("This block has no such tensor."));
     } else if (hit.cell != nullptr && hit.cell->members > 1) {
         const bool isNumber = hit.cell->state == CellState::Value && m_view->figure().scale.value().categories.empty();
         lines << qs(concat(counted(hit.cell->members, "tensor"), " together",

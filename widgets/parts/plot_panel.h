@@ -20,6 +20,8 @@ public:
     [[nodiscard]] FigureView& view() const { return *m_view; }
     /// Puts a control into the title row.
     void addControl(QWidget* control);
+    /// For the tooltips of a map of layers.
+    void describeItemsWith(std::function<QString(size_t)> describe) { m_describeItem = std::move(describe); }
 
 private:
     void exportAs(const QString& suffix);
@@ -30,6 +32,7 @@ private:
     QHBoxLayout* m_titleRow = nullptr;
     QWidget* m_exportButton = nullptr;
     FigureView* m_view;
+    std::function<QString(size_t)> m_describeItem;
 };
 
 } // namespace ql

@@ -76,6 +76,8 @@ void PanelLayer::drawGridTitle(QPainter& painter) const {
 void PanelLayer::drawGrid(QPainter& painter, const ColorMap& colors) const {
     const auto columns = std::ssize(m_panel.x.labels);
     std::optional<QRectF> selected;
+    QColor veil = m_theme.background;
+    veil.setAlphaF(0.72F);
     for (int64_t i = 0; const GridCell& cell : m_panel.grid) {
         QRectF rect = pixelsOf({i / columns, i % columns, 1, 1});
         ++i;
@@ -87,6 +89,12 @@ void PanelLayer::drawGrid(QPainter& painter, const ColorMap& colors) const {
             paintCellValue(painter, rect, cell.value, colors.decimals(), fill);
         if (cell.isOverridden && rect.height() >= 4) // a smaller cell would be all mark
             paintOverrideMark(painter, rect);
+        if (!cell.text.empty())
+            paintCellText(painter, rect, qs(cell.text), fill);
+        if (cell.isTroubled)
+            paintTroubleMark(painter, rect);
+        if (m_panel.dimsUnlit && !cell.isLit)
+            painter.fillRect(rect, veil);
         if (cell.members > 0 && cell.tensor == m_highlight.tensor)
             selected = rect;
     }

@@ -44,6 +44,7 @@ QColor paintCell(QPainter& painter, const QRectF& rect, CellState state, const Q
         line(-1, 0.45, 1, 0.45);
         break;
     case CellState::Absent: painter.fillRect(QRectF(middle - QPointF(1, 1), QSizeF(2, 2)), theme.faint(0.3F)); break;
+    case CellState::Unknown: painter.drawText(rect, Qt::AlignCenter, QStringLiteral("?")); break;
     case CellState::NoData: line(-0.7, 0, 0.7, 0); break;
     case CellState::Pending:
         painter.setPen(QPen(theme.faint(0.3F), 1, Qt::DotLine));
@@ -65,6 +66,22 @@ void paintOverrideMark(QPainter& painter, const QRectF& cell) {
     painter.setPen(QPen(QColor(0x15, 0x15, 0x18), 0.8));
     painter.setBrush(Qt::white);
     painter.drawPolygon(QPolygonF({corner, corner + QPointF(-side, 0), corner + QPointF(0, side)}).translated(-1, 0));
+}
+
+void paintTroubleMark(QPainter& painter, const QRectF& cell) {
+    const double side = std::min({cell.width() * 0.7, cell.height() * 0.7, 11.0});
+    const QPointF corner = cell.bottomLeft();
+    painter.setPen(QPen(Qt::white, 1));
+    painter.setBrush(failureColor());
+    painter.drawPolygon(QPolygonF({corner, corner + QPointF(side, 0), corner + QPointF(0, -side)}).translated(0, -1));
+}
+
+void paintCellText(QPainter& painter, const QRectF& rect, const QString& text, const QColor& fill) {
+    const QFontMetricsF metrics = painter.fontMetrics();
+    if (rect.height() + 3 < metrics.height() || rect.width() < metrics.horizontalAdvance(text))
+        return;
+    painter.setPen(readableOn(fill));
+    painter.drawText(rect, Qt::AlignCenter, text);
 }
 
 void paintSelection(QPainter& painter, const QRectF& rect) {

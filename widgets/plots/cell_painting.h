@@ -12,6 +12,9 @@ namespace ql {
 QColor paintCell(QPainter& painter, const QRectF& rect, CellState state, const QColor& valueColor,
                  const PlotTheme& theme);
 void paintOverrideMark(QPainter& painter, const QRectF& cell);
+void paintTroubleMark(QPainter& painter, const QRectF& cell);
+/// Writes `text` into a cell, if it fits.
+void paintCellText(QPainter& painter, const QRectF& rect, const QString& text, const QColor& fill);
 /// A frame that shows on any colour.
 void paintSelection(QPainter& painter, const QRectF& rect);
 /// Writes `value` into a cell, if it fits.

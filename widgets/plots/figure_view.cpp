@@ -197,7 +197,36 @@ void FigureView::panByPixels(QPointF shift) {
     setWindow({{x.low - across, x.high - across}, {y.low - down, y.high - down}});
 }
 
+void FigureView::chooseItems(const QMouseEvent& event) {
+    if (event.type() == QEvent::MouseButtonPress && event.button() == Qt::LeftButton)
+        m_choosingFrom = event.position();
+    else if (!event.buttons().testFlag(Qt::LeftButton))
+        m_choosingFrom.reset();
+    if (!m_choosingFrom)
+        return;
+    m_canvas->ensureLayout();
+    std::vector<size_t> items;
+    for (size_t index = 0; index < figure().panels.size(); ++index) {
+        const Panel& panel = figure().panels[index];
+        const QRect area = m_canvas->areaOf(index).rect();
+        const QPoint start = m_choosingFrom->toPoint();
+        if (start.y() < area.top() || start.y() > area.bottom() + fontMetrics().height() + 4)
+            continue;
+        const QRectF span = QRectF(coordinatesAt(index, start), coordinatesAt(index, event.position())).normalized();
+        const auto columns = std::ssize(panel.x.labels);
+        for (int64_t i = 0; const GridCell& cell : panel.grid) {
+            const bool isInRows = i / columns >= nearest(span.top()) && i / columns <= nearest(span.bottom());
+            const bool isInColumns = i % columns >= nearest(span.left()) && i % columns <= nearest(span.right());
+            if ((isInRows || start.y() > area.bottom()) && (isInColumns || start.x() < area.left()))
+                items.insert(items.end(), cell.items.begin(), cell.items.end());
+            ++i;
+        }
+    }
+    Q_EMIT itemsChosen(items, (event.modifiers() & (Qt::ControlModifier | Qt::ShiftModifier)) != 0);
+}
+
 bool FigureView::handleMouse(const QMouseEvent& event) {
+    chooseItems(event); // first, because it may replace the figure
     const std::optional<FigureHit> hit = hitAt(event.position().toPoint());
     if (event.type() == QEvent::MouseMove) {
         if (m_dragFrom && isMap() && event.buttons().testFlag(Qt::LeftButton))

@@ -53,6 +53,8 @@ public:
 Q_SIGNALS:
     void clicked(const ql::FigureHit& hit);
     void doubleClicked(const ql::FigureHit& hit);
+    /// On a map of layers: by a click, a drag, or a click on the label of a row or column. Ctrl and Shift add.
+    void itemsChosen(const std::vector<size_t>& items, bool adds);
     void hovered(const std::optional<ql::FigureHit>& hit);
     void toolTipWanted(const ql::FigureHit& hit, QPoint globalPosition);
     /// The visible weights or the pixels for them have changed.
@@ -74,6 +76,7 @@ private:
     [[nodiscard]] Window shownWindow() const { return m_zoom.value_or(m_whole); }
     void setWindow(Window window);
     void panByPixels(QPointF shift);
+    void chooseItems(const QMouseEvent& event);
     bool handleMouse(const QMouseEvent& event);
     bool handleWheel(const QWheelEvent& event);
     void redraw();
@@ -83,6 +86,7 @@ private:
     Window m_whole;
     std::optional<Window> m_zoom;
     std::optional<QPointF> m_dragFrom;
+    std::optional<QPointF> m_choosingFrom;
 };
 
 } // namespace ql

@@ -47,22 +47,28 @@ void KeyElement::addCells(const Figure& figure, const ColorScale& scale) {
         });
     std::set<CellState> states;
     bool hasOverrides = false;
+    bool hasTroubles = false;
     for (const Panel& panel : figure.panels) {
         for (const GridCell& cell : panel.grid) {
             states.insert(cell.state);
             hasOverrides |= cell.isOverridden;
+            hasTroubles |= cell.isTroubled;
         }
     }
     states.erase(CellState::Value);
     for (const CellState state : states)
         add(cellStateName(state),
             [this, state](QPainter& painter, const QRectF& rect) { paintCell(painter, rect, state, {}, m_theme); });
-    if (hasOverrides) {
-        add("overridden by a rule", [this](QPainter& painter, const QRectF& rect) {
+    const auto addMark = [this](const std::string& name, void (*paint)(QPainter&, const QRectF&)) {
+        add(name, [this, paint](QPainter& painter, const QRectF& rect) {
             painter.fillRect(rect, m_theme.faint(0.45F));
-            paintOverrideMark(painter, rect);
+            paint(painter, rect);
         });
-    }
+    };
+    if (hasOverrides)
+        addMark(figure.markName, paintOverrideMark);
+    if (hasTroubles)
+        addMark(figure.troubleName, paintTroubleMark);
 }
 
 void KeyElement::addSeries(const Series& series) {

@@ -7,7 +7,7 @@ class QLineEdit;
 
 namespace ql {
 
-class ListView;
+class OverridesPane;
 
 /// The rules of each model's config, and what they make of every layer beside what is stored.
 class OverridesView : public View {
@@ -21,11 +21,9 @@ protected:
     void showSelection() override;
 
 private:
-    class Pane;
-
     QLineEdit* m_filter;
     QCheckBox* m_onlyOverridden;
-    std::array<Pane*, 2> m_panes;
+    std::array<OverridesPane*, 2> m_panes;
 };
 
 } // namespace ql

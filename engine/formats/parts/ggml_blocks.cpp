@@ -24,8 +24,6 @@ using Bytes = hn::Vec<decltype(kBytes)>;
 using Block = const uint8_t*;
 using Levels = std::array<int8_t, 16>;
 
-constexpr Levels kNonLinear{-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113};
-
 template <class T>
 HWY_INLINE T scalarAt(const void* bytes) {
     T value{};
@@ -230,14 +228,14 @@ HWY_INLINE void lookedUpNibbles(Block bytes, const Levels& table, float scale, W
 }
 
 HWY_INLINE void iq4Nl(Block block, const int8_t* /*grid*/, Writer& to) {
-    lookedUpNibbles(block + 2, kNonLinear, halfAt(block), to);
+    lookedUpNibbles(block + 2, kGgmlNonLinear, halfAt(block), to);
 }
 
 HWY_INLINE void iq4Xs(Block block, const int8_t* /*grid*/, Writer& to) {
     const float d = halfAt(block);
     QL_UNROLL for (int run = 0; run < 8; ++run) {
         const int scale = nibble(block + 4, run) | (scalarAt<uint16_t>(block + 2) >> (2 * run) & 3) << 4;
-        lookedUpNibbles(block + 8 + 16 * run, kNonLinear, d * static_cast<float>(scale - 32), to);
+        lookedUpNibbles(block + 8 + 16 * run, kGgmlNonLinear, d * static_cast<float>(scale - 32), to);
     }
 }
 

@@ -4,10 +4,16 @@
 #include "engine/formats/scheme.h"
 #include "engine/matrix/matrix.h"
 
+#include <array>
+
 namespace ql {
 
 /// Weights of one ggml block that share a scale are at least this many.
 constexpr int kGgmlGroup = 16;
+
+/// The levels of the IQ4 types.
+constexpr std::array<int8_t, 16> kGgmlNonLinear{-127, -104, -83, -65, -49, -35, -22, -10,
+                                                1,    13,   25,  38,  53,  69,  89,  113};
 
 /// Whole blocks to decode.
 struct BlockRows {

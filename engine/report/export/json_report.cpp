@@ -26,7 +26,7 @@ private:
         m_text += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
     }
     void write(bool flag) { m_text += flag ? "true" : "false"; }
-    void write(Status status) { write(std::string(statusName(status))); }
+    void write(Named auto value) { write(std::string(namesOf(value).at(static_cast<size_t>(value)))); }
     void write(std::integral auto integer) { m_text += std::to_string(integer); }
     void write(std::floating_point auto number) {
         if (!std::isfinite(number))

@@ -1,7 +1,7 @@
 #include "engine/report/export/prose.h"
 
 #include "engine/core/text.h"
-#include "engine/report/summary_tables.h"
+#include "engine/report/override_tables.h"
 
 #include <QUrl>
 
@@ -10,29 +10,6 @@ namespace {
 
 size_t widthOf(std::string_view text) {
     return static_cast<size_t>(std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
-}
-
-std::string plainTable(TextTable table) {
-    auto& titles = *table.rows.emplace(table.rows.begin());
-    for (const TextTable::Heading& heading : table.headings)
-        titles.push_back(heading.title);
-    std::vector<size_t> widths(table.headings.size());
-    for (auto& row : table.rows) {
-        for (size_t i = 0; i < row.size(); ++i) {
-            row[i] = printable(row[i]);
-            widths[i] = std::max(widths[i], widthOf(row[i]));
-        }
-    }
-    std::string text;
-    for (const auto& row : table.rows) {
-        for (size_t i = 0; i < row.size(); ++i) {
-            const std::string padding(widths[i] - widthOf(row[i]), ' ');
-            text += concat(table.headings[i].isNumeric ? padding + row[i] : row[i] + padding, "  ");
-        }
-        text.erase(text.find_last_not_of(' ') + 1);
-        text += '\n';
-    }
-    return text;
 }
 
 std::string markdownText(std::string_view text) {
@@ -78,6 +55,29 @@ std::vector<std::string> leftOutLines(const Report& report) {
 
 } // namespace
 
+std::string plainTable(TextTable table) {
+    auto& titles = *table.rows.emplace(table.rows.begin());
+    for (const TextTable::Heading& heading : table.headings)
+        titles.push_back(heading.title);
+    std::vector<size_t> widths(table.headings.size());
+    for (auto& row : table.rows) {
+        for (size_t i = 0; i < row.size(); ++i) {
+            row[i] = printable(row[i]);
+            widths[i] = std::max(widths[i], widthOf(row[i]));
+        }
+    }
+    std::string text;
+    for (const auto& row : table.rows) {
+        for (size_t i = 0; i < row.size(); ++i) {
+            const std::string padding(widths[i] - widthOf(row[i]), ' ');
+            text += concat(table.headings[i].isNumeric ? padding + row[i] : row[i] + padding, "  ");
+        }
+        text.erase(text.find_last_not_of(' ') + 1);
+        text += '\n';
+    }
+    return text;
+}
+
 std::string plainSummary(const Report& report) {
     std::string text = concat(printable(describeReference(report)), "\n\n", plainTable(modelsTable(report)));
     if (!report.reference)
@@ -90,24 +90,10 @@ std::string plainSummary(const Report& report) {
 }
 
 std::string plainOverrides(const Overrides& overrides) {
-    const auto overridden = std::ranges::count_if(overrides.layers, &LayerOverride::isOverridden);
-    if (overrides.dialect.empty())
-        return concat("Not quantized: ", counted(overrides.layers.size(), "linear layer"), " and no rules.\n");
-    std::string text = concat("Default: ", printable(overrides.defaults.text()), ". ",
-                              counted(overrides.rules.size(), "rule"), " in ", overrides.dialect, "; ", overridden,
-                              " of ", counted(overrides.layers.size(), "linear layer"), " overridden.\n");
-    TextTable rules{{{"Rule"}, {"Settings"}, {"Matches", true}, {"Wins", true}, {""}}, {}};
-    for (const Rule& rule : overrides.rules)
-        rules.rows.push_back(
-            {rule.key, rule.settings, std::to_string(rule.matches), std::to_string(rule.wins), rule.problem});
-    if (!rules.rows.empty())
-        text += "\n" + plainTable(rules);
-    TextTable contradictions{{{"Layer that is not stored as declared"}, {"Declared"}, {"Stored"}}, {}};
-    for (const LayerOverride& layer : overrides.layers) {
-        if (layer.contradictsStorage())
-            contradictions.rows.push_back({layer.layer, layer.declared.text(), layer.storedText()});
-    }
-    return contradictions.rows.empty() ? text : concat(text, "\n", plainTable(contradictions));
+    std::string text = printable(describeOverrides(overrides)) + "\n";
+    for (const TextTable& table : {rulesTable(familiesOf(overrides)), auditTable(overrides)})
+        text += table.rows.empty() ? "" : "\n" + plainTable(table);
+    return text;
 }
 
 std::string markdownSummary(const Report& report, const std::vector<ImageLink>& images) {

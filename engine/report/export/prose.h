@@ -1,8 +1,11 @@
 #pragma once
 
-#include "engine/report/report.h"
+#include "engine/report/summary_tables.h"
 
 namespace ql {
+
+/// In aligned columns, for a terminal.
+std::string plainTable(TextTable table);
 
 /// A few lines for the terminal.
 std::string plainSummary(const Report& report);

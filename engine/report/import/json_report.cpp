@@ -1,13 +1,11 @@
 #include "engine/report/import/json_report.h"
 
 #include "engine/core/error.h"
-#include "engine/core/files.h"
 #include "engine/core/json.h"
 #include "engine/core/text.h"
 #include "engine/report/report_fields.h"
 
 #include <QByteArray>
-#include <QFile>
 #include <nlohmann/json.hpp>
 
 #include <cstring>
@@ -15,8 +13,6 @@
 
 namespace ql {
 namespace {
-
-constexpr uint64_t kMaxReportBytes = 2'000'000'000;
 
 void require(bool holds, std::string_view otherwise) {
     if (!holds)
@@ -47,8 +43,11 @@ void check(const TensorRecord& record) {
 }
 
 void check(const Overrides& overrides) {
+    const auto exists = [&](std::optional<size_t> rule) { return !rule || *rule < overrides.rules.size(); };
     for (const LayerOverride& layer : overrides.layers)
-        require(!layer.rule || *layer.rule < overrides.rules.size(), "a layer names a rule that does not exist");
+        require(exists(layer.rule) && std::ranges::all_of(layer.losers, exists),
+                "a layer names a rule that does not exist");
+    require(std::ranges::all_of(overrides.rules, exists, &Rule::expandedFrom), "a rule names one that does not exist");
 }
 
 void check(const Report& report) {
@@ -64,10 +63,12 @@ struct JsonReader {
     static void read(const Json& json, bool& flag) { json.get_to(flag); }
     static void read(const Json& json, std::pair<std::string, std::string>& pair) { json.get_to(pair); }
 
-    static void read(const Json& json, Status& status) {
-        const auto* found = std::ranges::find(kStatusNames, json.get<std::string>());
-        require(found != kStatusNames.end(), "unknown status");
-        status = static_cast<Status>(found - kStatusNames.begin());
+    template <Named T>
+    static void read(const Json& json, T& value) {
+        const auto& names = namesOf(value);
+        const auto* found = std::ranges::find(names, json.get<std::string>());
+        require(found != names.end(), "an unknown word");
+        value = static_cast<T>(found - names.begin());
     }
 
     template <std::integral T>
@@ -143,20 +144,7 @@ struct JsonReader {
 
 } // namespace
 
-bool looksLikeReport(const std::filesystem::path& path) {
-    const std::string name = path.filename().string();
-    std::error_code ignored;
-    if (!std::filesystem::is_regular_file(path, ignored) || name.ends_with(".index.json") ||
-        name.ends_with("config.json"))
-        return false;
-    QFile file(path);
-    QByteArray start = file.open(QIODevice::ReadOnly) ? file.read(64) : QByteArray();
-    // A safetensors file may start with a brace too, but its first eight bytes hold zeros.
-    return !start.contains('\0') && start.replace("\xEF\xBB\xBF", "").trimmed().startsWith('{');
-}
-
-Report readReport(const std::filesystem::path& path) {
-    const Json root = parseJson(readWholeFile(path, kMaxReportBytes), path.string());
+Report readReport(const Json& root, const std::filesystem::path& path) {
     const std::optional<int64_t> version = integerOf(member(root, "format_version"));
     if (textOf(member(root, "format")) != kReportFormatName || !version)
         throw Error(path.string(), "is JSON, but neither a Quantloupe report nor a model's index or config");

@@ -35,8 +35,20 @@ struct NameTables {
     static const NameTables& builtIn();
 
     [[nodiscard]] std::string_view unwrapped(std::string_view name) const;
-    /// The CSV's `subsystem`, such as `main_blocks.attention`.
-    [[nodiscard]] std::string subsystemOf(const NameParts& parts, std::string_view mainStack) const;
+};
+
+/// Gives the CSV's `subsystem`, such as `main_blocks.attention`.
+class Subsystems {
+public:
+    explicit Subsystems(const StackSizes& sizes = {});
+
+    const std::string& of(const NameParts& parts);
+
+private:
+    [[nodiscard]] std::string lookUp(const NameParts& parts) const;
+
+    std::string m_mainStack;
+    std::map<std::pair<std::string, std::string>, std::string> m_known;
 };
 
 } // namespace ql

@@ -1,4 +1,4 @@
-#include "engine/pairing/name_tables.h"
+#include "engine/core/name_tables.h"
 
 #include "engine/core/files.h"
 #include "engine/core/json.h"
@@ -52,20 +52,33 @@ std::string_view NameTables::unwrapped(std::string_view name) const {
     return name;
 }
 
-std::string NameTables::subsystemOf(const NameParts& parts, std::string_view mainStack) const {
-    for (const Subsystem& row : subsystemsByName) {
-        if (row.kinds.matches(unwrapped(parts.block ? parts.stack : parts.kind)))
+Subsystems::Subsystems(const StackSizes& sizes) {
+    if (const std::vector<std::string> stacks = sizes.largestFirst(); !stacks.empty())
+        m_mainStack = stacks.front();
+}
+
+const std::string& Subsystems::of(const NameParts& parts) {
+    const auto [known, isNew] = m_known.try_emplace({parts.stack, parts.kind});
+    if (isNew)
+        known->second = lookUp(parts);
+    return known->second;
+}
+
+std::string Subsystems::lookUp(const NameParts& parts) const {
+    const NameTables& tables = NameTables::builtIn();
+    for (const auto& row : tables.subsystemsByName) {
+        if (row.kinds.matches(tables.unwrapped(parts.block ? parts.stack : parts.kind)))
             return row.name;
     }
-    const std::vector<Subsystem>& table = parts.block ? subsystemsInBlocks : subsystemsOutsideBlocks;
+    const auto& table = parts.block ? tables.subsystemsInBlocks : tables.subsystemsOutsideBlocks;
     // `post_attention_layernorm` is a norm of the block, while `self_attn.q_norm` belongs to the attention.
     const bool isBlockNorm = parts.block && contains(split(parts.kind, '.').front(), "norm");
     const auto found = std::ranges::find_if(
-        table, [&](const Subsystem& row) { return row.kinds.matches(isBlockNorm ? "norm" : parts.kind); });
+        table, [&](const auto& row) { return row.kinds.matches(isBlockNorm ? "norm" : parts.kind); });
     std::string name = found == table.end() ? "other" : found->name;
     if (!parts.block)
         return name;
-    return concat(parts.stack == mainStack ? "main_blocks" : unwrapped(parts.stack), ".", name);
+    return concat(parts.stack == m_mainStack ? "main_blocks" : tables.unwrapped(parts.stack), ".", name);
 }
 
 } // namespace ql

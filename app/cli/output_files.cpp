@@ -1,0 +1,55 @@
+#include "app/cli/output_files.h"
+
+#include "app/cli/terminal.h"
+#include "engine/core/files.h"
+
+#include <QApplication>
+
+#include <set>
+
+namespace ql {
+
+namespace fs = std::filesystem;
+
+void CommandOutput::write() const {
+    for (const OutputFile& file : files) {
+        if (file.path == "-")
+            printOutput(file.makeBytes());
+        else
+            writeWholeFile(file.path, file.makeBytes());
+    }
+    if (std::ranges::find(files, "-", &OutputFile::path) == files.end())
+        printOutput(summary);
+}
+
+void checkOutputs(const OutputRequest& outputs, const fs::path& another,
+                  const std::function<void(const fs::path&)>& refuseInput) {
+    if (!outputs.plotFolder.empty())
+        createFolder(outputs.plotFolder);
+    std::set<fs::path> taken;
+    for (const fs::path& path : {outputs.csv, outputs.summaryCsv, outputs.json, outputs.markdown, another}) {
+        if (path.empty())
+            continue;
+        if (!taken.insert(fs::absolute(path).lexically_normal()).second)
+            throw Error(path.string(), "is given for two outputs");
+        if (!fs::is_directory(fs::absolute(path).parent_path()))
+            throw Error(path.string(), "cannot be written: its folder does not exist");
+        if (fs::is_directory(path))
+            throw Error(path.string(), "cannot be written: it is a folder");
+        refuseInput(path);
+    }
+}
+
+Offscreen::Offscreen() {
+    qputenv("QT_QPA_PLATFORM", "offscreen");
+    qunsetenv("QT_QPA_PLATFORMTHEME"); // a desktop's theme may want its display
+    qInstallMessageHandler([](QtMsgType type, const QMessageLogContext& /*context*/, const QString& message) {
+        if (type != QtWarningMsg) // Qt warns of the desktop session that a server lacks
+            printProblem(message.toStdString());
+    });
+    m_application = std::make_unique<QApplication>(m_arguments.count, m_arguments.values.data());
+}
+
+Offscreen::~Offscreen() = default;
+
+} // namespace ql

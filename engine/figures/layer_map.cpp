@@ -1,0 +1,81 @@
+#include "engine/figures/layer_map.h"
+
+#include "engine/core/name_tables.h"
+#include "engine/core/text.h"
+#include "engine/figures/categories.h"
+#include "engine/figures/heatmaps.h"
+
+namespace ql {
+
+LayerMap::LayerMap(const std::vector<std::string_view>& names, bool isPartial)
+    : m_names(names.begin(), names.end()), m_isPartial(isPartial) {
+    Placer placer;
+    for (const std::string_view name : names)
+        placer.add(name);
+    Report report;
+    Subsystems subsystems;
+    for (const std::string_view name : names) {
+        TensorRecord record{.shape = Shape{2, 2}, .place = placer.placeOf(name)};
+        record.subsystem = subsystems.of(record.place);
+        report.tensors.push_back(std::make_shared<TensorRecord>(std::move(record)));
+    }
+    m_sheets = layOutSheets(report, true, isPartial);
+}
+
+Figure LayerMap::figure(Figure blank, const std::function<LayerLook(size_t)>& lookOf) const {
+    Categories categories;
+    bool hasLit = false;
+    addSheetColumn(blank, m_sheets, "", [&](std::span<const size_t> members) {
+        GridCell cell{.state = m_isPartial ? CellState::Unknown : CellState::Absent,
+                      .items = {members.begin(), members.end()}};
+        if (members.empty())
+            return cell;
+        const LayerLook first = lookOf(members.front());
+        bool isMixed = false;
+        for (const size_t member : members) {
+            const LayerLook look = lookOf(member);
+            isMixed |= look.type != first.type;
+            cell.isOverridden |= look.isMarked;
+            cell.isTroubled |= look.isTroubled;
+            cell.isLit |= look.isLit;
+        }
+        hasLit |= cell.isLit;
+        cell.state = CellState::Value;
+        cell.tensorName = m_names[members.front()];
+        cell.text = isMixed ? "~" : std::to_string(first.bits);
+        cell.value = isMixed ? categories.mixed()
+                             : categories.add(first.type, first.bits, first.bits < DeclaredScheme::kUnquantizedBits);
+        return cell;
+    });
+    categories.applyTo(blank, "Type");
+    for (Panel& panel : blank.panels)
+        panel.dimsUnlit = hasLit;
+    return blank;
+}
+
+LayerMap mapOf(const Overrides& overrides) {
+    std::vector<std::string_view> names;
+    for (const LayerOverride& layer : overrides.layers)
+        names.emplace_back(layer.layer);
+    return LayerMap(names, overrides.isPartial);
+}
+
+Figure overridesFigure(const LayerMap& map, const Overrides& overrides, const std::string& model,
+                       const std::vector<bool>& isLit) {
+    return map.figure(
+        {.name = "overrides",
+         .title = "Declared bits by block and kind",
+         .subtitle = model,
+         .placeholder = overrides.isPartial
+                            ? "The config names no layer. Open it with its weights to see what its patterns match."
+                            : "There are no linear layers.",
+         .troubleName = "does not load as declared"},
+        [&](size_t index) {
+            const LayerOverride& layer = overrides.layers[index];
+            return LayerLook{std::min(layer.declared.bits, DeclaredScheme::kUnquantizedBits), layer.declared.brief(),
+                             layer.isOverridden && !overrides.isPartial,
+                             layer.contradictsStorage() || layer.troublesServers(), !isLit.empty() && isLit[index]};
+        });
+}
+
+} // namespace ql

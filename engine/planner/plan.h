@@ -1,0 +1,35 @@
+#pragma once
+
+#include "engine/planner/plan_space.h"
+#include "engine/report/report.h"
+
+namespace ql {
+
+/// A choice for each layer of a PlanSpace.
+struct Plan {
+    struct Choice {
+        TypeId type = 0;
+        bool isPinned = false; ///< a suggestion leaves it as it is
+
+        bool operator==(const Choice&) const = default;
+    };
+
+    std::vector<Choice> choices;
+
+    bool operator==(const Plan&) const = default;
+};
+
+/// W4G128 or Q4_K.
+TypeId usualType(Quantizer quantizer);
+/// `wanted`, or the type nearest to it that the layer's rows allow.
+TypeId nearestPossible(const PlanSpace& space, const PlanLayer& layer, TypeId wanted);
+
+Plan uniformPlan(const PlanSpace& space, TypeId type);
+/// The types that one of the report's candidates has, or those nearest to them.
+Plan planOfCandidate(const PlanSpace& space, const Report& report, size_t candidate);
+/// Sets and pins some layers. Returns how many had to get another type.
+size_t setType(const PlanSpace& space, const std::vector<size_t>& layers, TypeId type, Plan& plan);
+/// The layers whose name holds a match of `pattern`. Throws Error for a bad one.
+std::vector<size_t> layersMatching(const PlanSpace& space, std::string_view pattern);
+
+} // namespace ql

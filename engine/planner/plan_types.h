@@ -1,0 +1,63 @@
+#pragma once
+
+#include "engine/core/rect.h"
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ql {
+
+enum class Quantizer : uint8_t { AutoRound, AutoRoundAsymmetric, LlamaCpp };
+constexpr auto kQuantizerNames = std::to_array<std::string_view>({"auto-round", "auto-round-asym", "llama.cpp"});
+
+/// How a type rounds a group of weights to its nearest levels.
+struct Rounding {
+    static constexpr int64_t kWholeRow = 0;
+    enum class Grid : uint8_t {
+        None,
+        FullRange, ///< the weight of largest magnitude gets the lowest code
+        Symmetric, ///< the lowest code is unused
+        ZeroPoint, ///< from minimum to maximum, with 0 on a level
+        Minimum,   ///< from minimum to maximum
+        NonLinear, ///< ggml's 16 levels
+    };
+
+    Grid grid = Grid::None;
+    int64_t group = 32;
+    /// The scales of 256 weights are themselves rounded to so many steps; 0 if they are not.
+    int scaleSteps = 0;
+    /// What is left of the RMS error after the quantizer's search for better scales, which is not simulated.
+    float leftBySearch = 1;
+};
+
+/// Something that a quantizer can make of a layer.
+struct PlanType {
+    std::string name;   ///< "W4G128" or "Q4_K"
+    std::string format; ///< the Scheme::name() of the result
+    int bits = 16;
+    Rounding rounding;
+    int64_t rowMultiple = 1;
+    /// Bytes for so many weights of a row, or for all of it.
+    int64_t blockWeights = 1;
+    double blockBytes = 2;
+
+    [[nodiscard]] bool isQuantized() const { return rounding.grid != Rounding::Grid::None; }
+    [[nodiscard]] uint64_t bytesOf(Extent extent) const;
+};
+
+/// An index into typesOf().
+using TypeId = uint8_t;
+/// A bit for each type.
+using TypeSet = uint32_t;
+constexpr bool holds(TypeSet types, size_t type) {
+    return (types >> type & 1) != 0;
+}
+
+/// The last one is unquantized.
+const std::vector<PlanType>& typesOf(Quantizer quantizer);
+/// In any letter case. Throws Error.
+TypeId typeNamed(Quantizer quantizer, std::string_view name);
+
+} // namespace ql

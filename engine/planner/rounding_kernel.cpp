@@ -1,0 +1,180 @@
+#include "engine/planner/rounding_kernel.h"
+
+#include "engine/formats/parts/ggml_blocks.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/planner/rounding_kernel.cpp"
+#include <hwy/foreach_target.h>
+
+#include "engine/core/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ql::HWY_NAMESPACE {
+
+using V = Vector<float>;
+using enum Rounding::Grid;
+constexpr Lanes<float> d;
+/// Inputs that every type goes through before the next ones are touched; also ggml's super-block.
+constexpr int64_t kChunk = 256;
+constexpr int64_t kLeastGroup = 16;
+
+/// Some inputs of as many outputs as a vector has lanes.
+struct Run {
+    const float* values;
+    const float* importance;
+    int64_t count;
+
+    [[nodiscard]] HWY_INLINE V at(int64_t input) const { return hn::LoadU(d, values + input * Strip::kStripRows); }
+    [[nodiscard]] Run part(int64_t first, int64_t size) const {
+        return {values + first * Strip::kStripRows, importance + first, std::min(size, count - first)};
+    }
+};
+
+struct Span {
+    V low;
+    V high;
+
+    HWY_INLINE void widen(const Span& other) {
+        low = hn::Min(low, other.low);
+        high = hn::Max(high, other.high);
+    }
+};
+
+/// level * scale + offset, for levels from `lowest` to `highest`.
+struct Levels {
+    V scale;
+    V offset;
+    float lowest;
+    float highest;
+};
+
+HWY_INLINE Span spanOf(const Run& run) {
+    Span span{run.at(0), run.at(0)};
+    for (int64_t input = 1; input < run.count; ++input)
+        span.widen({run.at(input), run.at(input)});
+    return span;
+}
+
+HWY_INLINE V inverseOrZero(V value) {
+    return hn::IfThenZeroElse(hn::Lt(hn::Abs(value), hn::Set(d, 1e-30F)), hn::Div(hn::Set(d, 1), value));
+}
+
+HWY_INLINE Levels levelsOf(const Span& span, const PlanType& type) {
+    const auto half = static_cast<float>(1 << (type.bits - 1));
+    const V zero = hn::Zero(d);
+    const V largest = hn::IfThenElse(hn::Gt(hn::Neg(span.low), span.high), span.low, span.high);
+    const auto over = [](V value, float divisor) { return hn::Mul(value, hn::Set(d, 1 / divisor)); };
+    switch (type.rounding.grid) {
+    case FullRange: return {over(largest, -half), zero, -half, half - 1};
+    case Symmetric: return {over(largest, half - 1), zero, 1 - half, half - 1};
+    case NonLinear: return {over(largest, kGgmlNonLinear.front()), zero, 0, 0};
+    case ZeroPoint: {
+        const V low = hn::Min(span.low, zero);
+        const V scale = over(hn::Sub(hn::Max(span.high, zero), low), 2 * half - 1);
+        return {scale, hn::Mul(hn::Round(hn::Mul(low, inverseOrZero(scale))), scale), 0, 2 * half - 1};
+    }
+    default: {
+        const V low = type.rounding.scaleSteps > 0 ? hn::Min(span.low, zero) : span.low;
+        return {over(hn::Sub(span.high, low), 2 * half - 1), low, 0, 2 * half - 1};
+    }
+    }
+}
+
+void roundScales(std::span<Levels> groups, V Levels::* term, int steps) {
+    V largest = hn::Zero(d);
+    for (const Levels& group : groups)
+        largest = hn::Max(largest, hn::Abs(group.*term));
+    const V step = hn::Mul(largest, hn::Set(d, 1.0F / static_cast<float>(steps)));
+    const V inverse = inverseOrZero(step);
+    for (Levels& group : groups)
+        group.*term = hn::Mul(hn::Round(hn::Mul(group.*term, inverse)), step);
+}
+
+HWY_INLINE V nearestNonLinear(V value) {
+    V level = hn::Set(d, kGgmlNonLinear.front());
+    QL_UNROLL for (size_t i = 1; i < kGgmlNonLinear.size(); ++i) {
+        const float middle = static_cast<float>(kGgmlNonLinear[i - 1] + kGgmlNonLinear[i]) / 2;
+        level = hn::IfThenElse(hn::Gt(value, hn::Set(d, middle)), hn::Set(d, kGgmlNonLinear[i]), level);
+    }
+    return level;
+}
+
+template <bool kIsNonLinear>
+HWY_INLINE void addErrors(const Run& run, const Levels& levels, V& squared, V& weighted) {
+    const V inverse = inverseOrZero(levels.scale);
+    V own = hn::Zero(d);
+    V ownWeighted = hn::Zero(d);
+    for (int64_t input = 0; input < run.count; ++input) {
+        const V value = hn::Sub(run.at(input), levels.offset);
+        const V steps = hn::Mul(value, inverse);
+        const V level = kIsNonLinear
+                            ? nearestNonLinear(steps)
+                            : hn::Clamp(hn::Round(steps), hn::Set(d, levels.lowest), hn::Set(d, levels.highest));
+        const V error = hn::NegMulAdd(level, levels.scale, value);
+        const V square = hn::Mul(error, error);
+        own = hn::Add(own, square);
+        ownWeighted = hn::MulAdd(square, hn::Set(d, run.importance[input]), ownWeighted);
+    }
+    squared = hn::Add(squared, own);
+    weighted = hn::Add(weighted, ownWeighted);
+}
+
+/// `spans` has one for every kLeastGroup inputs.
+Energy errorsOfChunk(const Run& chunk, const Span* spans, const Span& ofRow, const PlanType& type) {
+    const Rounding& rounding = type.rounding;
+    const int64_t size = type.isQuantized() && rounding.group != Rounding::kWholeRow ? rounding.group : kChunk;
+    std::array<Levels, kChunk / kLeastGroup> all; // NOLINT(*-member-init): those in use are set below
+    const std::span<Levels> groups(all.data(), static_cast<size_t>(ceilDiv(chunk.count, size)));
+    for (int64_t first = 0; Levels & group : groups) {
+        Span span = rounding.group == Rounding::kWholeRow ? ofRow : spans[first / kLeastGroup];
+        for (const int64_t end = std::min(first + size, chunk.count); first < end; first += kLeastGroup)
+            span.widen(spans[first / kLeastGroup]);
+        group = type.isQuantized() ? levelsOf(span, type) : Levels{hn::Zero(d), hn::Zero(d), 0, 0};
+    }
+    if (rounding.scaleSteps > 0) {
+        roundScales(groups, &Levels::scale, rounding.scaleSteps);
+        roundScales(groups, &Levels::offset, rounding.scaleSteps);
+    }
+    V squared = hn::Zero(d);
+    V weighted = hn::Zero(d);
+    for (int64_t first = 0; const Levels& group : groups) {
+        const Run run = chunk.part(std::exchange(first, first + size), size);
+        rounding.grid == NonLinear ? addErrors<true>(run, group, squared, weighted)
+                                   : addErrors<false>(run, group, squared, weighted);
+    }
+    const double left = rounding.leftBySearch * rounding.leftBySearch;
+    return {left * sumOfLanes(d, squared), left * sumOfLanes(d, weighted)};
+}
+
+void addStripErrors(const Strip& strip, const std::vector<PlanType>& types, TypeSet wanted, std::span<Energy> errors) {
+    for (int64_t lane = 0; lane < Strip::kStripRows; lane += hn::MaxLanes(d)) {
+        const Run row{strip.values + lane, strip.importance, strip.inputs};
+        const Span ofRow = spanOf(row);
+        for (int64_t first = 0; first < row.count; first += kChunk) {
+            const Run chunk = row.part(first, kChunk);
+            std::array<Span, kChunk / kLeastGroup> spans; // NOLINT(*-member-init): those in use are set below
+            for (int64_t i = 0; i * kLeastGroup < chunk.count; ++i)
+                spans[static_cast<size_t>(i)] = spanOf(chunk.part(i * kLeastGroup, kLeastGroup));
+            for (size_t type = 0; type < types.size(); ++type) {
+                if (holds(wanted, type))
+                    errors[type].merge(errorsOfChunk(chunk, spans.data(), ofRow, types[type]));
+            }
+        }
+    }
+}
+
+} // namespace ql::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ql {
+
+HWY_EXPORT(addStripErrors);
+
+void addRoundingErrors(const Strip& strip, const std::vector<PlanType>& types, TypeSet wanted,
+                       std::span<Energy> errors) {
+    HWY_DYNAMIC_DISPATCH(addStripErrors)(strip, types, wanted, errors);
+}
+
+} // namespace ql
+#endif

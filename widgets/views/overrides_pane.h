@@ -1,0 +1,51 @@
+#pragma once
+
+#include "engine/figures/layer_map.h"
+#include "engine/overrides/families.h"
+#include "widgets/models/view_state.h"
+
+#include <QWidget>
+
+class QLabel;
+
+namespace ql {
+
+class ElidedLabel;
+class ListView;
+class PlotPanel;
+
+/// The overrides of one model: a map, its rules and its layers. Choosing a rule lights what it matches.
+class OverridesPane : public QWidget {
+    Q_OBJECT
+
+public:
+    OverridesPane(const QString& name, ViewState& state);
+
+    void setFilter(const QString& words);
+    /// Without `candidate`, the reference.
+    void showModel(std::optional<size_t> candidate, bool onlyOverridden);
+    void showSelection();
+
+private:
+    void findTensors(std::optional<size_t> candidate);
+    void listRules();
+    void listLayers();
+    void light(const std::vector<bool>& isLit);
+    void lightFamily(size_t family);
+    void withTensor(size_t layer, void (ViewState::*action)(TensorId));
+
+    ViewState& m_state;
+    ElidedLabel* m_title;
+    QLabel* m_summary;
+    PlotPanel* m_map;
+    ListView* m_rules;
+    ListView* m_layers;
+    std::shared_ptr<const Overrides> m_overrides;
+    std::vector<RuleFamily> m_families;
+    LayerMap m_layout;
+    bool m_onlyOverridden = false;
+    std::vector<size_t> m_listed;
+    std::vector<std::optional<TensorId>> m_tensors; ///< one per layer
+};
+
+} // namespace ql

@@ -1,0 +1,200 @@
+#include "widgets/views/plan_controls.h"
+
+#include "engine/core/text.h"
+#include "engine/planner/plan_export.h"
+#include "engine/planner/suggestion.h"
+#include "widgets/parts/controls.h"
+#include "widgets/parts/file_pickers.h"
+#include "widgets/qt_text.h"
+
+#include <QClipboard>
+#include <QComboBox>
+#include <QGuiApplication>
+#include <QLineEdit>
+#include <QMenu>
+#include <QToolButton>
+
+namespace ql {
+namespace {
+
+QToolButton* raised(QToolButton* button) {
+    button->setAutoRaise(false);
+    return button;
+}
+
+} // namespace
+
+PlanControls::PlanControls(ViewState& view, PlanState& state, QWidget* first)
+    : m_view(view), m_state(state), m_budget(new QLineEdit),
+      m_rule(makeFilterBox("planRule", tr("Choose layers by a rule, such as layers\\.[0-3]\\..*down, or on the map"))),
+      m_type(new QComboBox), m_allowed(new QMenu) {
+    const QList<QWidget*> planRow = makePlanRow();
+    m_needChoice = makeLayerRow();
+    m_needPlan = planRow + QList<QWidget*>{m_rule};
+    m_needPlan.removeAll(nullptr);
+    fillWith(this,
+             makeColumn({makeRow(QList<QWidget*>{first} + planRow), makeRow(QList<QWidget*>{m_rule} + m_needChoice)}));
+    connect(&state, &PlanState::choiceChanged, this, [this] {
+        const bool hasChoice = !m_state.chosen().empty();
+        for (QWidget* control : m_needChoice)
+            control->setEnabled(hasChoice);
+    });
+    showSpace();
+}
+
+QList<QWidget*> PlanControls::makePlanRow() {
+    auto* starts = new QMenu;
+    connect(starts, &QMenu::aboutToShow, this, [this, starts] { fillStartMenu(*starts); });
+    m_budget->setObjectName("budget");
+    m_budget->setPlaceholderText(tr("4.5 bits, or 3.2 GB"));
+    m_budget->setMaximumWidth(fontMetrics().horizontalAdvance(m_budget->placeholderText()) + 24);
+    QToolButton* suggestButton = raised(makeButton(
+        "suggest", tr("Suggest"), tr("Chooses the types of all layers that are not pinned, to fit that size")));
+    connect(suggestButton, &QToolButton::clicked, this, &PlanControls::suggest);
+    connect(m_budget, &QLineEdit::returnPressed, this, &PlanControls::suggest);
+    connect(m_allowed, &QMenu::triggered, this, &PlanControls::allowedTypesChanged);
+    QToolButton* exportButton =
+        raised(makeButton("exportPlan", tr("Export…"), tr("Saves the quantizer's file, and copies its command")));
+    connect(exportButton, &QToolButton::clicked, this, &PlanControls::exportPlan);
+
+    const auto buttonOf = [this](const char* name, const QString& text, QAction* action,
+                                 QKeySequence::StandardKey keys) {
+        action->setShortcuts(keys);
+        action->setIconText(text);
+        addAction(action);
+        QToolButton* button = makeButton(name, text);
+        button->setDefaultAction(action);
+        return button;
+    };
+    QWidget* history =
+        makeRow({buttonOf("undo", tr("Undo"), m_state.history().createUndoAction(this), QKeySequence::Undo),
+                 buttonOf("redo", tr("Redo"), m_state.history().createRedoAction(this), QKeySequence::Redo)});
+    return {makeMenuButton("planStart", tr("Start from"), starts),
+            m_budget,
+            suggestButton,
+            makeMenuButton("allowedTypes", tr("among types"), m_allowed),
+            nullptr,
+            history,
+            exportButton};
+}
+
+QList<QWidget*> PlanControls::makeLayerRow() {
+    m_rule->setToolTip(tr("A regular expression in Python's syntax, searched for in each layer's name"));
+    connect(m_rule, &QLineEdit::textChanged, this, &PlanControls::matchRule);
+    connect(m_rule, &QLineEdit::returnPressed, this, &PlanControls::setChosenType);
+    m_type->setObjectName("planType");
+    m_type->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    QToolButton* set = raised(makeButton("setType", tr("Set"), tr("Gives the chosen layers this type, and pins them")));
+    QToolButton* pin = makeButton("pin", tr("Pin"), tr("Suggestions leave pinned layers as they are"));
+    QToolButton* unpin = makeButton("unpin", tr("Unpin"));
+    connect(set, &QToolButton::clicked, this, &PlanControls::setChosenType);
+    connect(pin, &QToolButton::clicked, this, [this] { pinChosen(true); });
+    connect(unpin, &QToolButton::clicked, this, [this] { pinChosen(false); });
+    return {m_type, set, pin, unpin};
+}
+
+void PlanControls::showSpace() {
+    const PlanSpacePtr& space = m_state.space();
+    m_type->clear();
+    m_allowed->clear();
+    m_rule->clear();
+    for (QWidget* control : m_needPlan)
+        control->setEnabled(space != nullptr);
+    for (QWidget* control : m_needChoice)
+        control->setEnabled(false);
+    if (!space)
+        return;
+    for (const PlanType& type : space->types()) {
+        m_type->addItem(qs(type.name));
+        QAction* action = m_allowed->addAction(qs(type.name));
+        action->setCheckable(true);
+        action->setChecked(true);
+    }
+    m_type->setCurrentIndex(space->unquantized() - 1);
+}
+
+TypeSet PlanControls::allowedTypes() const {
+    TypeSet types = 0;
+    for (int type = 0; const QAction* action : m_allowed->actions())
+        types |= TypeSet{action->isChecked()} << type++;
+    return types;
+}
+
+void PlanControls::fillStartMenu(QMenu& menu) {
+    menu.clear();
+    const PlanSpacePtr space = m_state.space();
+    const auto add = [&](const std::string& name, const std::function<Plan()>& make) {
+        menu.addAction(plainCaption(qs(name)), this, [this, space, name, make] {
+            if (space == m_state.space())
+                m_state.edit(tr("start from %1").arg(qs(name)), make());
+        });
+    };
+    const ReportPtr report = m_view.sharedReport();
+    for (size_t candidate = 0; report->reference && candidate < report->candidates.size(); ++candidate)
+        add(report->candidates[candidate].label, [=] { return planOfCandidate(*space, *report, candidate); });
+    menu.addSeparator();
+    for (TypeId type = 0; type <= space->unquantized(); ++type)
+        add(space->types()[type].name + " for all", [=] { return uniformPlan(*space, type); });
+}
+
+void PlanControls::suggest() {
+    const PlanSpace& space = *m_state.space();
+    try {
+        const uint64_t bytes = m_budget->text().isEmpty() ? estimatePlan(space, m_state.plan()).bytes
+                                                          : budgetOf(space, m_budget->text().toStdString());
+        m_state.edit(tr("suggest"), Suggester(space, m_state.plan(), allowedTypes()).within(bytes));
+        Q_EMIT said({});
+    } catch (const Error& error) {
+        Q_EMIT said(qs(error.what()));
+    }
+}
+
+void PlanControls::matchRule() {
+    if (!m_state.space())
+        return;
+    m_view.backend().compute([this, space = m_state.space(), rule = m_rule->text().toStdString()] {
+        std::vector<size_t> layers;
+        std::string message;
+        try {
+            layers = rule.empty() ? layers : layersMatching(*space, rule);
+            message = rule.empty() || !layers.empty() ? "" : "The rule matches no layer that can be planned.";
+        } catch (const Error& error) {
+            message = error.what();
+        }
+        return [this, space, layers, message] {
+            if (space != m_state.space())
+                return;
+            m_state.choose(layers, false);
+            Q_EMIT said(qs(message));
+        };
+    });
+}
+
+void PlanControls::setChosenType() {
+    Plan plan = m_state.plan();
+    const size_t others =
+        setType(*m_state.space(), m_state.chosen(), static_cast<TypeId>(m_type->currentIndex()), plan);
+    m_state.edit(tr("set %1").arg(m_type->currentText()), std::move(plan));
+    Q_EMIT said(others == 0 ? QString()
+                            : tr("The rows of %1 do not allow %2, so they have the nearest type.")
+                                  .arg(qs(counted(others, "layer")), m_type->currentText()));
+}
+
+void PlanControls::pinChosen(bool isPinned) {
+    Plan plan = m_state.plan();
+    for (const size_t layer : m_state.chosen())
+        plan.choices[layer].isPinned = isPinned;
+    m_state.edit(isPinned ? tr("pin") : tr("unpin"), std::move(plan));
+}
+
+void PlanControls::exportPlan() {
+    pickOutputFile(this, tr("Export the plan"), qs(planFileName(m_state.space()->quantizer)),
+                   [this, space = m_state.space(), plan = m_state.plan()](const std::filesystem::path& path) {
+                       m_view.backend().save({{path, [=] { return planFile(*space, plan); }}});
+                       const QString command = qs(planCommand(*space, plan, path));
+                       QGuiApplication::clipboard()->setText(command);
+                       Q_EMIT said(tr("Copied to the clipboard: %1").arg(command));
+                   });
+}
+
+} // namespace ql

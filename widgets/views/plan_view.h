@@ -1,0 +1,47 @@
+#pragma once
+
+#include "engine/figures/layer_map.h"
+#include "widgets/models/plan_state.h"
+#include "widgets/views/view.h"
+
+class QComboBox;
+class QLabel;
+
+namespace ql {
+
+class ListView;
+class PlanControls;
+class PlotPanel;
+
+/// What the next run should make of each layer, with the size and error that it would have.
+class PlanView : public View {
+    Q_OBJECT
+
+public:
+    explicit PlanView(ViewState& state, QWidget* parent = nullptr);
+
+protected:
+    void refresh() override;
+
+private:
+    void simulate();
+    void adopt(const PlanSpacePtr& space);
+    void forget(const QString& reason);
+    void say(const QString& message);
+    void showPlan();
+    void showLayers();
+
+    PlanState m_plan;
+    PlanSource m_source;
+    LayerMap m_layout;
+    QTimer m_poll;
+    QComboBox* m_quantizer;
+    PlanControls* m_controls;
+    QLabel* m_summary;
+    QLabel* m_message;
+    PlotPanel* m_map;
+    PlotPanel* m_curve;
+    ListView* m_layers;
+};
+
+} // namespace ql

@@ -123,6 +123,16 @@ private Q_SLOTS:
         QVERIFY_CONTAINS(run(box, "inspect repo/imatrix.gguf").err, "is an importance matrix, not a model");
     }
 
+    void planWritesItsFileTableAndPlots() {
+        const DemoBox box;
+        const Outcome outcome =
+            run(box, "plan original w4 --budget 6 --set down=W8G64 --out p.json --csv p.csv --plots plots");
+        QVERIFY_CONTAINS(outcome.out, "--layer_config \"$(cat p.json)\"");
+        QVERIFY_CONTAINS(readFile(box / "p.json"), "model.layers.5.mlp.down_proj");
+        QVERIFY_CONTAINS(readFile(box / "p.csv"), "measured");
+        QVERIFY(fs::exists(box / "plots/plan.png") && fs::exists(box / "plots/plan-curve.png"));
+    }
+
     void inspectAndOverridesNeedOneModel() {
         const DemoBox box;
         QVERIFY_CONTAINS(run(box, "inspect mixed").out, "gptq-int2-g32");
@@ -173,6 +183,10 @@ private Q_SLOTS:
         row("compare original w4 --csv - --json -", "two outputs");
         row("compare original w4 --csv w4/../w4/model.safetensors", "model's own files");
         row("overrides w4 --csv w4/config.json", "model's own files");
+        row("plan original --budget 1", "the least is");
+        row("plan original --set q_proj=Q4_K", "is not a type of auto-round");
+        row("plan original --set nothing=W4", "matches no layer");
+        row("plan original --out original/config.json", "model's own files");
         row("overrides w4 --exact", "does not go with");
         row("compare original w4 --csv - > /dev/full", "cannot be written");
         row("w4", "there is no display");

@@ -1,4 +1,7 @@
+#include "engine/figures/layer_map.h"
+#include "engine/overrides/families.h"
 #include "engine/overrides/resolver.h"
+#include "engine/report/import/import.h"
 #include "tests/support/helpers.h"
 
 #include <nlohmann/json.hpp>
@@ -9,13 +12,20 @@ using namespace ql::test;
 namespace {
 
 Overrides resolve(const std::string& config, const std::vector<std::string>& names) {
-    const Sandbox box;
-    writeFile(box / "config.json", R"({"quantization_config":)" + config + "}");
-    std::vector<LinearLayer> layers;
-    layers.reserve(names.size());
+    Modules modules{.others = {"model.embed_tokens", "model.layers.0.mlp.gate"}};
     for (const std::string& name : names)
-        layers.push_back({name, true});
-    return resolveOverrides(readModelConfig(box / ""), layers);
+        modules.linear.push_back({name, true});
+    return resolveOverrides(configOfText(config, "config.json"), modules);
+}
+
+/// With `rules` in extra_config, for the q, k, down and gate of blocks 0, 1 and 10, and a head.
+Overrides resolveRules(const std::string& rules) {
+    std::vector<std::string> names{"lm_head"};
+    for (const char* block : {"0", "1", "10"}) {
+        for (const char* kind : {"self_attn.q_proj", "self_attn.k_proj", "mlp.down_proj", "mlp.gate_proj"})
+            names.push_back(concat("model.layers.", block, ".", kind));
+    }
+    return resolve(R"({"quant_method":"auto-round","bits":4,"extra_config":{)" + rules + "}}", names);
 }
 
 std::vector<int> bitsOf(const Overrides& overrides) {
@@ -33,8 +43,9 @@ class TestOverrides : public QObject {
 
 private Q_SLOTS:
     void extraConfigResolvesAsAutoRoundsLoaderDoes() {
-        const auto cases = nlohmann::ordered_json::parse(readFile(fixture("resolver-cases.json")));
-        QCOMPARE(cases.at("cases").size(), 60U);
+        const QString path = qEnvironmentVariable("RESOLVER_CASES", asQString(fixture("resolver-cases.json")));
+        const auto cases = nlohmann::ordered_json::parse(readFile(path.toStdString()));
+        QVERIFY(cases.at("cases").size() >= 60);
         for (const auto& test : cases.at("cases")) {
             const std::string config = test.at("quantization_config").dump();
             for (const LayerOverride& layer : resolve(config, cases.at("linear_layers")).layers) {
@@ -49,14 +60,95 @@ private Q_SLOTS:
     }
 
     void everyProducersConfigAgreesWithItsBytes() {
-        for (const char* name : {"autoround-sym", "autoround-asym", "autoround-gptq", "autoround-gpt2",
-                                 "autogptq-desc-act", "gptqmodel-v2"}) {
-            const Model model(fixture(name) / "model");
-            QVERIFY(model.overrides().layers.size() >= 4);
-            QVERIFY2(model.notes().empty(), name);
+        for (const auto& entry : fs::directory_iterator(fixture(""))) {
+            if (!fs::exists(entry.path() / "case.json"))
+                continue;
+            const Model model(entry.path() / "model");
+            const std::string name = entry.path().filename();
+            QVERIFY2(model.notes().empty() && !model.overrides().dialect.empty(), name.c_str());
             for (const LayerOverride& layer : model.overrides().layers)
                 QVERIFY2(layer.storedBits && !layer.contradictsStorage(), concat(name, " ", layer.layer).c_str());
         }
+    }
+
+    void rulesGetAVerdict_data() {
+        QTest::addColumn<QString>("verdict");
+        const auto row = [](const char* rules, const char* verdict) { QTest::newRow(rules) << verdict; };
+        row(R"("down_proj":{"bits":8})", "fine ");
+        row(R"("layers\\.1\\.":{"bits":8})", "fine ");
+        row(R"("layers.\\d+.mlp":{"bits":8})", "fine ");
+        row(R"x("layers.(1|2)0":{"bits":8})x", "fine ");
+        row(R"("layers.1":{"bits":8})", "overreaching it also takes model.layers.10.self_attn.q_proj and 3 more");
+        row(R"(".*layers.[0-1].*down":{"bits":8})", "overreaching it also takes model.layers.10.mlp.down_proj");
+        row(R"("mlp.gate":{"bits":16})", "overreaching it also takes model.layers.0.mlp.gate_proj and 2 more");
+        row(R"("mlp":{"bits":2},"down_proj":{"bits":8})", "shadowed mlp comes first");
+        row(R"("dowm_proj":{"bits":16})", "dead it matches no linear layer");
+        row(R"("embed_tokens":{"bits":8})", "dead it matches no linear layer");
+        for (const char* harmless :
+             {R"("embed_tokens":{"bits":16})", R"(".*visual.*":{"bits":16})", R"("lm_head":{"bits":16})"})
+            row(harmless, "harmless what it names stays unquantized anyway");
+    }
+    void rulesGetAVerdict() {
+        QFETCH(const QString, verdict);
+        const Rule last = resolveRules(QTest::currentDataTag()).rules.back();
+        QCOMPARE(qs(concat(kVerdictNames.at(static_cast<size_t>(last.verdict)), " ", last.remark)), verdict);
+    }
+
+    void serversMayReadOtherwise_data() {
+        QTest::addColumn<QString>("trouble");
+        const auto row = [](const char* rules, const char* trouble) { QTest::newRow(rules) << trouble; };
+        row(R"(".*down_proj.*":{"bits":8})", "");
+        row(R"("down_proj":{"bits":8})", "vLLM and SGLang: 4-bit, group 128, symmetric");
+        row(R"("down_proj$":{"bits":8})", "SGLang: 4-bit, group 128, symmetric");
+        row(R"("model.layers.0.mlp.down_proj":{"group_size":32})", "vLLM: unquantized");
+        row(R"("lm_head":{"bits":8})", "vLLM: a quantized head fails to load");
+        row(R"(".*k_proj":{"bits":8})",
+            "vLLM and SGLang refuse its fused group: q_proj is 4-bit g128, but k_proj is 8-bit g128");
+    }
+    void serversMayReadOtherwise() {
+        QFETCH(const QString, trouble);
+        const std::vector<LayerOverride> layers = resolveRules(QTest::currentDataTag()).layers;
+        const auto first = std::ranges::find_if(layers, &LayerOverride::troublesServers);
+        QCOMPARE(first == layers.end() ? "" : qs(first->serversText()), trouble);
+    }
+
+    void namesFoldIntoFamiliesThatKnowTheirCost() {
+        const Model model(demo("mixed"));
+        int64_t cost = 0;
+        for (const RuleFamily& family : familiesOf(model.overrides()))
+            cost += family.total.costBytes.value_or(0);
+        QCOMPARE(cost,
+                 static_cast<int64_t>(describeModel(model).storedBytes - describeModel(Model(demo("w4"))).storedBytes));
+        const Overrides names =
+            resolveRules(R"("model.layers.0.mlp.down_proj":{"bits":8},"model.layers.1.mlp.down_proj":{"bits":8},
+            "model.layers.10.mlp.down_proj":{"bits":8},"model.layers.1.mlp.gate_proj":{"bits":2},".*gate.*":{"bits":2},"mlp":{"bits":3})");
+        const std::vector<RuleFamily> families = familiesOf(names);
+        QCOMPARE(families.size(), 3U);
+        QCOMPARE(families[0].total.key, "model.layers.{0-1,10}.mlp.down_proj");
+        QCOMPARE(concat(families[1].total.key, " ", families[1].total.wins), ".*gate.* 3");
+        QCOMPARE(names.layers.back().losers, std::vector<size_t>{5});
+    }
+
+    void aConfigAloneKnowsOnlyWhatItNames() {
+        const Sandbox box;
+        writeFile(box / "quantization_config.json", R"({"quant_method":"auto-round","bits":4,"extra_config":{
+            "model.layers.2.mlp.down_proj":{"bits":8},".*down_proj.*":{"bits":8},"k_proj":{"bits":2},".*mtp.*":{"bits":16}}})");
+        QVERIFY(isImportable(box / "quantization_config.json") && !isImportable(demo("w4/config.json")));
+        const Overrides overrides = *importFile(box / "quantization_config.json").candidates.at(0).overrides;
+        QCOMPARE(overrides.layers.size(), 1U);
+        QCOMPARE(overrides.rules.at(2).verdict, Verdict::Unknown);
+        QCOMPARE(overrides.rules.at(3).verdict, Verdict::Harmless);
+        const std::vector<GridCell> cells = overridesFigure(mapOf(overrides), overrides, "").panels.at(0).grid;
+        QVERIFY(cells.size() == 3 && cells[0].state == CellState::Unknown && cells[2].text == "8");
+    }
+
+    void compressedTensorsTakesIgnoredThenNamesThenPatternsThenClasses() {
+        const Overrides overrides =
+            resolve(R"({"quant_method":"compressed-tensors","ignore":["re:.*\.c$","visual.e"],"config_groups":{
+            "0":{"targets":["Linear"],"weights":{"num_bits":4}},"1":{"targets":["re:l\.0"],"weights":{"num_bits":8}},
+            "2":{"targets":["l.0.b"],"weights":{"num_bits":2}}}})",
+                    {"l.0.a", "l.0.b", "l.0.c", "l.1.d", "model.visual.e"});
+        QCOMPARE(bitsOf(overrides), (std::vector{8, 2, 16, 4, 16}));
     }
 
     void aContradictionIsFound() {

@@ -186,8 +186,61 @@ private Q_SLOTS:
         user.click("onlyOverridden");
         QCOMPARE(user.find<ListView>("overridesA/overrideLayers").rows().rowCount(), 12);
         QCOMPARE(user.find<ListView>("overridesB/overrideLayers").rows().rowCount(), 0);
-        WindowDriver::clickRow(user.find<ListView>("overridesA/rules"), 2);
+        user.find<QLineEdit>("overrideFilter").setText("0.self_attn.o_proj");
+        WindowDriver::clickRow(user.find<ListView>("overridesA/rules"), 0);
         QCOMPARE(user.selectedName(), "model.layers.0.self_attn.o_proj.weight");
+        QCOMPARE(
+            std::ranges::count_if(user.plot("overridesA/overridesMap").figure().panels.at(0).grid, &GridCell::isLit),
+            1);
+    }
+
+    void planTheNextRun() {
+        WindowDriver user;
+        user.open({demo("original"), demo("w4")});
+        user.waitForResults(2);
+        user.clickTab("Plan");
+        const auto& summary = user.find<QLabel>("planSummary");
+        const auto& message = user.find<QLabel>("planMessage");
+        const ListModel& chosen = user.find<ListView>("planLayers").rows();
+        QTRY_VERIFY(summary.text().contains("measured for 42 of 43 layers"));
+        const QString atFirst = summary.text();
+
+        FigureView& map = user.plot("planMap");
+        QTest::mouseClick(map.surface(), Qt::LeftButton, {}, {10, positionOfCell(map, 0, "mlp.down_proj", 0).y()});
+        QCOMPARE(chosen.rowCount(), 6);
+        QTest::mouseClick(map.surface(), Qt::LeftButton, Qt::ControlModifier,
+                          positionOfCell(map, 0, "self_attn.k_proj", 1));
+        QCOMPARE(chosen.rowCount(), 7);
+        user.chooseFromBox("planType", "W8G64");
+        user.click("setType");
+        QVERIFY_CONTAINS(summary.text(), "measured for 35 of 43");
+        QVERIFY_CONTAINS(summary.text(), "3 layers are in fused groups of mixed types");
+        user.press(QKeySequence::Undo);
+        QCOMPARE(summary.text(), atFirst);
+        user.click("redo");
+
+        auto& rule = user.find<QLineEdit>("planRule");
+        QTest::keyClicks(&rule, "(up|gate");
+        QTRY_VERIFY(message.text().startsWith("invalid pattern"));
+        QTest::keyClicks(&rule, ")_proj");
+        QTRY_COMPARE(chosen.rowCount(), 12);
+
+        QTest::keyClicks(&user.find<QLineEdit>("budget"), "2\r");
+        QVERIFY_CONTAINS(message.text(), "the least is");
+        user.find<QLineEdit>("budget").setText("1 MB");
+        user.click("suggest");
+        QVERIFY(summary.text().startsWith("99") && !summary.text().contains("fused"));
+        user.click("exportPlan");
+        QVERIFY_CONTAINS(user.saveAs(inBox("layer_config.json")),
+                         R"("model.layers.1.self_attn.v_proj": {"bits": 8, "group_size": 64})");
+        QVERIFY_CONTAINS(QGuiApplication::clipboard()->text(), "auto-round --model");
+
+        const QString size = summary.text().left(20);
+        user.window.session().add({demo("mixed")});
+        user.waitForResults(3);
+        QVERIFY_CONTAINS(summary.text(), size);
+        user.chooseFromBox("quantizer", "llama.cpp");
+        QTRY_VERIFY(message.text().contains("vocabulary"));
     }
 
     void twoQuantizationsAreComparedWithEachOther() {
@@ -265,7 +318,7 @@ private Q_SLOTS:
         QVERIFY_CONTAINS(user.saveAs(inBox("card.md")), "](card-plots/overview.png)");
         QVERIFY(readFile(inBox("card-plots/overview.png")) == readFile(inBox("h.png")));
         user.clickTab("Overrides");
-        user.click("overridesB/export");
+        user.click("overridesB/exportLayers");
         QCOMPARE(parseCsv(user.saveAs(inBox("overrides.csv"))).size(), 43U);
     }
 

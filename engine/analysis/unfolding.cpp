@@ -1,8 +1,8 @@
 #include "engine/analysis/unfolding.h"
 
+#include "engine/analysis/read_values.h"
 #include "engine/analysis/tile_source.h"
 #include "engine/core/text.h"
-#include "engine/matrix/decoded_part.h"
 #include "engine/matrix/held.h"
 #include "engine/matrix/scaled.h"
 #include "engine/matrix/transposed.h"
@@ -28,15 +28,7 @@ constexpr int64_t kBandRows = 2048;
 constexpr int64_t kSlabBytes = int64_t{8} << 20;
 
 std::vector<float> readVector(const Operand& operand, const std::stop_token& stop) {
-    const MatrixPtr matrix = operand.open();
-    const Rect row{0, 0, 1, matrix->extent().cols};
-    std::vector<ByteWindow> windows;
-    matrix->appendWindows(row, windows);
-    Slab slab;
-    Reader().load(windows, slab, stop);
-    DecodedPart part;
-    const float* values = part.of(*matrix, row, slab).data;
-    return {values, values + row.cols};
+    return readValues(*operand.open(), stop);
 }
 
 enum class Lines : uint8_t { Outputs, Inputs };

@@ -8,13 +8,13 @@
 namespace ql {
 namespace {
 
-/// The width counts first, and then the size.
+/// The width counts first, and then the size. A smaller group is preferred to a larger one.
 TypeId nearestTo(const PlanSpace& space, const PlanLayer& layer, int bits, double bytes) {
     TypeId nearest = space.unquantized();
-    std::pair<int, double> least{INT32_MAX, 0};
+    std::tuple least{INT32_MAX, false, 0.0};
     for (size_t type = 0; type < layer.bytes.size(); ++type) {
-        const std::pair distance(std::abs(space.types()[type].bits - bits),
-                                 std::abs(static_cast<double>(layer.bytes[type]) - bytes));
+        const double more = static_cast<double>(layer.bytes[type]) - bytes;
+        const std::tuple distance(std::abs(space.types()[type].bits - bits), more < -bytes / 100, std::abs(more));
         if (holds(layer.possible, type) && distance < least) {
             least = distance;
             nearest = static_cast<TypeId>(type);
@@ -33,8 +33,7 @@ TypeId nearestPossible(const PlanSpace& space, const PlanLayer& layer, TypeId wa
     if (holds(layer.possible, wanted))
         return wanted;
     const PlanType& type = space.types()[wanted];
-    // A little more than its size, so that a smaller group is preferred to none.
-    const double bytesPerWeight = type.blockBytes / static_cast<double>(std::max<int64_t>(type.blockWeights, 1)) + 0.01;
+    const double bytesPerWeight = type.blockBytes / static_cast<double>(std::max<int64_t>(type.blockWeights, 1));
     return nearestTo(space, layer, type.bits, bytesPerWeight * static_cast<double>(layer.weights));
 }
 

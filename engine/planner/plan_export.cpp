@@ -140,13 +140,13 @@ TextTable planTable(const PlanSpace& space, const Plan& plan) {
 
 std::string describePlan(const PlanSpace& space, const Plan& plan, const Measurements& measured) {
     const Estimate total = estimatePlan(space, plan, measured);
-    std::string text =
-        concat(humanBytes(total.bytes), ", ", fixedNumber(bitsPerWeight(space, total.bytes), 2),
-               " bits per weight. SNR ", fixedNumber(total.snrDb(), 2), " dB, ",
-               total.measuredLayers == 0 ? "simulated"
-                                         : concat("measured for ", total.measuredLayers, " of ",
-                                                  counted(space.layers.size(), "layer"), " and simulated for the rest"),
-               ". Damage ", shortNumber(total.damage), space.importance ? ", by the importance matrix." : ".");
+    std::string text = concat(
+        humanBytes(total.bytes), " (", total.bytes, " bytes), ", fixedNumber(bitsPerWeight(space, total.bytes), 2),
+        " bits per weight. SNR ", fixedNumber(total.snrDb(), 2), " dB, ",
+        total.measuredLayers == 0 ? "simulated"
+                                  : concat("measured for ", total.measuredLayers, " of ",
+                                           counted(space.layers.size(), "layer"), " and simulated for the rest"),
+        ". Damage ", shortNumber(total.damage), space.importance ? ", by the importance matrix." : ".");
     if (const auto split = std::ranges::count(splitGroups(space, plan), true); split > 0)
         text += concat(" ", split, " layers are in fused groups of mixed types, which vLLM and SGLang refuse.");
     for (size_t i = 0; i < space.layers.size(); ++i) {

@@ -126,6 +126,8 @@ private:
         if (isMask || job.name.ends_with("inv_freq") || (roleOf(job) == "output" && !m_hasHead) ||
             (m_isLlamaCpp && recipe.parts.empty()))
             return;
+        if (roleOf(job) == "output_norm" && job.name.ends_with("weight"))
+            m_space.finalNorm = job.reference;
         m_space.weights += elementCount(shape);
         const bool isTransposed = recipe.isTransposed && !m_model.isGguf() && !job.reference.isRepacked();
         const Extent stored = matrixExtent(shape);
@@ -140,7 +142,8 @@ private:
         PlanLayer& layer = layerFor(job, std::move(targets));
         layer.weights += extent.area();
         layer.isOptional = !m_isLlamaCpp && !place.block;
-        layer.sensitivity += m_sensitivities.of(recipe, place, m_hasHead);
+        layer.isHead = !place.block && (roleOf(job) != "token_embd" || !m_hasHead);
+        layer.sensitivity += m_sensitivities.of(recipe, place);
         for (size_t type = 0; type < layer.bytes.size(); ++type) {
             layer.bytes[type] += m_space.types()[type].bytesOf(extent);
             if (extent.cols % m_space.types()[type].rowMultiple != 0)
@@ -194,8 +197,11 @@ PlanSpace::PlanSpace(ModelPtr source, Quantizer tool, ImportancePtr file)
 }
 
 Quantizer usualQuantizer(const std::vector<ModelPtr>& models) {
-    return models.front()->isGguf() || (models.size() > 1 && models[1]->isGguf()) ? Quantizer::LlamaCpp
-                                                                                  : Quantizer::AutoRound;
+    const Model& example = *models[std::min<size_t>(models.size() - 1, 1)];
+    if (models.front()->isGguf() || example.isGguf())
+        return Quantizer::LlamaCpp;
+    return example.overrides().defaults.symmetric.value_or(true) ? Quantizer::AutoRound
+                                                                 : Quantizer::AutoRoundAsymmetric;
 }
 
 std::vector<std::string_view> PlanSpace::names() const {

@@ -24,6 +24,8 @@ struct PlanLayer {
     bool isOptional = false;
     /// The KL divergence that a unit of relative squared error causes.
     double sensitivity = 0;
+    /// It makes the logits; simulation adds what that does to its sensitivity.
+    bool isHead = false;
 
     // One per type.
     std::vector<uint64_t> bytes;
@@ -37,6 +39,8 @@ struct PlanSpace {
     ImportancePtr importance;
     Quantizer quantizer = Quantizer::AutoRound;
     std::vector<PlanLayer> layers;
+    /// The gains of the norm before the head, if it is known.
+    Operand finalNorm;
     /// Of what no plan changes, with the file's header.
     uint64_t fixedBytes = 0;
     int64_t weights = 0; ///< of the whole model
@@ -52,7 +56,8 @@ struct PlanSpace {
 
 using PlanSpacePtr = std::shared_ptr<const PlanSpace>;
 
-/// llama.cpp if the reference, which comes first, or the first candidate is a GGUF.
+/// llama.cpp if the reference, which comes first, or the first candidate is a GGUF; else auto-round, as symmetric as
+/// that candidate.
 Quantizer usualQuantizer(const std::vector<ModelPtr>& models);
 
 } // namespace ql

@@ -44,17 +44,17 @@ PlanType ggmlType(std::string_view name, int bits, Rounding rounding) {
 
 /// docs/planning.md says how the last number of each was measured.
 std::vector<PlanType> ggmlTypes() {
-    return {ggmlType("Q2_K", 2, {Minimum, 16, 15, 1.0F}),
-            ggmlType("Q3_K", 3, {FullRange, 16, 32, 1.0F}),
-            ggmlType("IQ4_XS", 4, {NonLinear, 32, 32, 1.0F}),
-            ggmlType("Q4_K", 4, {Minimum, 32, 63, 1.0F}),
-            ggmlType("IQ4_NL", 4, {NonLinear, 32, 0, 1.0F}),
+    return {ggmlType("Q2_K", 2, {Minimum, 16, 15, 0.9F}),
+            ggmlType("Q3_K", 3, {FullRange, 16, 32, 0.97F}),
+            ggmlType("IQ4_XS", 4, {NonLinear, 32, 32, 0.96F}),
+            ggmlType("Q4_K", 4, {Minimum, 32, 63, 0.91F}),
+            ggmlType("IQ4_NL", 4, {NonLinear, 32, 0, 0.95F}),
             ggmlType("Q4_0", 4, {FullRange}),
             ggmlType("Q4_1", 4, {Minimum}),
-            ggmlType("Q5_K", 5, {Minimum, 32, 63, 1.0F}),
+            ggmlType("Q5_K", 5, {Minimum, 32, 63, 0.95F}),
             ggmlType("Q5_0", 5, {FullRange}),
             ggmlType("Q5_1", 5, {Minimum}),
-            ggmlType("Q6_K", 6, {FullRange, 16, 128, 1.0F}),
+            ggmlType("Q6_K", 6, {FullRange, 16, 128, 0.945F}),
             ggmlType("Q8_0", 8, {Symmetric}),
             {"F16"}};
 }

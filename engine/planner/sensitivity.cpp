@@ -5,6 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include <cmath>
+#include <numeric>
+
 namespace ql {
 namespace {
 
@@ -31,11 +34,9 @@ void Sensitivities::count(const NameParts& place) {
     m_experts = std::max(m_experts, std::min(place.expert.value_or(0), kMost) + 1);
 }
 
-double Sensitivities::of(const Recipe& recipe, const NameParts& place, bool hasHead) {
-    if (!place.block) {
-        const bool isHead = recipe.parts.empty() || recipe.parts.front().name == "output";
-        return (isHead ? 0 : table().at("token_embd")[0]) + (isHead || !hasHead ? table().at("output")[0] : 0);
-    }
+double Sensitivities::of(const Recipe& recipe, const NameParts& place) {
+    if (!place.block)
+        return !recipe.parts.empty() && recipe.parts.front().name == "token_embd" ? table().at("token_embd")[0] : 0;
     const int blocks = m_blocksOfStack.at(place.stack);
     double sum = 0;
     for (size_t part = 0; part < std::max<size_t>(recipe.parts.size(), 1); ++part) {
@@ -48,6 +49,12 @@ double Sensitivities::of(const Recipe& recipe, const NameParts& place, bool hasH
         sum += found->second[depthOf(std::min(*place.block, blocks - 1), blocks)];
     }
     return sum / blocks / (place.expert ? m_experts : 1);
+}
+
+double headSensitivity(double meanSquaredWeight, const std::vector<float>& finalGains) {
+    constexpr double kUsual = 50; // the geometric mean of four models
+    const double length = std::inner_product(finalGains.begin(), finalGains.end(), finalGains.begin(), 0.0);
+    return std::isnormal(length) ? meanSquaredWeight * length / 2 : kUsual;
 }
 
 } // namespace ql

@@ -1,8 +1,10 @@
 #include "engine/planner/simulation.h"
 
+#include "engine/analysis/read_values.h"
 #include "engine/analysis/tile_source.h"
 #include "engine/core/text.h"
 #include "engine/matrix/transposed.h"
+#include "engine/planner/sensitivity.h"
 
 #include <cmath>
 
@@ -79,6 +81,8 @@ PlanSpacePtr Simulation::run(int threads, const std::stop_token& stop) {
         for (size_t type = 0; type < task.errors.size(); ++type)
             task.layer->errors[type].merge(task.errors[type]);
     }
+    const std::vector<float> finalGains =
+        m_space.finalNorm.isDecodable() ? readValues(*m_space.finalNorm.open(), stop) : std::vector<float>();
     for (PlanLayer& layer : m_space.layers) {
         layer.signal = std::exchange(layer.errors.back(), {});
         if (!std::isfinite(layer.signal.squared + layer.signal.weighted)) {
@@ -86,6 +90,8 @@ PlanSpacePtr Simulation::run(int threads, const std::stop_token& stop) {
             layer.possible = TypeSet{1} << m_space.unquantized();
             layer.signal = {};
         }
+        if (layer.isHead)
+            layer.sensitivity += headSensitivity(layer.signal.squared / static_cast<double>(layer.weights), finalGains);
     }
     return std::make_shared<PlanSpace>(std::move(m_space));
 }

@@ -29,6 +29,13 @@ void Sums::merge(const Sums& other) {
     nonFiniteErrors += other.nonFiniteErrors;
 }
 
+std::vector<std::string> ModelInfo::facts() const {
+    std::vector<std::string> known{format, fileBytes > 0 ? humanBytes(fileBytes) : "",
+                                   bitsPerWeight() ? fixedNumber(bitsPerWeight().value_or(0), 2) + " bits/weight" : ""};
+    std::erase(known, "");
+    return known;
+}
+
 std::optional<double> ModelInfo::bitsPerWeight() const {
     return weights > 0 ? std::optional(8 * static_cast<double>(storedBytes) / static_cast<double>(weights))
                        : std::nullopt;

@@ -101,6 +101,8 @@ struct ModelInfo {
     std::shared_ptr<const Overrides> overrides = std::make_shared<Overrides>();
 
     [[nodiscard]] std::optional<double> bitsPerWeight() const;
+    /// "gptq-int4-g128", "114 MB" and "4.25 bits/weight", as far as they are known.
+    [[nodiscard]] std::vector<std::string> facts() const;
 };
 
 /// A tensor's place in Report::tensors.

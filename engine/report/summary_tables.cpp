@@ -24,9 +24,9 @@ TextTable modelsTable(const Report& report) {
     for (size_t i = 0; i < report.candidates.size(); ++i) {
         const ModelInfo& model = report.candidates[i];
         const std::optional<double> bits = model.bitsPerWeight();
-        auto& row = table.rows.emplace_back(std::vector{model.label, model.format, humanBytes(model.fileBytes),
-                                                        bits ? fixedNumber(*bits, 2) : "",
-                                                        shareText(model.quantizedWeights, model.weights)});
+        auto& row = table.rows.emplace_back(
+            std::vector{model.label, model.format, model.fileBytes > 0 ? humanBytes(model.fileBytes) : "",
+                        bits ? fixedNumber(*bits, 2) : "", shareText(model.quantizedWeights, model.weights)});
         if (!report.reference)
             continue;
         const Summary summary = summarize(report, i);
@@ -99,7 +99,9 @@ std::string describeReference(const Report& report) {
     if (!report.reference)
         return "From the headers alone: there is no reference to measure errors against.";
     const ModelInfo& reference = *report.reference;
-    return concat("Compared with ", reference.label, " (", reference.format, ", ", humanBytes(reference.fileBytes), ")",
+    return concat("Compared with ", reference.label,
+                  reference.fileBytes > 0 ? concat(" (", reference.format, ", ", humanBytes(reference.fileBytes), ")")
+                                          : "",
                   report.isDifference() ? ", which is quantized too: these are differences, not errors." : ".");
 }
 

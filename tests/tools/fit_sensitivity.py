@@ -57,13 +57,12 @@ def main() -> None:
     parser.add_argument("text", type=Path)
     args = parser.parse_args()
     model = AutoModelForCausalLM.from_pretrained(args.model, dtype=torch.float32)
-    model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.clone())  # a tied head is measured by itself
+    model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.clone())  # a tied head is left out
     ids = AutoTokenizer.from_pretrained(args.model)(args.text.read_text(), return_tensors="pt").input_ids[0]
     windows = ids[:len(ids) // LENGTH * LENGTH].view(-1, LENGTH)
     probe = Probe(model, windows[::len(windows) // SAMPLES][:SAMPLES])
     blocks = model.model.layers
-    table = {"token_embd": [probe.sensitivity([model.model.embed_tokens.weight])],
-             "output": [probe.sensitivity([model.lm_head.weight])]}
+    table = {"token_embd": [probe.sensitivity([model.model.embed_tokens.weight])]}
     for role, name in ROLES.items():
         # Times the number of blocks, so that it carries over to models of another depth.
         table[role] = [len(blocks) * probe.sensitivity([blocks[index].get_submodule(name).weight for index in part])

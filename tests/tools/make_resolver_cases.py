@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
 """Draws random `extra_config` rules, and records how auto-round's loader resolves them."""
+import argparse
 import copy
 import random
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,7 +15,6 @@ from transformers import LlamaConfig, LlamaForCausalLM
 from checkpoints import FIXTURES
 from compact_json import dumps
 
-CASES = 60
 # Eleven blocks let `layers.1` reach `layers.10`. Most keep one layer, or the file would be large.
 FULL_BLOCKS = (0, 1)
 PATTERNS = [
@@ -64,11 +65,15 @@ def resolve(model: torch.nn.Module, layers: list[str], config: dict[str, Any]) -
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=int, default=60)
+    parser.add_argument("--out", type=Path, default=FIXTURES / "resolver-cases.json")
+    args = parser.parse_args()
     model, rng = skeleton(), random.Random(0)
     layers = [name for name, module in model.named_modules() if isinstance(module, torch.nn.Linear)]
-    configs = [draw(rng, layers, index) for index in range(CASES)]
+    configs = [draw(rng, layers, index) for index in range(args.cases)]
     cases = [{"quantization_config": config, "expected": resolve(model, layers, config)} for config in configs]
-    (FIXTURES / "resolver-cases.json").write_text(dumps({"linear_layers": layers, "cases": cases}) + "\n")
+    args.out.write_text(dumps({"linear_layers": layers, "cases": cases}) + "\n")
 
 
 if __name__ == "__main__":

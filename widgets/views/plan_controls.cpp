@@ -70,6 +70,7 @@ QList<QWidget*> PlanControls::makePlanRow() {
         makeRow({buttonOf("undo", tr("Undo"), m_state.history().createUndoAction(this), QKeySequence::Undo),
                  buttonOf("redo", tr("Redo"), m_state.history().createRedoAction(this), QKeySequence::Redo)});
     return {makeMenuButton("planStart", tr("Start from"), starts),
+            new QLabel(tr("Budget:")),
             m_budget,
             suggestButton,
             makeMenuButton("allowedTypes", tr("among types"), m_allowed),

@@ -75,11 +75,9 @@ public:
         update();
         if (model == nullptr)
             return;
-        const std::optional<double> bits = model->bitsPerWeight();
         m_label->setText(qs(model->label));
         m_label->setCursorPosition(0);
-        m_facts->setText(qs(concat(model->format, " · ", humanBytes(model->fileBytes),
-                                   bits ? concat(" · ", fixedNumber(*bits, 2), " bits/weight") : "")));
+        m_facts->setText(qs(join(model->facts(), " · ")));
     }
 
 protected:

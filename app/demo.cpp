@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 std::vector<fs::path> write(const fs::path& folder, bool mayReplace) {
     std::vector<fs::path> models;
     std::vector<std::pair<fs::path, std::string>> missing;
-    for (const std::string model : {"original", "w4", "mixed"}) {
+    for (const std::string model : {"original", "w4", "mixed", "damaged"}) {
         models.push_back(folder / model);
         for (const QString& name : QDir(QString::fromStdString(":/demo/" + model)).entryList(QDir::Files)) {
             const fs::path path = folder / model / name.toStdString();

@@ -119,7 +119,7 @@ private Q_SLOTS:
         const Sandbox box;
         const Comparison comparison(std::make_shared<Model>(Block().save(box / "r")),
                                     {std::make_shared<Model>(Block().foldNorm().foldRows().save(box / "c"))},
-                                    Pattern("down_proj"));
+                                    {.only = Pattern("down_proj")});
         const Job& job = comparison.jobs().at(0);
         QVERIFY_CLOSE(probeWeight(job.candidates[0], 3, 5).value, Block().down[3 * kInner + 5], 1e-7);
         const CellMap errors = zoom({job.candidates.data(), &job.reference}, {0, 0, kHidden, kInner}, {1, 1});

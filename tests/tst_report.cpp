@@ -70,7 +70,7 @@ private Q_SLOTS:
         const std::vector<fs::path> models = makeEveryState(box);
         const auto comparison = std::make_shared<Comparison>(std::make_shared<Model>(models[0]),
                                                              std::vector<ModelPtr>{std::make_shared<Model>(models[1])},
-                                                             Pattern(R"(\.[0125]\.)"));
+                                                             Extras{.only = Pattern(R"(\.[0125]\.)")});
         Analysis analysis(comparison, comparison->outline());
         analysis.run();
         const CsvRow all = parseCsv(summaryCsv(analysis.snapshot())).at(0);

@@ -22,7 +22,8 @@ struct CommandInfo {
 constexpr auto kCommands = std::to_array<CommandInfo>({
     {Window, "", "[PATH...]", 0, SIZE_MAX, "open the window; roles are inferred"},
     {Compare, "compare", "REFERENCE CANDIDATE...", 2, SIZE_MAX, "measure the error of every tensor"},
-    {Inspect, "inspect", "PATH", 1, 1, "one model from its headers, or a saved report"},
+    {Inspect, "inspect", "PATH...", 1, SIZE_MAX, "one model from its headers; or reports, CSVs and logs"},
+    {Check, "check", "MODEL", 1, 1, "say what is wrong with a model, and why"},
     {Overrides, "overrides", "PATH", 1, 1, "the config's rules, and each layer as declared and stored"},
     {Plan, "plan", "REFERENCE [CANDIDATE...]", 1, SIZE_MAX, "simulate, choose and export the types of the next run"},
     {Demo, "demo", "DIR", 1, 1, "write the demo models into DIR"},
@@ -44,17 +45,20 @@ constexpr auto kOptions = std::to_array<OptionInfo>({
     {"csv", "FILE", kReporting | bit(Overrides) | bit(Plan),
      "a row per candidate and tensor; for overrides and plan, per layer"},
     {"summary-csv", "FILE", kReporting, "a row per candidate, then totals by kind"},
-    {"json", "FILE", kReporting, "the whole report, which the window opens without the models"},
+    {"json", "FILE", kReporting | bit(Check), "the whole report, which the window opens without the models"},
     {"markdown", "FILE", kReporting, "the summary for a model card; links the --plots"},
     {"plots", "DIR", kReporting | bit(Overrides) | bit(Plan), "write the standard plots into DIR"},
     {"plot-format", "FORMAT", kReporting | bit(Overrides) | bit(Plan), "png (the default), svg or pdf"},
     {"metric", "NAME", kReporting, "the CSV column that the plots show (snr_db)"},
     {"label", "NAME", kReporting, "name the candidates, in order; may be repeated"},
     {"imatrix", "FILE", bit(Compare) | bit(Plan), "llama.cpp's importance matrix, for the weighted error"},
+    {"adapter", "PATH", bit(Compare) | bit(Check), "a LoRA adapter that was merged into the candidates"},
+    {"reference", "PATH", bit(Check), "the original, with which check finds more"},
+    {"fail-on", "SEVERITY", bit(Check), "error (the default) or warning"},
     {"only", "REGEX", bit(Compare), "only the tensors whose name holds a match"},
     {"exact", "", bit(Compare), "percentiles and histograms from every weight; reads twice"},
-    {"threads", "N", bit(Compare) | bit(Plan), "how many threads (all cores)"},
-    {"no-cache", "", bit(Compare) | bit(Plan), "neither use nor keep cached results"},
+    {"threads", "N", bit(Check) | bit(Compare) | bit(Plan), "how many threads (all cores)"},
+    {"no-cache", "", bit(Check) | bit(Compare) | bit(Plan), "neither use nor keep cached results"},
     {"quantizer", "NAME", bit(Plan), "plan for auto-round, auto-round-asym or llama.cpp"},
     {"start", "TYPE", bit(Plan), "plan from this type, not from the first candidate"},
     {"set", "REGEX=TYPE", bit(Plan), "pin the matching layers to a type; may be repeated"},
@@ -142,6 +146,12 @@ Arguments parseArguments(const std::vector<std::string>& words) {
     for (const QString& label : parser.values("label"))
         arguments.labels.push_back(label.toStdString());
     arguments.importance = parser.value("imatrix").toStdString();
+    arguments.adapter = parser.value("adapter").toStdString();
+    arguments.reference = parser.value("reference").toStdString();
+    if (const QString severity = parser.value("fail-on").toLower(); severity == "warning")
+        arguments.failOn = Severity::Warning;
+    else if (!severity.isEmpty() && severity != "error")
+        throw Error("--fail-on is error or warning");
     arguments.analysis.exact = parser.isSet("exact");
     if (parser.isSet("threads")) {
         constexpr int kMostThreads = 256;
@@ -170,9 +180,8 @@ std::string helpText() {
     for (const OptionInfo& option : kOptions)
         text += line(concat("--", option.name, " ", option.value), 22, option.help);
     return text + line("--version, --help", 18, "") +
-           "\nExit status: 0 done; 1 some tensor could not be read or decoded; 2 bad usage, or an input that cannot "
-           "be\n"
-           "opened or an output that cannot be written.\n";
+           "\nExit status: 0 done; 1 some tensor could not be read or decoded, or check found an error; 2 bad usage,\n"
+           "or an input that cannot be opened or an output that cannot be written.\n";
 }
 
 } // namespace ql

@@ -6,7 +6,7 @@
 
 namespace ql {
 
-enum class Command : uint8_t { Window, Compare, Inspect, Overrides, Plan, Demo, Help, Version };
+enum class Command : uint8_t { Window, Compare, Inspect, Check, Overrides, Plan, Demo, Help, Version };
 
 /// The options of `plan`, as they were typed: their meaning depends on the model.
 struct PlanRequest {
@@ -25,6 +25,9 @@ struct Arguments {
     std::vector<std::string> labels;
     std::optional<Pattern> only;
     std::filesystem::path importance;
+    std::filesystem::path adapter;
+    std::filesystem::path reference;
+    Severity failOn = Severity::Error;
     AnalysisOptions analysis;
     PlanRequest plan;
     bool usesCache = true;

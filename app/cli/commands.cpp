@@ -1,15 +1,16 @@
 #include "app/cli/commands.h"
 
 #include "app/cli/arguments.h"
+#include "app/cli/inputs.h"
 #include "app/cli/plan_command.h"
 #include "app/cli/terminal.h"
 #include "app/demo.h"
 #include "app/window/main_window.h"
-#include "engine/analysis/report_cache.h"
 #include "engine/core/files.h"
 #include "engine/core/simd.h"
 #include "engine/core/text.h"
 #include "engine/figures/layer_map.h"
+#include "engine/findings/findings.h"
 #include "engine/report/export/prose.h"
 #include "engine/report/export/tables.h"
 #include "engine/report/import/import.h"
@@ -23,13 +24,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kDone = 0;
-constexpr int kSomeTensorFailed = 1;
+constexpr int kFoundFault = 1;
 constexpr int kCannotRun = 2;
-
-void checkOutputs(const Arguments& arguments, const Comparison& comparison) {
-    checkOutputs(arguments.outputs, arguments.plan.file,
-                 [&](const fs::path& path) { comparison.refuseAsOutput(path); });
-}
 
 std::vector<std::string> labelsFor(const Report& report, const std::vector<std::string>& given) {
     if (given.size() > report.candidates.size())
@@ -54,91 +50,52 @@ int finish(Report report, const std::vector<std::string>& labels, const OutputRe
             printProblem(concat(report.candidates[candidate].label, ": ", problem));
     }
     const auto screen = outputs.plotFolder.empty() ? nullptr : std::make_unique<Offscreen>();
-    const auto shared = std::make_shared<const Report>(std::move(report));
-    CommandOutput{prepareOutputs(shared, outputs), plainSummary(*shared)}.write();
-    return shared->hasFailures() ? kSomeTensorFailed : kDone;
-}
-
-/// A candidate that is a folder of several models stands for all of them but the reference.
-std::vector<ModelPtr> openModels(const std::vector<fs::path>& paths) {
-    std::vector<ModelPtr> models;
-    for (const fs::path& path : paths) {
-        if (isImportable(path))
-            throw Error(path.string(),
-                        "is not a model; a report or a config by itself opens with `quantloupe inspect`");
-        try {
-            models.push_back(std::make_shared<Model>(path));
-        } catch (const SeveralModels& several) {
-            if (models.empty())
-                throw;
-            for (const fs::path& one : several.paths()) {
-                auto model = std::make_shared<Model>(one);
-                if (model->checkpoint().files.front()->path != models.front()->checkpoint().files.front()->path)
-                    models.push_back(std::move(model));
-            }
-        }
-    }
-    if (models.size() < std::min<size_t>(paths.size(), 2))
-        throw Error(paths.back().string(), "holds no model but the reference");
-    return models;
-}
-
-ImportancePtr importanceOf(const Arguments& arguments) {
-    return arguments.importance.empty() ? nullptr : std::make_shared<ImportanceFile>(arguments.importance);
-}
-
-Report measured(const ComparisonPtr& comparison, Report outline, const Arguments& arguments) {
-    const auto cache =
-        arguments.usesCache ? std::optional(ReportCache(*comparison, arguments.analysis.exact)) : std::nullopt;
-    if (std::optional<Report> cached = cache ? cache->load() : std::nullopt)
-        return std::move(*cached);
-    Analysis analysis(comparison, std::move(outline), arguments.analysis);
-    {
-        const ProgressLine progress([&] { return analysis.progress(); });
-        analysis.run();
-    }
-    if (cache)
-        cache->store(analysis.snapshot());
-    return analysis.snapshot();
+    const auto shared = std::make_shared<const Report>(withFindings(std::move(report)));
+    CommandOutput{prepareOutputs(shared, outputs), plainSummary(*shared) + plainFindings(*shared)}.write();
+    return shared->hasFailures() ? kFoundFault : kDone;
 }
 
 int compare(const Arguments& arguments) {
-    const std::vector<ModelPtr> models = openModels(arguments.paths);
-    const auto comparison = std::make_shared<Comparison>(models.front(), std::vector(models.begin() + 1, models.end()),
-                                                         arguments.only, importanceOf(arguments));
-    if (comparison->jobs().empty())
-        throw Error("--only matches no tensor");
-    checkOutputs(arguments, *comparison);
-    Report outline = comparison->outline();
-    const std::vector<std::string> labels = labelsFor(outline, arguments.labels);
-    return finish(measured(comparison, std::move(outline), arguments), labels, arguments.outputs);
+    if (isImportable(arguments.paths.front()))
+        throw Error(arguments.paths.front().string(),
+                    "is not a model; reports by themselves open with `quantloupe inspect`");
+    const Inputs inputs(arguments, arguments.paths);
+    const std::vector<std::string> labels = labelsFor(inputs.outline(), arguments.labels);
+    return finish(inputs.measured(), labels, arguments.outputs);
 }
 
-/// One model from its headers, or an imported file.
-Report reportOfPath(const Arguments& arguments) {
-    const fs::path& path = arguments.paths.front();
-    if (!isImportable(path)) {
-        const Comparison alone(nullptr, {std::make_shared<Model>(path)});
-        checkOutputs(arguments, alone);
-        return alone.outline();
+int check(const Arguments& arguments) {
+    if (!arguments.adapter.empty() && arguments.reference.empty())
+        throw Error("--adapter needs the base model as --reference");
+    const fs::path& model = arguments.paths.front();
+    const auto report = std::make_shared<const Report>(withFindings(
+        Inputs(arguments, arguments.reference.empty() ? std::vector{model} : std::vector{arguments.reference, model})
+            .measured()));
+    std::string summary;
+    for (const ModelInfo& candidate : report->candidates) {
+        for (const std::string& note : candidate.notes)
+            printProblem(concat(candidate.label, ": ", note));
+        summary += printable(concat(candidate.label, ": ", join(candidate.facts(), ", "))) + "\n";
     }
-    Report report = importFile(path);
-    checkOutputs(arguments.outputs, {}, [&](const fs::path& output) {
-        const bool savesAgain = output == arguments.outputs.json && report.importedFrom.empty();
-        if (std::error_code ignored; !savesAgain && fs::equivalent(output, path, ignored))
-            throw Error(output.string(), "is the report that is being read");
-    });
-    return report;
+    summary += concat(plainFindings(*report), "\n", countFindings(report->findings), ".\n");
+    for (const std::string& gap : untested(*report))
+        summary += concat("Not tested: ", gap, ".\n");
+    CommandOutput{prepareOutputs(report, arguments.outputs), summary}.write();
+    return !report->findings.empty() && report->findings.front().severity <= arguments.failOn ? kFoundFault : kDone;
 }
 
 int inspect(const Arguments& arguments) {
-    const Report report = reportOfPath(arguments);
+    if (arguments.paths.size() > 1 && !std::ranges::all_of(arguments.paths, isImportable))
+        throw Error("inspect takes one model, or several reports; for several models use `quantloupe compare`");
+    const Inputs inputs(arguments, arguments.paths);
+    // An adapter's headers say next to nothing, and it is small.
+    const Report report = inputs.outline().candidates.front().isAdapter ? inputs.measured() : inputs.outline();
     finish(report, labelsFor(report, arguments.labels), arguments.outputs);
     return kDone;
 }
 
 int overrides(const Arguments& arguments) {
-    const ModelInfo model = reportOfPath(arguments).candidates.front();
+    const ModelInfo model = Inputs(arguments, arguments.paths).outline().candidates.front();
     const Overrides& overrides = *model.overrides;
     std::ranges::for_each(model.problems, printProblem);
     std::ranges::for_each(model.notes, printProblem);
@@ -154,14 +111,10 @@ int overrides(const Arguments& arguments) {
 }
 
 int plan(const Arguments& arguments) {
-    const std::vector<ModelPtr> models = openModels(arguments.paths);
-    const bool isAlone = models.size() == 1;
-    const auto comparison = std::make_shared<Comparison>(isAlone ? nullptr : models.front(),
-                                                         std::vector(models.begin() + (isAlone ? 0 : 1), models.end()),
-                                                         std::nullopt, importanceOf(arguments));
-    checkOutputs(arguments, *comparison);
-    runPlan(arguments, *comparison, isAlone ? Report() : measured(comparison, comparison->outline(), arguments))
-        .write();
+    const Inputs inputs(arguments, arguments.paths);
+    if (!inputs.comparison())
+        throw Error(arguments.paths.front().string(), "holds no weights to plan from");
+    runPlan(arguments, *inputs.comparison(), arguments.paths.size() == 1 ? Report() : inputs.measured()).write();
     return kDone;
 }
 
@@ -193,6 +146,7 @@ int run(const Arguments& arguments) {
     switch (arguments.command) {
     case Command::Compare: return compare(arguments);
     case Command::Inspect: return inspect(arguments);
+    case Command::Check: return check(arguments);
     case Command::Overrides: return overrides(arguments);
     case Command::Plan: return plan(arguments);
     case Command::Demo: return demo(arguments);

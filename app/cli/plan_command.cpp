@@ -46,7 +46,8 @@ Plan startOf(const PlanSpace& space, const PlanRequest& request, const Report& r
 CommandOutput runPlan(const Arguments& arguments, const Comparison& comparison, const Report& report) {
     const PlanRequest& request = arguments.plan;
     const std::vector<ModelPtr> models = comparison.models();
-    PlanSpace outline(models.front(), request.quantizer.value_or(usualQuantizer(models)), comparison.importance());
+    PlanSpace outline(models.front(), request.quantizer.value_or(usualQuantizer(models)),
+                      comparison.extras().importance);
     // All that can be wrong with the request is found before the model is read.
     const TypeSet allowed = typesNamed(outline.quantizer, request.types);
     Plan plan = startOf(outline, request, report);

@@ -3,6 +3,7 @@
 #include "engine/analysis/report_cache.h"
 #include "engine/core/files.h"
 #include "engine/core/text.h"
+#include "engine/findings/findings.h"
 #include "engine/planner/simulation.h"
 #include "engine/report/import/import.h"
 #include "widgets/qt_text.h"
@@ -24,20 +25,27 @@ const Operand& operandOf(const Comparison& comparison, TensorId tensor, size_t s
     return side == 0 ? job.reference : job.candidates.at(side - 1);
 }
 
+std::vector<SourcePtr> importedSources(const fs::path& path) {
+    const auto report = std::make_shared<const Report>(importFile(path));
+    std::vector<SourcePtr> sources;
+    for (size_t i = 0; i < report->candidates.size(); ++i)
+        sources.push_back(
+            std::make_shared<Source>(Source{nullptr, report->candidates[i], {report, i, fs::absolute(path)}}));
+    return sources;
+}
+
 Opened openPaths(const std::vector<fs::path>& paths, const std::stop_token& stop) {
-    Opened opened{.models = std::vector<ModelPtr>(paths.size()), .infos = std::vector<ModelInfo>(paths.size())};
+    Opened opened{.sources = std::vector<std::vector<SourcePtr>>(paths.size())};
     for (size_t i = 0; i < paths.size(); ++i) {
         throwIfCancelled(stop);
         try {
             if (isImportable(paths[i])) {
-                opened.savedReport = importFile(paths[i]);
-                opened.savedReportPath = fs::absolute(paths[i]);
+                opened.sources[i] = importedSources(paths[i]);
             } else if (ImportanceFile::recognizes(paths[i])) {
                 opened.importance = std::make_shared<ImportanceFile>(paths[i]);
             } else if (!paths[i].empty()) {
                 const auto model = std::make_shared<Model>(paths[i]);
-                opened.infos[i] = describeModel(*model);
-                opened.models[i] = model;
+                opened.sources[i] = {std::make_shared<Source>(Source{model, describeModel(*model)})};
             }
         } catch (const SeveralModels& several) {
             opened.choices.insert(opened.choices.end(), several.paths().begin(), several.paths().end());
@@ -92,15 +100,23 @@ void EngineBridge::open(PathFinder findPaths, std::function<void(Opened)> done) 
     });
 }
 
-void EngineBridge::compare(ModelPtr reference, std::vector<ModelPtr> candidates, ImportancePtr importance) {
+void EngineBridge::compare(ModelPtr reference, std::vector<ModelPtr> candidates, Extras extras) {
     m_poll.stop();
     m_analysis.reset();
     restart(m_analysisLane, [this, reference = std::move(reference), candidates = std::move(candidates),
-                             importance = std::move(importance)](const std::stop_token& /*stop*/) {
-        const auto comparison = std::make_shared<const Comparison>(reference, candidates, std::nullopt, importance);
-        return [this, comparison, outline = std::make_shared<const Report>(comparison->outline())] {
+                             extras = std::move(extras)](const std::stop_token& /*stop*/) {
+        const auto comparison = std::make_shared<const Comparison>(reference, candidates, extras);
+        return [this, comparison, outline = std::make_shared<const Report>(withFindings(comparison->outline()))] {
             adopt(comparison, outline);
         };
+    });
+}
+
+void EngineBridge::join(std::vector<StoredCandidate> candidates) {
+    clear();
+    m_stored = candidates;
+    start(m_analysisLane, [this, candidates = std::move(candidates)](const std::stop_token& /*stop*/) {
+        return [this, report = withFindings(joinedReport(candidates))] { Q_EMIT outlineReady(report); };
     });
 }
 
@@ -111,14 +127,14 @@ void EngineBridge::clear() {
     m_analysis.reset();
     m_comparison.reset();
     m_outline.reset();
+    m_stored.clear();
 }
 
 void EngineBridge::adopt(ComparisonPtr comparison, ReportPtr outline) {
     clear();
     m_comparison = std::move(comparison);
     m_outline = std::move(outline);
-    if (m_comparison->reference())
-        analyse(*m_outline);
+    analyse(*m_outline);
     Q_EMIT outlineReady(*m_outline);
 }
 
@@ -131,13 +147,14 @@ void EngineBridge::analyse(const Report& start) {
         [this, comparison = m_comparison, analysis = m_analysis](const std::stop_token& stop) -> std::function<void()> {
             const ReportCache cache(*comparison, false);
             if (std::optional<Report> cached = cache.load()) {
-                return [this, report = std::move(*cached)] {
+                return [this, report = withFindings(std::move(*cached))] {
                     m_analysis = std::make_shared<Analysis>(m_comparison, report);
                     end(Ending::FromCache);
                 };
             }
             if (!analysis->run(stop))
                 return {};
+            analysis->setFindings(withFindings(analysis->snapshot()).findings);
             return [this, cache, analysis] {
                 end(Ending::Finished);
                 m_saveLane.enqueue([cache, analysis] { cache.store(analysis->snapshot()); });
@@ -220,7 +237,8 @@ void EngineBridge::probe(TensorId tensor, const Rect& weight,
         return;
     restart(m_probeLane,
             [comparison = m_comparison, tensor, weight, done = std::move(done)](const std::stop_token& /*stop*/) {
-                std::vector<std::optional<WeightProbe>> probes(comparison->models().size());
+                std::vector<std::optional<WeightProbe>> probes(comparison->models().size() +
+                                                               comparison->extras().stored.size());
                 for (size_t side = 0; side < probes.size(); ++side) {
                     if (const Operand& operand = operandOf(*comparison, tensor, side);
                         operand.isDecodable() && !isFailure(operand.status))
@@ -234,7 +252,7 @@ PlanSource EngineBridge::planSource() const {
     if (!m_comparison)
         return {};
     const std::vector<ModelPtr> models = m_comparison->models();
-    return {models.front(), m_comparison->importance(), usualQuantizer(models)};
+    return {models.front(), m_comparison->extras().importance, usualQuantizer(models)};
 }
 
 void EngineBridge::simulate(const PlanSource& source, Quantizer quantizer, SimulationCalls calls) {
@@ -256,10 +274,15 @@ void EngineBridge::compute(std::function<std::function<void()>()> work) {
 }
 
 void EngineBridge::save(std::vector<OutputFile> files) {
-    start(m_saveLane, [this, comparison = m_comparison, files = std::move(files)](const std::stop_token& /*stop*/) {
+    start(m_saveLane, [this, comparison = m_comparison, stored = m_stored,
+                       files = std::move(files)](const std::stop_token& /*stop*/) {
         for (const OutputFile& file : files) {
             if (comparison)
                 comparison->refuseAsOutput(file.path);
+            for (const StoredCandidate& candidate : stored) {
+                if (!candidate.report->importedFrom.empty())
+                    candidate.refuseAsOutput(file.path);
+            }
             if (file.createsFolder)
                 createFolder(file.path.parent_path());
             writeWholeFile(file.path, file.makeBytes());

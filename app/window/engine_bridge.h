@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/window/lineup.h"
 #include "engine/analysis/analysis.h"
 #include "widgets/models/backend.h"
 
@@ -8,12 +9,10 @@
 
 namespace ql {
 
-/// What came of opening some paths. `models` has a place for each path, and is null where that gave no model.
+/// What came of opening some paths.
 struct Opened {
-    std::vector<ModelPtr> models;
-    std::vector<ModelInfo> infos;
-    std::optional<Report> savedReport;
-    std::filesystem::path savedReportPath;
+    /// For each path: a model, the candidates of a report, or nothing.
+    std::vector<std::vector<SourcePtr>> sources;
     ImportancePtr importance;
     /// The models of a folder that holds several.
     std::vector<std::filesystem::path> choices;
@@ -34,8 +33,10 @@ public:
 
     /// `findPaths` runs off the GUI thread. Requests are answered in order.
     void open(PathFinder findPaths, std::function<void(Opened)> done);
-    /// Pairs the models, then measures them or finds them in the cache. Without a reference there is only the outline.
-    void compare(ModelPtr reference, std::vector<ModelPtr> candidates, ImportancePtr importance);
+    /// Pairs the models, then measures them or finds them in the cache.
+    void compare(ModelPtr reference, std::vector<ModelPtr> candidates, Extras extras);
+    /// The same for results that were measured elsewhere: there is only the outline.
+    void join(std::vector<StoredCandidate> candidates);
     /// Lets go of the models.
     void clear();
     void cancel();
@@ -95,6 +96,8 @@ private:
 
     ComparisonPtr m_comparison;
     ReportPtr m_outline;
+    /// Files of results that are on show without a comparison.
+    std::vector<StoredCandidate> m_stored;
     std::shared_ptr<Analysis> m_analysis;
     size_t m_publishedTensors = 0;
     QTimer m_poll;

@@ -1,14 +1,22 @@
 #pragma once
 
 #include "engine/pairing/importance.h"
+#include "engine/report/joined.h"
 #include "widgets/views/slot_bar.h"
 
 namespace ql {
 
 /// A model in a slot.
 struct Source {
-    ModelPtr model; ///< null in a saved report
+    ModelPtr model; ///< null for results from a file
     ModelInfo info; ///< with the label that the user gave it
+    StoredCandidate stored;
+
+    /// The reference that such results name, and that is not here.
+    [[nodiscard]] bool isAbsentReference() const { return !model && !stored.report; }
+    /// A log, a config or the like, which holds no errors.
+    [[nodiscard]] bool standsAlone() const { return stored.report && !stored.report->reference; }
+    [[nodiscard]] std::filesystem::path path() const { return model ? model->checkpoint().path : stored.path; }
 };
 
 using SourcePtr = std::shared_ptr<Source>;
@@ -23,17 +31,23 @@ public:
     /// Without gaps. Of two or more, the first is what the others are measured against: the reference, or else A.
     [[nodiscard]] std::vector<SourcePtr> sources() const;
 
-    /// The first model that is not quantized becomes the reference, and all others candidates.
+    /// The models whose weights are here, if they make a run: one alone, or something to measure the others against.
+    [[nodiscard]] std::vector<SourcePtr> measurable() const;
+    [[nodiscard]] std::vector<SourcePtr> stored() const;
+
+    /// The first model that is not quantized becomes the reference, and all others candidates. An adapter has a slot
+    /// of its own, unless it is alone.
     void add(SourcePtr source);
     /// Null empties the slot.
     void put(Slot slot, SourcePtr source);
     void swap(Slot first, Slot second);
 
-    /// May be null.
+    // Either may be null.
     ImportancePtr importance;
+    SourcePtr adapter;
 
 private:
-    void closeGaps() { m_slots.erase(std::remove(m_slots.begin() + 1, m_slots.end(), nullptr), m_slots.end()); }
+    void tidy();
 
     std::vector<SourcePtr> m_slots{nullptr};
 };

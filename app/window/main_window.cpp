@@ -8,6 +8,7 @@
 #include "widgets/parts/theme.h"
 #include "widgets/qt_text.h"
 #include "widgets/views/compare_view.h"
+#include "widgets/views/findings_view.h"
 #include "widgets/views/layer_panel.h"
 #include "widgets/views/models_view.h"
 #include "widgets/views/overrides_view.h"
@@ -93,9 +94,14 @@ QWidget* MainWindow::makeWorkspace() {
     m_tabs->addTab(new OverridesView(state), tr("Overrides"));
     m_tabs->addTab(new PlanView(state), tr("Plan"));
     m_tabs->addTab(new TableView(state), tr("Table"));
+    const int findings = m_tabs->addTab(new FindingsView(state), tr("Findings"));
     m_tabs->addTab(new ModelsView(state), tr("Models"));
     m_tabs->setDocumentMode(true);
     connect(&state, &ViewState::tensorOpened, this, [this, tensor] { m_tabs->setCurrentWidget(tensor); });
+    connect(&state, &ViewState::changed, this, [this, &state, findings] {
+        const size_t count = state.report().findings.size();
+        m_tabs->setTabText(findings, count > 0 ? tr("Findings (%1)").arg(count) : tr("Findings"));
+    });
     addMenus(*this, m_session, *m_tabs, *layers);
     return makeSplitter("main", Qt::Horizontal, {layers, m_tabs}, {23, 77});
 }
@@ -115,6 +121,8 @@ void MainWindow::connectSlotBar() {
     connect(m_slots, &SlotBar::importanceChosen, this,
             [this](const std::filesystem::path& path) { m_session.add({path}); });
     connect(m_slots, &SlotBar::importanceRemoved, &m_session, &Session::removeImportance);
+    connect(m_slots, &SlotBar::adapterChosen, &m_session, &Session::setAdapter);
+    connect(m_slots, &SlotBar::adapterRemoved, &m_session, &Session::removeAdapter);
     connect(m_slots, &SlotBar::removed, &m_session, &Session::remove);
     connect(m_slots, &SlotBar::relabelled, &m_session, &Session::relabel);
 }
@@ -137,12 +145,15 @@ void MainWindow::showLineup() {
     std::vector<const ModelInfo*> models;
     for (const SourcePtr& source : m_session.lineup().bySlot())
         models.push_back(source ? &source->info : nullptr);
-    m_slots->setModels(models, m_session.isSavedReport());
+    m_slots->setModels(models);
     const ImportancePtr& importance = m_session.lineup().importance;
-    m_slots->setImportanceName(importance ? qs(importance->source().name) : QString());
+    const SourcePtr& adapter = m_session.lineup().adapter;
+    m_slots->setExtras(importance ? qs(importance->source().name) : QString(),
+                       adapter ? qs(adapter->info.label) : QString());
     m_slots->setVisible(!m_session.lineup().isEmpty());
     m_start->setRecent(recentItems());
-    const std::string& imported = m_session.state().report().importedFrom;
+    const std::string imported =
+        m_session.isSavedReport() ? m_session.lineup().stored().front()->stored.report->importedFrom : "";
     setWindowTitle(m_session.title().replace("[*]", "[*][*]") +
                    (m_session.isSavedReport()
                         ? QStringLiteral(" (%1)").arg(imported.empty() ? tr("saved report") : qs(imported))
@@ -152,7 +163,8 @@ void MainWindow::showLineup() {
 
 void MainWindow::showNotices() {
     m_notices->setNotices(noticesOf(m_session, {[this](Slot slot) { m_slots->browse(slot, Pick::Folder); },
-                                                [this] { m_tabs->setCurrentWidget(findChild<ModelsView*>()); }}));
+                                                [this] { m_tabs->setCurrentWidget(findChild<ModelsView*>()); },
+                                                [this] { m_tabs->setCurrentWidget(findChild<FindingsView*>()); }}));
 }
 
 void MainWindow::restoreLayout() {

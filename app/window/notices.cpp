@@ -24,10 +24,12 @@ std::optional<std::filesystem::path> findBaseModel(const Model& model) {
 
 Notice askForReference(Session& session, const NoticeTargets& targets) {
     const std::vector<SourcePtr> sources = session.lineup().sources();
-    Notice notice{.text =
-                      sources.size() == 1
-                          ? tr("Add the original to see the error of every layer.")
-                          : tr("There is no original, so this shows how B differs from A, not the error of either.")};
+    Notice notice{
+        .text = sources.front()->info.isAdapter
+                    ? tr("This is an adapter. Add its base model and the merged one, to see how much of it that holds.")
+                : sources.size() == 1
+                    ? tr("Add the original to see the error of every layer.")
+                    : tr("There is no original, so this shows how B differs from A, not the error of either.")};
     for (const SourcePtr& source : sources) {
         if (const auto base = findBaseModel(*source->model)) {
             const QString name =
@@ -62,16 +64,43 @@ Notice offerChoices(Session& session) {
 
 std::optional<Notice> nextStep(Session& session, const NoticeTargets& targets) {
     const Lineup& lineup = session.lineup();
-    if (lineup.isEmpty() || session.isSavedReport())
+    const std::vector<SourcePtr> sources = lineup.sources();
+    const auto isModel = [](const SourcePtr& source) { return source->model != nullptr; };
+    if (std::ranges::none_of(sources, isModel))
         return std::nullopt;
+    if (session.isSavedReport() && !isModel(sources.front()))
+        return Notice{.text = tr("Add the original, to measure the model beside the report."),
+                      .actions = {{tr("Choose the original…"), [targets] { targets.browse(kReferenceSlot); }}}};
+    if (session.isSavedReport())
+        return Notice{.text = tr("Add a quantization, to measure it beside the report."),
+                      .actions = {{tr("Choose a quantization…"),
+                                   [targets, slot = lineup.bySlot().size()] { targets.browse(slot); }}}};
     if (!lineup.hasReference())
         return askForReference(session, targets);
-    if (lineup.sources().size() == 1)
+    if (sources.size() == 1 && lineup.adapter)
+        return Notice{.text =
+                          tr("Add the merged model, or a quantization of it, to see how much of the adapter it holds."),
+                      .actions = {{tr("Choose the model…"), [targets] { targets.browse(kSlotA); }}}};
+    if (sources.size() == 1)
         return Notice{.text = tr("Add a quantization of this model to see its error."),
                       .actions = {{tr("Choose a quantization…"), [targets] { targets.browse(kSlotA); }}}};
     if (lineup.sources().front()->info.quantized)
         return Notice{.text = tr("The reference is quantized too, so these are differences from it, not errors.")};
     return std::nullopt;
+}
+
+/// Damaged files have said so already.
+std::optional<Notice> pointToFindings(const Report& report, const NoticeTargets& targets) {
+    const auto grave = std::ranges::find_if(report.findings, [](const Finding& finding) {
+        return finding.severity == Severity::Error && finding.code != "damaged-file" &&
+               finding.code != "missing-companion" && finding.code != "non-finite";
+    });
+    if (grave == report.findings.end())
+        return std::nullopt;
+    return Notice{
+        true,
+        qs(concat(report.modelOf(*grave).label, ": ", grave->message.substr(0, grave->message.find(". ")), ".")),
+        {{tr("Show the findings"), targets.showFindings}}};
 }
 
 } // namespace
@@ -94,6 +123,8 @@ std::vector<Notice> noticesOf(Session& session, const NoticeTargets& targets) {
             notice.actions.push_back({tr("Show all"), targets.showAllProblems});
         notices.push_back(std::move(notice));
     }
+    if (std::optional<Notice> found = pointToFindings(report, targets))
+        notices.push_back(std::move(*found));
     if (std::optional<Notice> step = nextStep(session, targets))
         notices.push_back(std::move(*step));
     return notices;

@@ -8,6 +8,7 @@ namespace ql {
 struct NoticeTargets {
     std::function<void(Slot)> browse;
     std::function<void()> showAllProblems;
+    std::function<void()> showFindings;
 };
 
 /// What the window should say now: what went wrong, and what to do next.

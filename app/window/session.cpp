@@ -3,28 +3,34 @@
 #include "app/demo.h"
 #include "app/window/recent_items.h"
 #include "engine/core/text.h"
+#include "engine/pairing/adapter.h"
 #include "engine/report/summary.h"
 #include "widgets/qt_text.h"
 
 namespace ql {
 namespace {
 
-void addAll(Lineup& lineup, const std::vector<SourcePtr>& sources) {
-    for (const SourcePtr& source : sources) {
-        if (source)
+using Sources = std::vector<std::vector<SourcePtr>>;
+
+void addAll(Lineup& lineup, const Sources& sources) {
+    for (const std::vector<SourcePtr>& ofPath : sources) {
+        for (const SourcePtr& source : ofPath)
             lineup.add(source);
     }
 }
 
-void replaceAll(Lineup& lineup, const std::vector<SourcePtr>& sources) {
+void replaceAll(Lineup& lineup, const Sources& sources) {
     lineup = {};
     addAll(lineup, sources);
 }
 
-void fillSlots(Lineup& lineup, const std::vector<SourcePtr>& sources) {
+/// The first path is the reference's, and may be empty.
+void fillSlots(Lineup& lineup, const Sources& sources) {
     lineup = {};
-    for (Slot slot = 0; slot < sources.size(); ++slot)
-        lineup.put(slot, sources[slot]);
+    for (size_t path = 0; path < sources.size(); ++path) {
+        for (const SourcePtr& source : sources[path])
+            lineup.put(path == 0 && source->model ? kReferenceSlot : lineup.bySlot().size(), source);
+    }
 }
 
 Paths pathsOf(const RecentItem& item) {
@@ -51,6 +57,7 @@ Session::Session(QObject* parent) : QObject(parent) {
         m_problems = {message};
         Q_EMIT problemsChanged();
     });
+    connect(&m_state, &ViewState::candidateWanted, this, &Session::bringIntoView);
     connect(&m_state, &ViewState::selectionChanged, this, [this] {
         if (const std::optional<TensorId> selection = m_state.selection())
             m_bridge.prioritize(*selection);
@@ -67,11 +74,16 @@ QString Session::title() const {
 }
 
 RecentItem Session::asRecentItem() const {
-    if (isSavedReport())
-        return {qs(m_savedReportPath.filename().string()) + ": " + title(), {qs(m_savedReportPath.string())}};
     RecentItem item{title(), {}};
-    for (const SourcePtr& source : m_lineup.bySlot())
-        item.paths << (source ? qs(source->model->checkpoint().path.string()) : QString());
+    for (const SourcePtr& source : m_lineup.bySlot()) {
+        const QString path = source ? qs(source->path().string()) : QString();
+        if (!source || source->model || !item.paths.contains(path)) // a report brings all its candidates
+            item.paths << path;
+    }
+    if (isSavedReport())
+        item.title.prepend(qs(m_lineup.stored().front()->path().filename().string()) + ": ");
+    if (m_lineup.adapter)
+        item.paths << qs(m_lineup.adapter->path().string());
     if (m_lineup.importance)
         item.paths << qs(m_lineup.importance->source().path.string());
     return item;
@@ -90,6 +102,15 @@ void Session::removeImportance() {
     applyLineup();
 }
 
+void Session::setAdapter(const std::filesystem::path& path) {
+    load([path] { return Paths{openAdapter(path)->checkpoint().path}; }, addAll);
+}
+
+void Session::removeAdapter() {
+    m_lineup.adapter.reset();
+    applyLineup();
+}
+
 void Session::openDemo() {
     load(writeDemoToCache, replaceAll);
 }
@@ -100,21 +121,28 @@ void Session::openRecent(const RecentItem& item) {
 
 void Session::reload() {
     load([paths = pathsOf(asRecentItem())] { return paths; },
-         [old = m_lineup.bySlot()](Lineup& lineup, const std::vector<SourcePtr>& sources) {
-             for (Slot slot = 0; slot < sources.size(); ++slot) {
-                 if (sources[slot])
-                     sources[slot]->info.label = old[slot]->info.label;
-             }
+         [old = m_lineup.sources()](Lineup& lineup, const Sources& sources) {
              fillSlots(lineup, sources);
+             for (const SourcePtr& source : lineup.sources()) {
+                 const auto same = std::ranges::find_if(old, [&](const SourcePtr& was) {
+                     return was->path() == source->path() && was->stored.index == source->stored.index;
+                 });
+                 if (same != old.end())
+                     source->info.label = (*same)->info.label;
+             }
          });
 }
 
 void Session::add(const Paths& paths) {
     load([paths] { return paths; },
-         [](Lineup& lineup, const std::vector<SourcePtr>& sources) {
-             if (lineup.hasReference() && std::ranges::any_of(sources, [](const SourcePtr& source) {
-                     return source && !source->info.quantized;
-                 }))
+         [](Lineup& lineup, const Sources& sources) {
+             const auto isOriginal = [](const std::vector<SourcePtr>& ofPath) {
+                 return !ofPath.empty() && ofPath.front()->model && !ofPath.front()->info.quantized &&
+                        !ofPath.front()->info.isAdapter;
+             };
+             // Beside an adapter, the second model that is not quantized is the merged one.
+             if (lineup.hasReference() && lineup.bySlot().front()->model && !lineup.adapter &&
+                 std::ranges::any_of(sources, isOriginal))
                  lineup = {};
              addAll(lineup, sources);
          });
@@ -122,56 +150,60 @@ void Session::add(const Paths& paths) {
 
 void Session::put(Slot slot, const std::filesystem::path& path) {
     load([path] { return Paths{path}; },
-         [slot](Lineup& lineup, const std::vector<SourcePtr>& sources) {
-             lineup.put(slot, sources.front());
-             addAll(lineup, {sources.begin() + 1, sources.end()});
+         [slot](Lineup& lineup, Sources sources) {
+             const SourcePtr first = sources.front().at(0);
+             sources.front().erase(sources.front().begin());
+             if (first->model && first->info.isAdapter)
+                 lineup.add(first);
+             else
+                 lineup.put(slot, first);
+             addAll(lineup, sources);
          });
 }
 
-void Session::load(EngineBridge::PathFinder findPaths, Placer place) {
-    m_bridge.open(std::move(findPaths), [this, place = std::move(place)](Opened opened) {
-        m_problems = opened.problems;
-        m_choices = opened.choices;
-        std::vector<SourcePtr> sources(opened.models.size());
-        for (size_t i = 0; i < sources.size(); ++i) {
-            if (opened.models[i])
-                sources[i] = std::make_shared<Source>(Source{opened.models[i], std::move(opened.infos[i])});
-        }
-        const bool hasModel = std::ranges::count(sources, nullptr) < std::ssize(sources);
-        m_placeChoice = hasModel ? addAll : place; // what was opened beside the folder stays
-        if (hasModel) {
-            if (opened.savedReport)
-                m_problems << tr("%1: a saved report opens only by itself").arg(qs(opened.savedReportPath.string()));
-            if (isSavedReport())
-                m_lineup = {};
-            place(m_lineup, sources);
-            m_lineup.importance = opened.importance ? opened.importance : m_lineup.importance;
-            applyLineup();
-        } else if (opened.importance && (m_lineup.isEmpty() || isSavedReport())) {
-            m_problems << tr("%1 is an importance matrix. Open the models first, then add it.")
-                              .arg(qs(opened.importance->source().name));
-        } else if (opened.importance) {
-            m_lineup.importance = opened.importance;
-            applyLineup();
-        } else if (opened.savedReport) {
-            m_savedReportPath = opened.savedReportPath;
-            showSavedReport(std::move(*opened.savedReport));
-        }
+void Session::load(EngineBridge::PathFinder findPaths, Placer placer) {
+    m_bridge.open(std::move(findPaths), [this, placer = std::move(placer)](Opened opened) {
+        place(std::move(opened), placer);
         Q_EMIT problemsChanged();
     });
 }
 
-void Session::showSavedReport(Report report) {
-    m_bridge.clear();
-    m_lineup = {};
-    if (report.reference)
-        m_lineup.put(kReferenceSlot, std::make_shared<Source>(Source{nullptr, *report.reference}));
-    for (const ModelInfo& candidate : report.candidates)
-        m_lineup.put(m_lineup.bySlot().size(), std::make_shared<Source>(Source{nullptr, candidate}));
-    m_requested = m_reported = m_lineup.sources();
-    m_requestedImportance.reset();
-    publish(std::move(report), true);
-    applyLineup();
+void Session::place(Opened opened, const Placer& placer) {
+    m_problems = opened.problems;
+    m_choices = opened.choices;
+    const auto isFilled = [](const std::vector<SourcePtr>& ofPath) { return !ofPath.empty(); };
+    const auto filled = std::ranges::count_if(opened.sources, isFilled);
+    bool standsAlone = false;
+    for (std::vector<SourcePtr>& ofPath : opened.sources) {
+        if (!isFilled(ofPath) || !ofPath.front()->standsAlone())
+            continue;
+        standsAlone = filled == 1;
+        if (filled > 1) {
+            m_problems << tr("%1 holds no errors, so it opens only by itself").arg(qs(ofPath.front()->path().string()));
+            ofPath.clear();
+        }
+    }
+    const bool hasSource = std::ranges::any_of(opened.sources, isFilled);
+    m_placeChoice = hasSource ? addAll : placer; // what was opened beside the folder stays
+    if (hasSource) {
+        if (standsAlone || (isSavedReport() && m_lineup.stored().front()->standsAlone()))
+            m_lineup = {};
+        placer(m_lineup, opened.sources);
+    }
+    if (opened.importance && m_lineup.measurable().empty())
+        m_problems << tr("%1 is an importance matrix. Open the models first, then add it.")
+                          .arg(qs(opened.importance->source().name));
+    else if (opened.importance)
+        m_lineup.importance = opened.importance;
+    if (hasSource || opened.importance)
+        applyLineup();
+}
+
+void Session::bringIntoView(size_t candidate) {
+    const SourcePtr& wanted = m_reported.at(candidate + (m_state.report().reference ? 1 : 0));
+    const auto slot = static_cast<Slot>(std::ranges::find(m_lineup.bySlot(), wanted) - m_lineup.bySlot().begin());
+    if (slot >= kFirstQueued && slot < m_lineup.bySlot().size())
+        swap(slot, kSlotB);
 }
 
 void Session::swap(Slot first, Slot second) {
@@ -199,24 +231,35 @@ void Session::close() {
 }
 
 void Session::applyLineup() {
-    const std::vector<SourcePtr> sources = m_lineup.sources();
+    const std::vector<SourcePtr> models = m_lineup.measurable();
+    std::vector<SourcePtr> sources = models;
+    if (models.empty() && m_lineup.hasReference())
+        sources.push_back(m_lineup.bySlot().front());
+    Extras extras{.importance = m_lineup.importance, .adapter = m_lineup.adapter ? m_lineup.adapter->model : nullptr};
+    for (const SourcePtr& source : m_lineup.stored()) {
+        sources.push_back(source);
+        extras.stored.push_back(source->stored);
+    }
+    const std::pair wantedExtras(m_lineup.importance, m_lineup.adapter);
     if (sources.empty()) {
         m_bridge.clear();
         m_requested = m_reported = {};
         m_state.resetReport({}, {});
     } else if (!m_requested.empty() && m_requested.front() == sources.front() &&
-               std::ranges::is_permutation(m_requested, sources) && m_requestedImportance == m_lineup.importance) {
+               std::ranges::is_permutation(m_requested, sources) && m_requestedExtras == wantedExtras) {
         if (m_reported == m_requested) // else the outline is on its way, and will be shown in this order
             publish(m_state.report(), false);
     } else {
         m_requested = sources;
-        m_requestedImportance = m_lineup.importance;
-        std::vector<ModelPtr> models;
-        std::ranges::transform(sources, std::back_inserter(models), &Source::model);
-        if (models.size() == 1)
-            m_bridge.compare(nullptr, models, m_lineup.importance);
+        m_requestedExtras = wantedExtras;
+        std::vector<ModelPtr> open;
+        std::ranges::transform(models, std::back_inserter(open), &Source::model);
+        if (open.empty())
+            m_bridge.join(std::move(extras.stored));
+        else if (open.size() == 1)
+            m_bridge.compare(nullptr, open, std::move(extras));
         else
-            m_bridge.compare(models.front(), {models.begin() + 1, models.end()}, m_lineup.importance);
+            m_bridge.compare(open.front(), {open.begin() + 1, open.end()}, std::move(extras));
     }
     if (!sources.empty())
         addRecentItem(asRecentItem());
@@ -230,12 +273,16 @@ void Session::publish(Report report, bool isNew) {
         labels.push_back(source->info.label);
     report.setLabels(labels);
 
-    const std::vector<SourcePtr> sources = m_lineup.sources();
-    const size_t first = report.reference ? 1 : 0;
-    const size_t inView = m_lineup.hasReference() ? 2 : 1; // without a reference, A has taken its place
+    const auto candidates = m_reported.begin() + (report.reference ? 1 : 0);
+    const size_t inView = report.reference && !m_lineup.hasReference() ? 1 : 2; // A has taken the reference's place
     std::vector<size_t> shown;
-    for (size_t i = first; i < sources.size() && shown.size() < inView; ++i)
-        shown.push_back(static_cast<size_t>(std::ranges::find(m_reported, sources[i]) - m_reported.begin()) - first);
+    for (const SourcePtr& source : m_lineup.sources()) {
+        if (const auto found = std::find(candidates, m_reported.end(), source);
+            found != m_reported.end() && shown.size() < inView)
+            shown.push_back(static_cast<size_t>(found - candidates));
+    }
+    if (shown.empty()) // the lineup has moved on, and its own outline is on its way
+        return;
     if (isNew)
         m_state.resetReport(std::move(report), std::move(shown));
     else

@@ -18,7 +18,8 @@ public:
     [[nodiscard]] EngineBridge& bridge() { return m_bridge; }
     [[nodiscard]] ViewState& state() { return m_state; }
     [[nodiscard]] const Lineup& lineup() const { return m_lineup; }
-    [[nodiscard]] bool isSavedReport() const { return !m_lineup.isEmpty() && !m_lineup.sources().front()->model; }
+    /// What is on show comes from files of results alone.
+    [[nodiscard]] bool isSavedReport() const { return !m_lineup.isEmpty() && m_lineup.measurable().empty(); }
     /// "w4 and mixed against original".
     [[nodiscard]] QString title() const;
     /// What went wrong since the user last opened something.
@@ -42,6 +43,8 @@ public:
     void remove(Slot slot);
     void relabel(Slot slot, const QString& label);
     void removeImportance();
+    void setAdapter(const std::filesystem::path& path);
+    void removeAdapter();
     void close();
 
 Q_SIGNALS:
@@ -49,10 +52,11 @@ Q_SIGNALS:
     void problemsChanged();
 
 private:
-    using Placer = std::function<void(Lineup&, const std::vector<SourcePtr>&)>;
+    using Placer = std::function<void(Lineup&, const std::vector<std::vector<SourcePtr>>&)>;
 
-    void load(EngineBridge::PathFinder findPaths, Placer place);
-    void showSavedReport(Report report);
+    void load(EngineBridge::PathFinder findPaths, Placer placer);
+    void place(Opened opened, const Placer& placer);
+    void bringIntoView(size_t candidate);
     void applyLineup();
     void publish(Report report, bool isNew);
     [[nodiscard]] RecentItem asRecentItem() const;
@@ -63,8 +67,7 @@ private:
     /// The sources of the report that was last asked for, and of the one on show, in the order of their labels.
     std::vector<SourcePtr> m_requested;
     std::vector<SourcePtr> m_reported;
-    std::filesystem::path m_savedReportPath;
-    ImportancePtr m_requestedImportance;
+    std::pair<ImportancePtr, SourcePtr> m_requestedExtras;
     QStringList m_problems;
     Paths m_choices;
     Placer m_placeChoice;

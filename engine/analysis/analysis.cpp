@@ -1,5 +1,6 @@
 #include "engine/analysis/analysis.h"
 
+#include "engine/analysis/diagnosis/diagnosis.h"
 #include "engine/analysis/measure.h"
 #include "engine/core/text.h"
 
@@ -32,11 +33,12 @@ Analysis::Analysis(ComparisonPtr comparison, Report start, AnalysisOptions optio
     : m_comparison(std::move(comparison)), m_options(options), m_bytesOfJob(start.tensors.size()), m_builder(start) {
     for (TensorId tensor = 0; tensor < start.tensors.size(); ++tensor) {
         const Job& job = m_comparison->jobs().at(tensor);
-        if (std::ranges::none_of(start.tensors[tensor]->candidates,
-                                 [&](const Entry& entry) { return start.isPending(entry); }))
+        if (std::ranges::none_of(start.tensors[tensor]->candidates, [&](const Entry& entry) {
+                return start.reference ? start.isPending(entry) : entry.status == Status::Ok && !entry.isRead;
+            }))
             continue;
         m_queue.push_back(tensor);
-        m_bytesOfJob[tensor] = job.reference.storedBytes();
+        m_bytesOfJob[tensor] = start.reference ? job.reference.storedBytes() : 0;
         for (const Operand& candidate : job.candidates)
             m_bytesOfJob[tensor] += candidate.status == Status::Ok ? candidate.storedBytes() : 0;
         m_totalBytes += m_bytesOfJob[tensor];
@@ -68,10 +70,13 @@ void Analysis::runJob(TensorId tensor, WorkspacePool& pool, const std::stop_toke
         m_doneBytes += part;
     };
     TensorRecord record = *m_builder.record(tensor);
-    measure(pairedSubjects(m_comparison->jobs()[tensor], record, [](size_t /*candidate*/) { return true; }),
-            {Resolution::forTensorCount(m_comparison->referenceTensors()), m_options.exact,
-             m_comparison->jobs()[tensor].readImportance, credit},
+    const Job& job = m_comparison->jobs()[tensor];
+    measure(m_comparison->reference() ? pairedSubjects(job, record, [](size_t /*candidate*/) { return true; })
+                                      : std::vector{Subject{job.candidates.data(), record.candidates.data()}},
+            {Resolution::forTensorCount(m_comparison->referenceTensors()), m_options.exact, job.readImportance, credit,
+             job.adapter.get()},
             pool, stop);
+    diagnose(m_comparison->jobs(), tensor, record, stop);
     m_builder.replace(tensor, std::move(record));
     m_doneBytes += bytes - credited;
     ++m_doneTensors;
@@ -105,10 +110,12 @@ TensorRecord measureInFull(const Job& job, TensorRecord outline, std::span<const
         const std::vector<Subject> paired =
             pairedSubjects(job, outline, [&](size_t i) { return std::ranges::count(candidates, i) > 0; });
         if (!paired.empty())
-            measure(paired, {options.resolution, options.exact, job.readImportance}, pool, stop);
+            measure(paired, {options.resolution, options.exact, job.readImportance, {}, job.adapter.get()}, pool, stop);
         const auto measureAlone = [&](const Operand& operand, Entry& entry) {
             if (operand.isDecodable() && std::ranges::find(paired, &operand, &Subject::operand) == paired.end())
-                measure(std::array{Subject{&operand, &entry}}, options, pool, stop);
+                measure(std::array{Subject{&operand, &entry}},
+                        {options.resolution, options.exact, {}, {}, operand.weight->adaptation ? &operand : nullptr},
+                        pool, stop);
         };
         measureAlone(job.reference, outline.reference);
         for (const size_t i : candidates)

@@ -30,7 +30,8 @@ struct Progress {
     [[nodiscard]] std::string text() const;
 };
 
-/// One streaming pass over a comparison. While one thread is in run(), any other may call the rest.
+/// One streaming pass over a comparison, or over one model alone. While one thread is in run(), any other may call the
+/// rest.
 class Analysis {
 public:
     /// `start` is the comparison's outline, or a report of it that is partly filled: only what is pending is measured.
@@ -41,6 +42,7 @@ public:
 
     /// Makes `tensor` the next to start.
     void prioritize(TensorId tensor);
+    void setFindings(std::vector<Finding> findings) { m_builder.setFindings(std::move(findings)); }
     [[nodiscard]] Progress progress() const;
     [[nodiscard]] Report snapshot() const { return m_builder.snapshot(); }
 

@@ -1,10 +1,14 @@
 #include "engine/analysis/comparison.h"
 
+#include "engine/analysis/delta.h"
 #include "engine/core/name_tables.h"
 #include "engine/core/text.h"
+#include "engine/pairing/adapter.h"
 
 #include <map>
+#include <ranges>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace ql {
 namespace {
@@ -28,6 +32,7 @@ public:
     Entry operator()(const Operand& operand) const {
         Entry entry{.status = operand.status, .message = operand.message, .transform = operand.transformText()};
         const Weight* weight = operand.weight;
+        entry.isIncomplete = weight != nullptr && weight->problem && weight->problem->kind() == Error::Kind::Incomplete;
         if (weight == nullptr || (weight->scheme.family.empty() && !weight->shape))
             return entry;
         const auto rule = m_ruleOfLayer.find(withoutSuffix(weight->name, ".weight"));
@@ -55,6 +60,7 @@ ModelInfo describeModel(const Model& model) {
     const Checkpoint& checkpoint = model.checkpoint();
     ModelInfo info{.label = checkpoint.label,
                    .quantized = model.isQuantized(),
+                   .isAdapter = model.isAdapter(),
                    .baseModel = isRepoId(checkpoint.config.baseModel) ? checkpoint.config.baseModel : "",
                    .metadata = checkpoint.metadata,
                    .problems = checkpoint.problems,
@@ -62,40 +68,64 @@ ModelInfo describeModel(const Model& model) {
                    .overrides = std::make_shared<Overrides>(model.overrides())};
     for (const auto& file : checkpoint.files)
         info.fileBytes += file->stamp.size;
-    std::map<std::string, int64_t> weightsByFormat;
+    std::map<std::pair<bool, std::string>, int64_t> weightsByFormat;
     for (const Weight& weight : model.weights()) {
         const int64_t count = weight.shape ? elementCount(*weight.shape) : 0;
         info.weights += count;
         info.storedBytes += weight.storedBytes();
         info.quantizedWeights += weight.scheme.quantized ? count : 0;
         if (weight.scheme.quantized == info.quantized && !weight.scheme.family.empty())
-            weightsByFormat[weight.scheme.name()] += count;
+            weightsByFormat[{info.quantized, weight.scheme.name()}] += count;
     }
     if (!checkpoint.problems.empty() ||
         !std::ranges::all_of(model.weights(), [](const Weight& weight) { return weight.shape.has_value(); }))
         info.weights = info.quantizedWeights = 0;
-    const auto most = std::ranges::max_element(weightsByFormat, {}, [](const auto& item) { return item.second; });
-    info.format = most == weightsByFormat.end() ? "unknown" : most->first;
-    if (info.quantized && weightsByFormat.size() > 1)
-        info.format += concat(" +", weightsByFormat.size() - 1);
+    info.format = mainFormatOf(weightsByFormat);
     return info;
 }
 
-Comparison::Comparison(ModelPtr reference, std::vector<ModelPtr> candidates, const std::optional<Pattern>& only,
-                       ImportancePtr importance)
-    : m_reference(std::move(reference)), m_candidates(std::move(candidates)), m_importance(std::move(importance)),
+Comparison::Comparison(ModelPtr reference, std::vector<ModelPtr> candidates, Extras extras)
+    : m_reference(std::move(reference)), m_candidates(std::move(candidates)), m_extras(std::move(extras)),
       m_pairing(pairModels(m_reference.get(), m_candidates)) {
-    if (m_importance && m_reference) {
-        const std::vector<ModelPtr> all = models();
-        const auto gguf = std::ranges::find_if(all, &Model::isGguf);
-        if (attachImportance(m_importance, *m_reference, gguf == all.end() ? *m_reference : **gguf, m_pairing.jobs) ==
-            0)
-            m_pairing.notes.front() =
-                concat(m_importance->source().name, " has no entry for any tensor of the reference",
-                       m_pairing.notes.front().empty() ? "" : "; ", m_pairing.notes.front());
+    if (m_reference)
+        attachExtras();
+    makeRoomForStored();
+    if (m_extras.only)
+        std::erase_if(m_pairing.jobs, [&](const Job& job) { return !m_extras.only->matches(job.name); });
+}
+
+void Comparison::attachExtras() {
+    const auto note = [&](const std::string& text) {
+        std::string& notes = m_pairing.notes.front();
+        notes = concat(text, notes.empty() || text.empty() ? "" : "; ", notes);
+    };
+    const std::vector<ModelPtr> all = models();
+    const auto gguf = std::ranges::find_if(all, &Model::isGguf);
+    if (const ImportancePtr& file = m_extras.importance;
+        file && attachImportance(file, *m_reference, gguf == all.end() ? *m_reference : **gguf, m_pairing.jobs) == 0)
+        note(file->source().name + " has no entry for any tensor of the reference");
+    if (m_extras.adapter)
+        note(attachAdapter(*m_extras.adapter, *m_reference, m_pairing.jobs));
+}
+
+/// Every row of the report needs its job, even one with nothing to read.
+void Comparison::makeRoomForStored() {
+    if (m_extras.stored.empty())
+        return;
+    std::vector<Job>& jobs = m_pairing.jobs;
+    std::unordered_set<std::string> known;
+    for (const Job& job : jobs)
+        known.emplace(joinKeyOf(job.name));
+    for (const StoredCandidate& stored : m_extras.stored) {
+        for (const RecordPtr& record : stored.report->tensors) {
+            if (record->candidates[stored.index].status != Status::Absent &&
+                known.emplace(joinKeyOf(record->name)).second)
+                jobs.push_back({.name = record->name});
+        }
     }
-    if (only)
-        std::erase_if(m_pairing.jobs, [&](const Job& job) { return !only->matches(job.name); });
+    for (Job& job : jobs)
+        job.candidates.resize(m_candidates.size() + m_extras.stored.size(), {.status = Status::Absent});
+    std::ranges::stable_sort(jobs, naturalLess, &Job::name);
 }
 
 std::vector<ModelPtr> Comparison::models() const {
@@ -117,7 +147,8 @@ Report Comparison::outline() const {
         if (!m_pairing.notes[i].empty())
             report.candidates.back().notes.push_back(m_pairing.notes[i]);
     }
-    report.importanceFile = m_importance && m_reference ? m_importance->source().name : "";
+    report.importanceFile = m_extras.importance && m_reference ? m_extras.importance->source().name : "";
+    report.adapter = m_extras.adapter && m_reference ? m_extras.adapter->checkpoint().label : "";
     report.setLabels(report.labels());
 
     // Places come from the first model, not the report, so that neither --only nor another candidate changes a row.
@@ -136,33 +167,49 @@ Report Comparison::outline() const {
         record.place = placer.placeOf(job.name);
         record.subsystem = subsystems.of(record.place);
         record.reference = makers.front()(job.reference);
-        for (size_t i = 0; i < job.candidates.size(); ++i) {
+        for (size_t i = 0; i < m_candidates.size(); ++i) {
             Entry& entry = record.candidates.emplace_back(makers[i + (m_reference ? 1 : 0)](job.candidates[i]));
             if (job.reference.isTied && entry.status == Status::Ok)
                 entry.transform = concat(entry.transform, entry.transform.empty() ? "" : "; ", "reference tied to ",
                                          job.reference.weight->name);
+            if (entry.status == Status::ShapeMismatch && record.shape &&
+                std::ranges::equal(*record.shape | std::views::reverse, job.candidates[i].shape().value_or(Shape())) &&
+                job.candidates[i].shape() != record.shape)
+                entry.diagnosis = {Cause::Transposed};
+            if (job.adapter && entry.status == Status::Ok)
+                entry.delta = describeDelta(*job.adapter);
             if (!record.shape)
                 record.shape = job.candidates[i].shape();
         }
         report.tensors.push_back(std::make_shared<TensorRecord>(std::move(record)));
     }
+    for (const StoredCandidate& stored : m_extras.stored)
+        addCandidate(report, stored);
     return report;
 }
 
-void Comparison::refuseAsOutput(const std::filesystem::path& path) const {
-    const auto refuse = [&](const std::filesystem::path& own) {
-        std::error_code ignored;
-        if (std::filesystem::equivalent(path, own, ignored))
-            throw Error(path.string(), "is one of the model's own files, which are never written to");
-    };
-    if (m_importance)
-        refuse(m_importance->source().path);
-    for (const ModelPtr& model : models()) {
+std::vector<SourceFile> Comparison::files() const {
+    std::vector<ModelPtr> all = models();
+    if (m_extras.adapter)
+        all.push_back(m_extras.adapter);
+    std::vector<SourceFile> found;
+    for (const ModelPtr& model : all) {
         for (const auto& file : model->checkpoint().files)
-            refuse(file->path);
-        for (const SourceFile& file : model->checkpoint().config.files)
-            refuse(file.path);
+            found.push_back(*file);
+        std::ranges::copy(model->checkpoint().config.files, std::back_inserter(found));
     }
+    if (m_extras.importance)
+        found.push_back(m_extras.importance->source());
+    return found;
+}
+
+void Comparison::refuseAsOutput(const std::filesystem::path& path) const {
+    for (const SourceFile& file : files()) {
+        if (std::error_code ignored; std::filesystem::equivalent(path, file.path, ignored))
+            throw Error(path.string(), "is one of the model's own files, which are never written to");
+    }
+    for (const StoredCandidate& stored : m_extras.stored)
+        stored.refuseAsOutput(path);
 }
 
 } // namespace ql

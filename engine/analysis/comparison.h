@@ -2,18 +2,27 @@
 
 #include "engine/core/pattern.h"
 #include "engine/pairing/importance.h"
-#include "engine/report/report.h"
+#include "engine/report/joined.h"
 
 namespace ql {
 
 ModelInfo describeModel(const Model& model);
 
+/// What may go with the models.
+struct Extras {
+    /// Keeps the jobs whose name it matches.
+    std::optional<Pattern> only;
+    ImportancePtr importance;
+    ModelPtr adapter;
+    /// Candidates that were measured elsewhere. They follow the others.
+    std::vector<StoredCandidate> stored;
+};
+
 /// Models that are open and paired. Immutable; job i is tensor i of every report made from it.
 class Comparison {
 public:
-    /// Without a reference there must be exactly one candidate. `only` keeps the jobs whose name it matches.
-    Comparison(ModelPtr reference, std::vector<ModelPtr> candidates, const std::optional<Pattern>& only = std::nullopt,
-               ImportancePtr importance = nullptr);
+    /// Without a reference there must be exactly one candidate, and nothing stored.
+    Comparison(ModelPtr reference, std::vector<ModelPtr> candidates, Extras extras = {});
 
     [[nodiscard]] const ModelPtr& reference() const { return m_reference; }
     [[nodiscard]] const std::vector<ModelPtr>& candidates() const { return m_candidates; }
@@ -22,8 +31,9 @@ public:
     [[nodiscard]] const std::vector<Job>& jobs() const { return m_pairing.jobs; }
     /// Whatever `only` keeps.
     [[nodiscard]] size_t referenceTensors() const { return m_pairing.referenceTensors; }
-    /// May be null.
-    [[nodiscard]] const ImportancePtr& importance() const { return m_importance; }
+    [[nodiscard]] const Extras& extras() const { return m_extras; }
+    /// Of the models, the importance matrix and the adapter.
+    [[nodiscard]] std::vector<SourceFile> files() const;
 
     /// All that the headers tell: a report in which nothing is measured yet.
     [[nodiscard]] Report outline() const;
@@ -32,9 +42,12 @@ public:
     void refuseAsOutput(const std::filesystem::path& path) const;
 
 private:
+    void attachExtras();
+    void makeRoomForStored();
+
     ModelPtr m_reference;
     std::vector<ModelPtr> m_candidates;
-    ImportancePtr m_importance;
+    Extras m_extras;
     Pairing m_pairing;
 };
 

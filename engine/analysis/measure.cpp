@@ -1,6 +1,7 @@
 #include "engine/analysis/measure.h"
 
 #include "engine/analysis/band_tally.h"
+#include "engine/analysis/delta.h"
 #include "engine/analysis/spread.h"
 #include "engine/analysis/tile_grid.h"
 #include "engine/analysis/unfolding.h"
@@ -28,6 +29,7 @@ CellMap mapGeometry(const TileGrid& grid, int side) {
 struct BandResult {
     std::optional<ReferenceBand> reference; ///< first pass only
     std::vector<CandidateBand> candidates;  ///< likewise
+    std::vector<Delta> deltas;              ///< likewise, one per side, if there is an adapter
     std::optional<Spread> spread;           ///< if every weight is counted
     std::vector<std::optional<Error>> failures;
 };
@@ -48,6 +50,8 @@ public:
         } catch (const Error& error) {
             m_importanceProblem = error.what();
         }
+        if (options.adapter != nullptr)
+            m_delta = openDelta(*options.adapter, subjects.size() > 1 ? subjects.front().operand : nullptr, pool, stop);
         m_sides.reserve(subjects.size());
         for (const Subject& subject : subjects) {
             auto [matrix, transform] = openUnfolded(*subject.operand, stop);
@@ -90,6 +94,7 @@ private:
         LargestErrors largest;
         Buffer<float> sample;
         Sums sums{};
+        Delta delta{};
         std::optional<Error> failure{};
     };
 
@@ -125,6 +130,11 @@ private:
                 result.candidates.emplace_back(band, codeCountOf(m_subjects[side]), m_map,
                                                m_options.resolution.largestErrors);
         }
+        if (isFirst && m_delta) {
+            sources.emplace_back(*m_delta, band, m_pool.slabBytes(m_sides.size()), *workspace, m_sides.size(),
+                                 &workspace->delta);
+            result.deltas.resize(m_sides.size());
+        }
         try {
             forEachTile(band, m_grid.tileRows(), m_stop,
                         [&](const Rect& rect) { readTile(rect, sources, *workspace, result); });
@@ -141,7 +151,10 @@ private:
         const Tile finiteReference =
             result.reference ? result.reference->add(reference, workspace.scratch[0].tile()) : Tile();
         offerTile(0, reference, workspace, result);
-        for (size_t side = 1; side < sources.size(); ++side) {
+        const DecodedTile delta = result.deltas.empty() ? DecodedTile() : sources.back().decode(rect, m_stop);
+        if (result.deltas.size() == 1)
+            sumDelta(delta, delta.values, delta.values, result.deltas.front());
+        for (size_t side = 1; side < m_sides.size(); ++side) {
             if (result.failures[side])
                 continue;
             try {
@@ -149,6 +162,8 @@ private:
                 if (result.reference)
                     result.candidates[side - 1].add(candidate, reference.values, finiteReference,
                                                     workspace.scratch[1].tile());
+                if (!result.deltas.empty())
+                    sumDelta(delta, reference.values, candidate.values, result.deltas[side]);
                 offerTile(side, candidate, workspace, result);
             } catch (const Error& error) {
                 result.failures[side] = error;
@@ -185,6 +200,8 @@ private:
             if (!m_sides[side].failure)
                 m_sides[side].failure = result.failures[side];
         }
+        for (size_t side = 0; side < result.deltas.size(); ++side)
+            m_sides[side].delta.merge(result.deltas[side]);
         if (result.spread)
             m_spread.merge(*result.spread);
         if (!result.reference)
@@ -212,6 +229,9 @@ private:
             entry.message = concat(side.failure ? "" : "in the reference, ", failure->what());
             return;
         }
+        entry.isRead = true;
+        if (side.delta.count > 0)
+            entry.delta = describeDelta(*m_options.adapter, side.delta);
         entry.codeCounts = side.stored.codes.counts();
         entry.nonFiniteValues = side.stored.nonFiniteValues;
         entry.detail.isExhaustive = m_streamsSpread || m_grid.samplesEveryWeight();
@@ -263,6 +283,7 @@ private:
     Spread m_spread;
     Importance m_importance;
     std::string m_importanceProblem;
+    MatrixPtr m_delta; ///< may be null
     std::vector<Side> m_sides;
 };
 
@@ -273,6 +294,7 @@ void measure(std::span<const Subject> subjects, const MeasureOptions& options, W
     if (elementCount(subjects.front().operand->shape().value()) == 0) {
         for (const Subject& candidate : subjects.subspan(1))
             candidate.entry->sums.emplace();
+        subjects.back().entry->isRead = true;
         return;
     }
     const auto failAll = [&](const Error& error) {

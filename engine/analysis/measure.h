@@ -14,6 +14,8 @@ struct MeasureOptions {
     std::function<Importance()> readImportance;
     /// Called from any thread with each share of the work that is done. The shares add up to 1, or less on failure.
     std::function<void(double share)> onProgress;
+    /// An adapter's change to the reference, or for a subject that stands alone, itself. May be null.
+    const Operand* adapter = nullptr;
 };
 
 /// An operand, and the entry that its results go to.

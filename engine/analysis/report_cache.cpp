@@ -45,19 +45,14 @@ ReportCache::ReportCache(const Comparison& comparison, bool exact, uint64_t limi
     const auto addFile = [&](const SourceFile& file) {
         add(file.path.string());
         add(textOf(file.stamp));
-        m_filesAreSettled &= isSettled(file.stamp);
+        m_isUsable &= isSettled(file.stamp);
     };
     add(concat(QUANTLOUPE_VERSION " ", textOf(programStamp()), " ", currentSimdTarget(), exact ? " exact" : "",
                comparison.reference() ? "" : " alone"));
-    for (const ModelPtr& model : comparison.models()) {
-        add("model");
-        for (const auto& file : model->checkpoint().files)
-            addFile(*file);
-        std::ranges::for_each(model->checkpoint().config.files, addFile);
-    }
-    add("importance");
-    if (comparison.importance())
-        addFile(comparison.importance()->source());
+    for (const ModelPtr& model : comparison.models())
+        add(concat("model ", model->checkpoint().files.size()));
+    std::ranges::for_each(comparison.files(), addFile);
+    m_isUsable &= comparison.extras().stored.empty();
     for (const Job& job : comparison.jobs())
         add(job.name);
     m_path = cacheFolder() / "reports" / (hash.result().toHex().toStdString() + ".json");
@@ -67,7 +62,7 @@ std::optional<Report> ReportCache::load() const {
     std::error_code missing;
     fs::last_write_time(m_path, fs::file_time_type::clock::now(), missing);
     try {
-        return fs::exists(m_path, missing) ? std::optional(importFile(m_path)) : std::nullopt;
+        return m_isUsable && fs::exists(m_path, missing) ? std::optional(importFile(m_path)) : std::nullopt;
     } catch (const Error&) {
         return std::nullopt;
     }
@@ -78,7 +73,7 @@ void ReportCache::store(const Report& report) const {
     const bool hasUnreadable = std::ranges::any_of(report.tensors, [](const RecordPtr& record) {
         return std::ranges::count(record->candidates, Status::Unreadable, &Entry::status) > 0;
     });
-    if (!m_filesAreSettled || !report.isComplete() || hasUnreadable)
+    if (!m_isUsable || !report.isComplete() || hasUnreadable)
         return;
     try {
         createFolder(m_path.parent_path());

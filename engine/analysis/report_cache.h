@@ -19,7 +19,7 @@ public:
 private:
     std::filesystem::path m_path;
     uint64_t m_limitBytes;
-    bool m_filesAreSettled = true;
+    bool m_isUsable = true;
 };
 
 } // namespace ql

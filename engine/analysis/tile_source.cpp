@@ -64,9 +64,12 @@ int64_t WorkspacePool::slabBytes(size_t matrices) const {
     return std::clamp(kBudgetBytes / m_threads / static_cast<int64_t>(matrices), kLeastSlabBytes, kMostSlabBytes);
 }
 
-TileSource::TileSource(const Matrix& matrix, const Rect& region, int64_t slabBytes, Workspace& workspace, size_t slot)
+TileSource::TileSource(const Matrix& matrix, const Rect& region, int64_t slabBytes, Workspace& workspace, size_t slot,
+                       Workspace::Target* target)
     : m_matrix(&matrix), m_region(region), m_reader(&workspace.reader), m_slab(&slabOf(workspace, slot)),
-      m_target(slot == 0 ? &workspace.reference : &workspace.candidate),
+      m_target(target != nullptr ? target
+               : slot == 0       ? &workspace.reference
+                                 : &workspace.candidate),
       m_slabRows(slabRowsFor(matrix, region, slabBytes)), m_loadedEndRow(region.row) {}
 
 DecodedTile TileSource::decode(const Rect& rect, const std::stop_token& stop) {

@@ -42,6 +42,7 @@ struct Workspace {
     /// Candidates take turns with one target, which so stays in the cache.
     Target reference;
     Target candidate;
+    Target delta;
     std::array<TileBuffer, 3> scratch;
 };
 
@@ -65,8 +66,9 @@ private:
 /// Decodes the tiles of one region of a matrix from top to bottom, reading a slab whenever it runs out of rows.
 class TileSource {
 public:
-    /// `slot` is 0 for the reference, and tells the candidates apart.
-    TileSource(const Matrix& matrix, const Rect& region, int64_t slabBytes, Workspace& workspace, size_t slot);
+    /// `slot` is 0 for the reference, and tells the others apart. Without a `target` they share the candidates'.
+    TileSource(const Matrix& matrix, const Rect& region, int64_t slabBytes, Workspace& workspace, size_t slot,
+               Workspace::Target* target = nullptr);
 
     /// The result lasts until the next call on the reference, or on any candidate.
     DecodedTile decode(const Rect& rect, const std::stop_token& stop);

@@ -1,9 +1,9 @@
 #include "engine/analysis/unfolding.h"
 
-#include "engine/analysis/read_values.h"
 #include "engine/analysis/tile_source.h"
 #include "engine/core/text.h"
 #include "engine/matrix/held.h"
+#include "engine/matrix/patch.h"
 #include "engine/matrix/scaled.h"
 #include "engine/matrix/transposed.h"
 #include "engine/pairing/folds.h"
@@ -28,7 +28,7 @@ constexpr int64_t kBandRows = 2048;
 constexpr int64_t kSlabBytes = int64_t{8} << 20;
 
 std::vector<float> readVector(const Operand& operand, const std::stop_token& stop) {
-    return readValues(*operand.open(), stop);
+    return readValues(operand.open(), stop);
 }
 
 enum class Lines : uint8_t { Outputs, Inputs };

@@ -118,7 +118,9 @@ Checkpoint openCheckpoint(const std::filesystem::path& path) {
     const bool isGguf = checkpoint.container == Container::Gguf;
     if (isGguf)
         checkGguf(location, ofHeaders, checkpoint);
-    checkpoint.config = isGguf ? configOfGguf(location.folder, ofHeaders) : readModelConfig(location.folder);
+    checkpoint.config = isGguf                                                ? configOfGguf(location.folder, ofHeaders)
+                        : location.files.front().starts_with("adapter_model") ? readAdapterConfig(location.folder)
+                                                                              : readModelConfig(location.folder);
     checkpoint.config.notes.insert(checkpoint.config.notes.end(), notes.begin(), notes.end());
     if (const auto index = location.folder / location.index; !location.index.empty())
         checkpoint.config.files.push_back({index, location.index, SystemFile(index, index.string()).stamp()});

@@ -36,6 +36,20 @@ const DTypeInfo& describe(DType type) {
     return kTypes[static_cast<size_t>(type)];
 }
 
+int mantissaBitsOf(DType type) {
+    switch (type) {
+    case DType::F8E5M2:
+    case DType::F8E5M2Fnuz: return 2;
+    case DType::F8E4M3:
+    case DType::F8E4M3Fnuz: return 3;
+    case DType::BF16: return 7;
+    case DType::F16: return 10;
+    case DType::F32: return 23;
+    case DType::F64: return 52;
+    default: return 0;
+    }
+}
+
 const DTypeInfo* findDType(std::string_view name) {
     const auto* found =
         std::ranges::find(kTypes, name, name.starts_with("torch.") ? &DTypeInfo::torchName : &DTypeInfo::name);

@@ -35,6 +35,8 @@ struct DTypeInfo {
 };
 
 const DTypeInfo& describe(DType type);
+/// 0 for a type that is no float.
+int mantissaBitsOf(DType type);
 /// By either spelling. Null for a name that is not a plain type of whole bytes.
 const DTypeInfo* findDType(std::string_view name);
 

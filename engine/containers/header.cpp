@@ -26,7 +26,7 @@ std::string explainForeignFile(std::string_view start) {
         return "is an old GGML file, from before GGUF; convert the model again";
     if (lowerCase(start).starts_with("<!doctype") || start.starts_with("<html"))
         return "is a web page, not the weights; download the file itself";
-    return "unknown format: it is not safetensors, GGUF or a PyTorch checkpoint";
+    return concat("unknown format: it is not a file that Quantloupe knows. ", kWhatOpens);
 }
 
 } // namespace

@@ -7,6 +7,11 @@ namespace ql {
 
 enum class Container : uint8_t { Safetensors, Gguf, Torch, Manifest };
 
+constexpr std::string_view kWhatOpens = "It opens models and adapters (safetensors, GGUF, PyTorch, a trellis "
+                                        "manifest), importance matrices, its own reports, "
+                                        "tensor CSVs with a parameter column, llama.cpp's convert and quantize logs, "
+                                        "LoRA merge reports and quantization configs";
+
 /// What one container file says of itself.
 struct Header {
     Container container = Container::Safetensors;

@@ -105,7 +105,7 @@ bool isAccessory(const fs::path& path) {
 
 /// One index or file for each model in the folder. Safetensors come first, then GGUF, then PyTorch.
 std::vector<std::string> modelsIn(const fs::path& folder) {
-    for (const std::string_view suffix : {".safetensors", ".gguf", ".bin", ".pt", ".pth", ".ckpt"}) {
+    for (const std::string_view suffix : kWeightSuffixes) {
         std::map<std::string, std::string> models;
         for (const std::string& index : namesIn(folder, concat(suffix, kIndex)))
             models.emplace(withoutSuffix(index, kIndex), index);
@@ -209,7 +209,8 @@ Location locate(const fs::path& given) {
         findFilesOfIndex(location, name);
     else
         findFilesAround(location, file);
-    if (name.stem() != "model" && !isUsualName(name) && (!meansFolder || name.extension() == ".gguf"))
+    if (name.stem() != "model" && name.stem() != "adapter_model" && !isUsualName(name) &&
+        (!meansFolder || name.extension() == ".gguf"))
         location.label = name.stem().string();
     return location;
 }

@@ -9,6 +9,10 @@
 
 namespace ql {
 
+/// In the order in which a folder's files are preferred.
+constexpr auto kWeightSuffixes =
+    std::to_array<std::string_view>({".safetensors", ".gguf", ".bin", ".pt", ".pth", ".ckpt"});
+
 /// The files that make up one model.
 struct Location {
     std::filesystem::path folder; ///< absolute

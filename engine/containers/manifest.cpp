@@ -34,9 +34,11 @@ std::shared_ptr<const Manifest> Manifest::find(const std::filesystem::path& fold
     if (!std::filesystem::is_regular_file(path))
         return nullptr;
     auto root = std::make_shared<Json>(parseJson(readWholeFile(path, kMaxManifestBytes), path.string()));
-    if (!root->is_object() || std::none_of(root->begin(), root->end(), isArray))
-        return nullptr;
-    return std::make_shared<Manifest>(Manifest{std::move(root)});
+    return recognizes(*root) ? std::make_shared<Manifest>(Manifest{std::move(root)}) : nullptr;
+}
+
+bool Manifest::recognizes(const Json& root) {
+    return root.is_object() && std::any_of(root.begin(), root.end(), isArray);
 }
 
 std::map<std::string, std::vector<std::string>> Manifest::arraysByFile() const {

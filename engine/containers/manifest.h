@@ -15,6 +15,8 @@ public:
     /// Null if the folder has no manifest.json, or that is some other program's. Throws Error if it does not parse.
     static std::shared_ptr<const Manifest> find(const std::filesystem::path& folder);
 
+    static bool recognizes(const Json& root);
+
     /// The names of each file's arrays.
     [[nodiscard]] std::map<std::string, std::vector<std::string>> arraysByFile() const;
     /// Throws Error if the file cannot be opened; a bad entry costs that tensor only.

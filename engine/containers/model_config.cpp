@@ -136,6 +136,16 @@ ModelConfig readModelConfig(const fs::path& folder) {
     return config;
 }
 
+ModelConfig readAdapterConfig(const fs::path& folder) {
+    ModelConfig config;
+    const fs::path path = folder / "adapter_config.json";
+    config.adapterText = readIfPresent(path, config).value_or("{}");
+    const Json root = parseJson(config.adapterText, path.string());
+    config.baseModel = textOf(member(root, "base_model_name_or_path")).value_or("");
+    addMetadata(root, "", config.metadata);
+    return config;
+}
+
 ModelConfig configOfText(const std::string& text, const fs::path& path) {
     ModelConfig config;
     const Json root = parseJson(text, path.string());

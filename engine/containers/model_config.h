@@ -19,6 +19,9 @@ struct ModelConfig {
     std::vector<std::string> dynamicKeys;
     std::shared_ptr<const Json> quantization;
 
+    /// PEFT's adapter_config.json, if the weights are its adapter.
+    std::string adapterText;
+
     Metadata metadata;
     std::vector<std::string> notes;
     /// Every file that was read.
@@ -34,6 +37,9 @@ struct ModelConfig {
 
 /// Throws Error for a config that does not parse: decoding without it could give wrong numbers.
 ModelConfig readModelConfig(const std::filesystem::path& folder);
+
+/// The same for PEFT's adapter_model files, which a model's config beside them does not describe.
+ModelConfig readAdapterConfig(const std::filesystem::path& folder);
 
 /// A model's config.json, or its quantization config by itself. `path` is for messages.
 ModelConfig configOfText(const std::string& text, const std::filesystem::path& path);

@@ -11,7 +11,11 @@ namespace ql {
 /// The one error type of the engine. Its message reads "file: tensor: cause", leaving out what does not apply.
 class Error : public std::runtime_error {
 public:
-    enum class Kind : uint8_t { Unreadable, Unsupported };
+    enum class Kind : uint8_t {
+        Unreadable,
+        Unsupported,
+        Incomplete ///< unreadable, because a tensor that belongs to it is missing
+    };
 
     Error(std::string_view file, std::string_view tensor, std::string_view cause, Kind kind = Kind::Unreadable)
         : std::runtime_error(prefix(file) + prefix(tensor) + std::string(cause)), m_kind(kind) {}

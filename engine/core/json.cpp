@@ -129,6 +129,10 @@ std::optional<int64_t> integerOf(const Json& value) {
                : std::nullopt;
 }
 
+std::optional<double> numberOf(const Json& value) {
+    return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
+}
+
 std::optional<bool> flagOf(const Json& value) {
     return value.is_boolean() ? std::optional(value.get<bool>()) : std::nullopt;
 }

@@ -24,6 +24,12 @@ struct NameTables {
     Pattern routers;
     /// Tensors whose first dimension counts experts.
     Pattern banks;
+    /// Buffers that a loader computes, and what quantizers store about activations.
+    Pattern notWeights;
+    /// What llama.cpp's converter leaves out, or puts into a file of its own.
+    Pattern outsideGguf;
+    /// Masks and bounds.
+    Pattern mayBeInfinite;
     /// Layers that are stored as [inputs, outputs].
     std::vector<std::string> conv1dModels;
     Pattern conv1dLayers;

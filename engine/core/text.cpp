@@ -94,6 +94,12 @@ std::string lowerCase(std::string_view text) {
     return lower;
 }
 
+std::optional<double> parseNumber(std::string_view text) {
+    double value = 0;
+    const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), value);
+    return problem == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+}
+
 std::optional<int> parseIndex(std::string_view text) {
     int value = 0;
     const auto [end, error] = std::from_chars(text.begin(), text.end(), value);

@@ -59,6 +59,8 @@ inline std::string_view withoutSuffix(std::string_view text, std::string_view su
 }
 /// The whole of `text` as a number from 0 to INT_MAX.
 std::optional<int> parseIndex(std::string_view text);
+/// The whole of `text` as a number with a decimal point, or as "inf" or "nan".
+std::optional<double> parseNumber(std::string_view text);
 /// Orders runs of digits by value, so that layers.2 comes before layers.10.
 bool naturalLess(std::string_view left, std::string_view right);
 /// Replaces control characters, so that a name from a file cannot steer a terminal or break a line.

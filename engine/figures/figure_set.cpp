@@ -7,8 +7,7 @@
 namespace ql {
 
 std::vector<Figure> standardFigures(const Report& report, const std::vector<size_t>& candidates, const Metric& chosen) {
-    const bool canShowChosen = report.reference || chosen.measures == Metric::Measures::Size;
-    const FigureOptions options{candidates, canShowChosen ? &chosen : &metric("bits_per_weight")};
+    const FigureOptions options{candidates, offers(report, chosen) ? &chosen : &usualMetricAlone(report)};
     std::vector<Figure> figures{overviewFigure(report, options), storageFigure(report, options)};
     if (report.reference) {
         figures.push_back(depthFigure(report, options));

@@ -104,6 +104,8 @@ std::vector<MapSource> mapSources(const TensorSubject& subject, MapQuantity quan
 
 bool canMap(const TensorSubject& subject, const MapSource& source) {
     const Entry& entry = entryOfSide(subject, source.side);
+    if (entry.isImported || (source.minusSide && entryOfSide(subject, *source.minusSide).isImported))
+        return false;
     if (source.minusSide)
         return entry.status == Status::Ok && entryOfSide(subject, *source.minusSide).status == Status::Ok;
     return entry.storage && !isFailure(entry.status);
@@ -134,6 +136,8 @@ std::string whyNoError(const Report& report, const Entry& entry) {
     if (isFailure(entry.status))
         return concat("This tensor is ",
                       entry.status == Status::ShapeMismatch ? "of another shape" : statusName(entry.status), ".");
+    if (entry.isImported && !entry.isRead && entry.status == Status::Ok && !Totals(entry).isExact())
+        return "The imported file does not hold this.";
     if (!report.reference)
         return "Add a second model to see errors.";
     if (entry.status == Status::OnlyInCandidate)
@@ -155,7 +159,10 @@ Figure valuesFigure(const TensorSubject& subject, bool isLog) {
     }
     addCandidates(subject, panel,
                   [](const Entry& entry) { return densityOf(entry.detail.values, Series::Style::Steps); });
-    Figure figure = finish(figureOf(subject, "weights", "Weights", "No weights have been read."), std::move(panel));
+    Figure figure = finish(figureOf(subject, "weights", "Weights",
+                                    subject.report.importedFrom.empty() ? "No weights have been read."
+                                                                        : "The imported file does not hold this."),
+                           std::move(panel));
     // Quantizing puts a spike at exactly 0, which would flatten all else. It may run off the top.
     for (Panel& shown : figure.panels) {
         double tallest = 0;
@@ -243,8 +250,9 @@ Figure mapFigure(const TensorSubject& subject, const MapOptions& options) {
     const std::string what = !sources.front().minusSide       ? "weight"
                              : sources.front().minusSide == 0 ? errorWord(subject.report)
                                                               : "difference";
-    Figure figure =
-        figureOf(subject, "tensor-map", capitalized(what) + " map", "This tensor has no weights that can be read.");
+    Figure figure = figureOf(subject, "tensor-map", capitalized(what) + " map",
+                             subject.report.importedFrom.empty() ? "This tensor has no weights that can be read."
+                                                                 : "The imported file holds no map.");
     const Extent extent = subject.record.shape ? matrixExtent(*subject.record.shape) : Extent();
     const std::vector<std::string> labels = subject.report.labels();
     for (size_t i = 0; i < sources.size() && extent.area() > 0; ++i) {

@@ -31,7 +31,8 @@ const StoredTensor* Layer::find(std::string_view suffix) {
 const StoredTensor& Layer::need(std::string_view suffix) {
     if (const StoredTensor* tensor = find(suffix))
         return *tensor;
-    throw Error(m_weight.parts.front()->file->name, m_weight.name, concat("its ", suffix, " tensor is missing"));
+    throw Error(m_weight.parts.front()->file->name, m_weight.name, concat("its ", suffix, " tensor is missing"),
+                Error::Kind::Incomplete);
 }
 
 void Layer::refuseLeftovers() const {
@@ -63,7 +64,7 @@ std::vector<std::string_view> Claims::layersWith(std::initializer_list<std::stri
 void Claims::add(std::string name, const std::vector<const StoredTensor*>& parts,
                  const std::function<void(Weight&)>& describe) {
     constexpr int64_t kMaxCols = 1 << 22;
-    Weight& weight = m_weights.emplace_back();
+    Weight& weight = m_claimed.weights.emplace_back();
     weight.name = std::move(name);
     for (const StoredTensor* part : parts) {
         if (part == nullptr)

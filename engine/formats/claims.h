@@ -27,6 +27,12 @@ private:
     std::vector<bool> m_isKnown;
 };
 
+struct Claimed {
+    std::vector<Weight> weights;
+    /// They change or replace the tensors of another model.
+    bool isAdapter = false;
+};
+
 /// Hands each stored tensor of a checkpoint to the first format that claims it.
 class Claims {
 public:
@@ -49,7 +55,9 @@ public:
     /// Claims a tensor that is part of no weight.
     void drop(const StoredTensor& tensor) { m_taken[indexOf(tensor)] = true; }
 
-    std::vector<Weight> takeWeights() { return std::move(m_weights); }
+    void markAsAdapter() { m_claimed.isAdapter = true; }
+
+    Claimed take() { return std::move(m_claimed); }
 
 private:
     [[nodiscard]] size_t indexOf(const StoredTensor& tensor) const {
@@ -58,7 +66,7 @@ private:
 
     const Checkpoint& m_checkpoint;
     std::vector<bool> m_taken;
-    std::vector<Weight> m_weights;
+    Claimed m_claimed;
 };
 
 } // namespace ql

@@ -2,6 +2,7 @@
 
 // Each format has a file of its own, and a line here. The first to claim a tensor has it.
 #define QL_FORMATS(FORMAT)                                                                                             \
+    FORMAT(claimLora)                                                                                                  \
     FORMAT(claimGgml)                                                                                                  \
     FORMAT(claimTrellisManifest)                                                                                       \
     FORMAT(claimComfy)                                                                                                 \
@@ -22,11 +23,11 @@ namespace ql {
 #define QL_DECLARE(claim) void claim(Claims& claims);
 QL_FORMATS(QL_DECLARE)
 
-std::vector<Weight> claimWeights(const Checkpoint& checkpoint) {
+Claimed claimWeights(const Checkpoint& checkpoint) {
     Claims claims(checkpoint);
 #define QL_CALL(claim) claim(claims);
     QL_FORMATS(QL_CALL)
-    return claims.takeWeights();
+    return claims.take();
 }
 
 } // namespace ql

@@ -5,6 +5,6 @@
 namespace ql {
 
 /// Offers a checkpoint to every format. The weights point into it.
-std::vector<Weight> claimWeights(const Checkpoint& checkpoint);
+Claimed claimWeights(const Checkpoint& checkpoint);
 
 } // namespace ql

@@ -233,7 +233,7 @@ void describeLayer(const Parts& parts, const ModelConfig& config, const GroupSiz
     for (const auto& [part, name] :
          {std::pair{parts.codes, "qweight"}, {parts.zeros, "qzeros"}, {parts.scales, "scales"}}) {
         if (part == nullptr)
-            throw weight.parts.front()->error(concat("its ", name, " tensor is missing"));
+            throw weight.parts.front()->error(concat("its ", name, " tensor is missing"), Error::Kind::Incomplete);
     }
     const ZeroPoints zeroPoints = zeroPointsOf(config, parts);
     checkTypes(parts);

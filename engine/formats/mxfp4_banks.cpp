@@ -18,7 +18,7 @@ void claimMxfp4Banks(Claims& claims) {
         claims.add(bank, {&codes, scales}, [&](Weight& weight) {
             weight.scheme.quantized = true;
             if (scales == nullptr)
-                throw codes.error("its _scales tensor is missing");
+                throw codes.error("its _scales tensor is missing", Error::Kind::Incomplete);
             const Shape& blocks = codes.shape;
             if (blocks.size() != 4 || blocks[3] != kMxfp4.block / 2)
                 throw codes.error(concat("blocks of ", shapeText(blocks), " are not a bank of MXFP4 experts"));

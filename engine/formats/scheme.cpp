@@ -49,7 +49,9 @@ Scheme Scheme::ofFloat4(std::string name, int64_t groupSize) {
 }
 
 Scheme Scheme::ofFloat8(std::string name, DType type, std::optional<int64_t> groupSize) {
-    return ofFloat(std::move(name), 8, Float8::of(type).largest, groupSize);
+    Scheme scheme = ofFloat(std::move(name), 8, Float8::of(type).largest, groupSize);
+    scheme.mantissaBits = mantissaBitsOf(type);
+    return scheme;
 }
 
 } // namespace ql

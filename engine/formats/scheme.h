@@ -16,8 +16,12 @@ struct Scheme {
     bool quantized = false;
     /// Of a code or a plain value, without scales. 0 if unknown.
     int bits = 0;
+    /// Of a floating-point value or code of 8 bits or more, whose error is relative to itself. 0 for a grid.
+    int mantissaBits = 0;
     /// Inputs that share a scale.
     std::optional<int64_t> groupSize;
+    /// The same where no config speaks of groups; 0 if it does.
+    int64_t blockLength = 0;
     /// The family says all, so that name() adds neither width nor group.
     bool isFixed = true;
     /// How many different codes there are; 0 if codes have no meaning. Decoders count them from 0.

@@ -33,6 +33,7 @@ void Weight::bePlain() {
     shape = tensor.shape;
     scheme.family = lowerCase(describe(tensor.dtype).name);
     scheme.bits = 8 * describe(tensor.dtype).bytes;
+    scheme.mantissaBits = mantissaBitsOf(tensor.dtype);
     open = [](const Weight& self, Extent extent) { return plainMatrix(*self.parts.front(), extent); };
 }
 

@@ -7,6 +7,16 @@
 
 namespace ql {
 
+/// How an adapter changes a tensor.
+struct Adaptation {
+    int64_t rank = 0; ///< 0 for a change that is stored whole
+    double alpha = 0;
+    double scale = 1;
+    /// DoRA: the length that each row, or column, has after the change.
+    const StoredTensor* magnitudes = nullptr;
+    bool hasMagnitudePerColumn = false;
+};
+
 /// One tensor of the original model, however many stored tensors hold it.
 struct Weight {
     std::string name;
@@ -21,6 +31,8 @@ struct Weight {
     std::vector<std::string_view> undone;
     /// The stored tensors, codes first.
     std::vector<const StoredTensor*> parts;
+    /// Set if its values are what an adapter adds to the tensor of its name.
+    std::shared_ptr<const Adaptation> adaptation;
     /// Why it cannot be decoded.
     std::optional<Error> problem;
     /// Makes the decoder, which lives no longer than a job. The extent may cut a tensor of any rank into rows; for a

@@ -40,7 +40,10 @@ void adoptDeclaredGroupSize(Weight& weight, const DeclaredScheme& declared) {
 } // namespace
 
 Model::Model(const std::filesystem::path& path)
-    : m_checkpoint(openCheckpoint(path)), m_weights(claimWeights(m_checkpoint)), m_notes(m_checkpoint.config.notes) {
+    : m_checkpoint(openCheckpoint(path)), m_notes(m_checkpoint.config.notes) {
+    Claimed claimed = claimWeights(m_checkpoint);
+    m_weights = std::move(claimed.weights);
+    m_isAdapter = claimed.isAdapter;
     std::ranges::stable_sort(m_weights, naturalLess, &Weight::name);
     refuseRepeatedNames();
     resolveConfig();

@@ -20,6 +20,7 @@ public:
     [[nodiscard]] const Overrides& overrides() const { return m_overrides; }
     [[nodiscard]] const std::vector<std::string>& notes() const { return m_notes; }
     [[nodiscard]] bool isQuantized() const;
+    [[nodiscard]] bool isAdapter() const { return m_isAdapter; }
     [[nodiscard]] bool isGguf() const { return m_checkpoint.container == Container::Gguf; }
 
 private:
@@ -29,6 +30,7 @@ private:
 
     Checkpoint m_checkpoint;
     std::vector<Weight> m_weights;
+    bool m_isAdapter = false;
     Overrides m_overrides;
     std::vector<std::string> m_notes;
 };

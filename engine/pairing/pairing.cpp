@@ -122,9 +122,13 @@ private:
 Pairing pairModels(const Model* reference, const std::vector<ModelPtr>& candidates) {
     if (reference == nullptr) {
         Pairing alone{.notes = {""}};
-        for (Unit& unit : unitsOf(*candidates.at(0)))
-            judgeAlone(
-                alone.jobs.emplace_back(Job{std::move(unit.name), {}, {std::move(unit.operand)}}).candidates.front());
+        for (Unit& unit : unitsOf(*candidates.at(0))) {
+            Job& job = alone.jobs.emplace_back(Job{std::move(unit.name), {}, {std::move(unit.operand)}});
+            judgeAlone(job.candidates.front());
+            if (job.candidates.front().weight->adaptation)
+                job.adapter = std::make_shared<Operand>(job.candidates.front());
+        }
+        alone.referenceTensors = alone.jobs.size();
         return alone;
     }
     JobList jobs(*reference, candidates.size());

@@ -18,6 +18,8 @@ struct Job {
     std::vector<Operand> candidates;
     /// Null without an entry in an importance matrix. Throws Error.
     std::function<Importance()> readImportance;
+    /// An adapter's change or replacement of the tensor; may be null.
+    std::shared_ptr<const Operand> adapter;
 };
 
 struct Pairing {

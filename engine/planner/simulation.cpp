@@ -1,8 +1,8 @@
 #include "engine/planner/simulation.h"
 
-#include "engine/analysis/read_values.h"
 #include "engine/analysis/tile_source.h"
 #include "engine/core/text.h"
+#include "engine/matrix/patch.h"
 #include "engine/matrix/transposed.h"
 #include "engine/planner/sensitivity.h"
 
@@ -82,7 +82,7 @@ PlanSpacePtr Simulation::run(int threads, const std::stop_token& stop) {
             task.layer->errors[type].merge(task.errors[type]);
     }
     const std::vector<float> finalGains =
-        m_space.finalNorm.isDecodable() ? readValues(*m_space.finalNorm.open(), stop) : std::vector<float>();
+        m_space.finalNorm.isDecodable() ? readValues(m_space.finalNorm.open(), stop) : std::vector<float>();
     for (PlanLayer& layer : m_space.layers) {
         layer.signal = std::exchange(layer.errors.back(), {});
         if (!std::isfinite(layer.signal.squared + layer.signal.weighted)) {

@@ -32,10 +32,6 @@ Column ofStorage(std::string_view id, std::string title, std::string_view defini
             }};
 }
 
-Column reserved(std::string_view id) {
-    return {id, std::string(id), {}, nullptr, nullptr};
-}
-
 Cell codeShares(const TensorRecord& /*record*/, const Entry& entry) {
     const auto total = static_cast<double>(Totals(entry).codes);
     std::vector<std::string> shares;
@@ -60,11 +56,13 @@ std::vector<Column> makeColumns() {
             "reference_dtype", "Reference dtype", "The dtype in the reference's file.",
             [](Record r, const Entry&) { return r.reference.storage ? Cell(r.reference.storage->dtype) : Cell(); }),
         ofStorage("candidate_dtype", "Candidate dtype", "The dtype after decoding.",
-                  [](const Storage& s) -> Cell { return s.quantized ? "torch.float32" : s.dtype; }),
+                  [](const Storage& s) -> Cell {
+                      return !s.decodedDtype.empty() ? s.decodedDtype : s.quantized ? "torch.float32" : s.dtype;
+                  }),
         ofStorage("storage_dtype", "Storage dtype", "The dtype of the codes or values on disk.",
                   [](const Storage& s) -> Cell { return s.dtype; }),
         ofRecord("elements", "Weights", "The number of weights.",
-                 [](Record r, const Entry&) { return r.shape ? Cell(elementCount(*r.shape)) : Cell(); }),
+                 [](Record r, const Entry&) { return r.shape || r.elements() > 0 ? Cell(r.elements()) : Cell(); }),
         ofMetric("mae"),
         ofMetric("rmse"),
         ofMetric("mean_signed_error"),
@@ -94,19 +92,21 @@ std::vector<Column> makeColumns() {
         ofStorage("storage_format", "Format", "How the tensor is stored, from its own shapes.",
                   [](const Storage& s) -> Cell { return s.format; }),
         ofStorage("stored_bytes", "Stored size", metric("stored_bytes").definition,
-                  [](const Storage& s) -> Cell { return static_cast<int64_t>(s.bytes); }),
+                  [](const Storage& s) {
+                      return s.bytes == 0 && s.weights > 0 ? Cell() : Cell(static_cast<int64_t>(s.bytes));
+                  }),
         ofMetric("bits_per_weight"),
         ofRecord("transform", "Transform", "What was undone to pair the tensor.",
                  [](Record, const Entry& e) -> Cell { return e.transform; }),
         ofMetric("saturation_rate"),
         ofRecord("code_histogram", "Code shares", "The share of each code, lowest first.", codeShares),
         ofMetric("weighted_relative_squared_error"),
-        reserved("lora_rank"),
-        reserved("lora_alpha"),
-        reserved("lora_scale"),
-        reserved("delta_max_abs"),
-        reserved("delta_mean_abs"),
-        reserved("delta_retained"),
+        ofMetric("lora_rank"),
+        ofMetric("lora_alpha"),
+        ofMetric("lora_scale"),
+        ofMetric("delta_max_abs"),
+        ofMetric("delta_mean_abs"),
+        ofMetric("delta_retained"),
     };
 }
 

@@ -24,7 +24,6 @@ struct Column {
     std::string title;
     std::string_view definition;
     const Metric* metric = nullptr;
-    /// Null for a column that is reserved and always empty.
     std::function<Cell(const Report&, TableRow)> cell;
 };
 

@@ -68,7 +68,7 @@ struct Detail {
     bool operator==(const Detail&) const = default;
 };
 
-/// How fine a Detail is. All zero for none.
+/// How fine a Detail is. 0 leaves a part out.
 struct Resolution {
     int mapSide = 0;
     int profileBins = 0;
@@ -84,7 +84,7 @@ struct Resolution {
             if (tensors * (2 * side * side + 25 * side + 32) <= kBudgetValues)
                 return resolution;
         }
-        return {};
+        return {.largestErrors = 1}; // findings need it
     }
     /// For the one tensor that is open in the window.
     static constexpr Resolution full() { return {256, 1 << 15, 160, 24}; }

@@ -54,6 +54,18 @@ Value weightedError(const Totals& t) {
                                                : std::nullopt;
 }
 
+Value settingOf(const Totals& t, double value) {
+    return t.delta.rank > 0 ? Value(value) : std::nullopt;
+}
+
+Value ofDelta(const Totals& t, double value) {
+    return t.delta.count > 0 ? Value(value) : std::nullopt;
+}
+
+Value retained(const Totals& t) {
+    return t.sums.count > 0 && t.delta.squared != 0 ? Value(t.delta.dot / t.delta.squared) : std::nullopt;
+}
+
 uint64_t countOf(const Entry& entry, std::vector<int> Storage::* codes) {
     if (!entry.storage || ((*entry.storage).*codes).empty())
         return entry.codeCounts.front() + entry.codeCounts.back();
@@ -109,6 +121,19 @@ constexpr auto kMetrics = std::to_array<Metric>({
      }},
     {"stored_bytes", "Stored size", "bytes", "Bytes on disk, with scales, zero points and indices.", Measures::Size,
      Log, WhenHigher, [](const Totals& t) -> Value { return static_cast<double>(t.storedBytes); }},
+    {"delta_retained", "Delta retained", "",
+     "How much of the adapter's change the candidate has: 1 is all, 0 none and 2 twice. It needs an adapter.",
+     Measures::Adapter, Linear, WhenFarFromOne, retained},
+    {"delta_mean_abs", "Mean |delta|", "", "The mean size of the adapter's change to a weight.", Measures::Adapter, Log,
+     WhenHigher, [](const Totals& t) { return ofDelta(t, t.delta.absolute / static_cast<double>(t.delta.count)); }},
+    {"delta_max_abs", "Max |delta|", "", "The adapter's largest change to a weight.", Measures::Adapter, Log,
+     WhenHigher, [](const Totals& t) { return ofDelta(t, t.delta.peak); }},
+    {"lora_rank", "LoRA rank", "", "The rank of the adapter's change.", Measures::Adapter, Linear, WhenHigher,
+     [](const Totals& t) { return settingOf(t, static_cast<double>(t.delta.rank)); }},
+    {"lora_alpha", "LoRA alpha", "", "The adapter's alpha for this module.", Measures::Adapter, Linear, WhenHigher,
+     [](const Totals& t) { return settingOf(t, t.delta.alpha); }},
+    {"lora_scale", "LoRA scale", "", "Alpha over the rank, or over its root for rsLoRA.", Measures::Adapter, Linear,
+     WhenHigher, [](const Totals& t) { return settingOf(t, t.delta.scale); }},
     {"sum_abs_error", "Sum |error|", "", "The sum of absolute errors. It adds up across tensors.", Measures::Error, Log,
      WhenHigher, [](const Totals& t) -> Value { return t.sums.absError; }},
     {"sum_squared_error", "Error energy", "", "The sum of squared errors. It adds up across tensors.", Measures::Error,
@@ -127,7 +152,9 @@ constexpr auto kMetrics = std::to_array<Metric>({
 } // namespace
 
 void Totals::add(const Entry& entry) {
-    ++tensors;
+    stated = ++tensors == 1 ? &entry.stated : nullptr;
+    if (entry.delta)
+        delta.merge(*entry.delta);
     if (entry.sums)
         sums.merge(*entry.sums);
     if (entry.absErrorPercentiles) {
@@ -149,9 +176,15 @@ void Totals::add(const Entry& entry) {
 }
 
 std::optional<double> Metric::of(const Totals& totals) const {
+    if (totals.stated != nullptr) {
+        for (const auto& [own, value] : *totals.stated) {
+            if (own == id)
+                return value;
+        }
+    }
     const bool hasData = measures == Measures::Codes  ? totals.codes > 0
-                         : measures == Measures::Size ? totals.storedWeights > 0
-                                                      : totals.sums.count > 0;
+                         : measures == Measures::Size ? totals.storedWeights > 0 && totals.storedBytes > 0
+                                                      : measures == Measures::Adapter || totals.sums.count > 0;
     if (!hasData)
         return std::nullopt;
     return measures == Measures::Error && totals.sums.nonFiniteErrors > 0 ? std::nan("") : formula(totals);
@@ -160,6 +193,8 @@ std::optional<double> Metric::of(const Totals& totals) const {
 double Metric::badness(double value) const {
     if (std::isnan(value))
         return kInfinity;
+    if (worse == WhenFarFromOne)
+        return std::abs(value - 1);
     return scale == Signed ? std::abs(value) : worse == WhenHigher ? value : -value;
 }
 
@@ -186,6 +221,22 @@ std::span<const Metric> allMetrics() {
 const Metric* findMetric(std::string_view id) {
     const auto* found = std::ranges::find(kMetrics, id, &Metric::id);
     return found == kMetrics.end() ? nullptr : found;
+}
+
+bool offers(const Report& report, const Metric& metric) {
+    if (report.reference || metric.measures == Measures::Size)
+        return true;
+    return std::ranges::any_of(report.tensors, [&](const RecordPtr& record) {
+        const Entry& entry = record->candidates.front();
+        return metric.measures == Measures::Codes
+                   ? !entry.codeCounts.empty()
+                   : metric.measures == Measures::Adapter && entry.delta && metric.worse != WhenFarFromOne;
+    });
+}
+
+const Metric& usualMetricAlone(const Report& report) {
+    return metric(!report.candidates.empty() && report.candidates.front().isAdapter ? "delta_mean_abs"
+                                                                                    : "bits_per_weight");
 }
 
 const Metric& metric(std::string_view id) {

@@ -12,6 +12,9 @@ struct Totals {
     Sums sums;
     /// Percentiles do not add up; a group has those of its worst member.
     std::optional<Percentiles> absErrorPercentiles;
+    Delta delta;
+    /// Those of an imported entry; null for a group.
+    const std::vector<std::pair<std::string, double>>* stated = nullptr;
     uint64_t storedBytes = 0;
     int64_t storedWeights = 0;
     int64_t quantizedWeights = 0;
@@ -27,8 +30,8 @@ struct Totals {
 
 struct Metric {
     enum class Scale : uint8_t { Linear, Log, Signed };
-    enum class Worse : uint8_t { WhenHigher, WhenLower };
-    enum class Measures : uint8_t { Error, Energy, Codes, Size };
+    enum class Worse : uint8_t { WhenHigher, WhenLower, WhenFarFromOne };
+    enum class Measures : uint8_t { Error, Energy, Codes, Size, Adapter };
 
     std::string_view id; ///< the CSV column
     std::string_view title;
@@ -55,6 +58,10 @@ std::span<const Metric> allMetrics();
 const Metric* findMetric(std::string_view id);
 /// For ids that are known to exist.
 const Metric& metric(std::string_view id);
+/// False if the report is of a kind that never holds it.
+bool offers(const Report& report, const Metric& metric);
+/// What to show of a report that has no reference.
+const Metric& usualMetricAlone(const Report& report);
 inline const Metric& defaultMetric() {
     return metric("snr_db");
 }

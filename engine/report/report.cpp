@@ -29,6 +29,36 @@ void Sums::merge(const Sums& other) {
     nonFiniteErrors += other.nonFiniteErrors;
 }
 
+void Delta::merge(const Delta& other) {
+    if (*this == Delta()) {
+        *this = other;
+        return;
+    }
+    rank = rank == other.rank && alpha == other.alpha ? rank : 0;
+    count += other.count;
+    absolute += other.absolute;
+    squared += other.squared;
+    peak = std::max(peak, other.peak);
+    dot += other.dot;
+}
+
+int64_t TensorRecord::elements() const {
+    int64_t count = shape ? elementCount(*shape) : 0;
+    for (const Entry& entry : candidates)
+        count = count == 0 && entry.storage ? entry.storage->weights : count;
+    return count;
+}
+
+bool TensorRecord::isMatrix() const {
+    if (shape)
+        return squeezed(*shape).size() >= 2;
+    // An import may give only the number of weights.
+    constexpr int64_t kLongestVector = 65536;
+    return elements() == 0 || elements() > kLongestVector || std::ranges::any_of(candidates, [](const Entry& entry) {
+               return entry.storage && entry.storage->quantized;
+           });
+}
+
 std::vector<std::string> ModelInfo::facts() const {
     std::vector<std::string> known{format, fileBytes > 0 ? humanBytes(fileBytes) : "",
                                    bitsPerWeight() ? fixedNumber(bitsPerWeight().value_or(0), 2) + " bits/weight" : ""};
@@ -37,8 +67,17 @@ std::vector<std::string> ModelInfo::facts() const {
 }
 
 std::optional<double> ModelInfo::bitsPerWeight() const {
-    return weights > 0 ? std::optional(8 * static_cast<double>(storedBytes) / static_cast<double>(weights))
-                       : std::nullopt;
+    return weights > 0 && storedBytes > 0 && !isAdapter
+               ? std::optional(8 * static_cast<double>(storedBytes) / static_cast<double>(weights))
+               : std::nullopt;
+}
+
+std::string mainFormatOf(const std::map<std::pair<bool, std::string>, int64_t>& weightsByFormat) {
+    const auto most = std::ranges::max_element(
+        weightsByFormat, {}, [](const auto& item) { return std::pair(item.first.first, item.second); });
+    const auto quantized = std::ranges::count_if(weightsByFormat, [](const auto& item) { return item.first.first; });
+    return most == weightsByFormat.end() ? "unknown"
+                                         : concat(most->first.second, quantized > 1 ? concat(" +", quantized - 1) : "");
 }
 
 bool Report::isComplete() const {

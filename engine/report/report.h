@@ -4,8 +4,9 @@
 #include "engine/core/shape.h"
 #include "engine/overrides/overrides.h"
 #include "engine/pairing/status.h"
-#include "engine/report/detail.h"
+#include "engine/report/findings.h"
 
+#include <map>
 #include <memory>
 
 // The results of a comparison, as plain values. Nothing here refers to a file or a decoder.
@@ -32,6 +33,21 @@ struct Sums {
     bool operator==(const Sums&) const = default;
 };
 
+/// What an adapter adds to a tensor: its settings, and the sums of that change d.
+struct Delta {
+    int64_t rank = 0; ///< 0 for a change that is stored whole, and for a group whose members differ
+    double alpha = 0;
+    double scale = 0;
+    int64_t count = 0;
+    double absolute = 0;
+    double squared = 0;
+    double peak = 0;
+    double dot = 0; ///< of d and e
+
+    void merge(const Delta& other);
+    bool operator==(const Delta&) const = default;
+};
+
 constexpr std::array kPercentiles{0.5, 0.95, 0.99, 0.999};
 using Percentiles = std::array<double, kPercentiles.size()>;
 
@@ -42,7 +58,7 @@ struct Storage {
     std::string dtype;  ///< of the codes or values on disk, as torch spells it
     bool quantized = false;
     int bits = 0;
-    /// Both 0 for a tied tensor, which is counted where it is stored.
+    /// Both 0 for a tied tensor, which is counted where it is stored. An import may know the weights and no bytes.
     uint64_t bytes = 0;
     int64_t weights = 0;
     /// The key of the config's rule that changed its scheme; empty if none did.
@@ -51,6 +67,8 @@ struct Storage {
     int lowestCode = 0;
     std::vector<int> endpointCodes;
     std::vector<int> saturatedCodes;
+    /// Set by an import whose maker decoded to another type than float32.
+    std::string decodedDtype;
 
     bool operator==(const Storage&) const = default;
 };
@@ -67,6 +85,16 @@ struct Entry {
     std::vector<uint64_t> codeCounts; ///< lowest stored code first
     uint64_t nonFiniteValues = 0;
     Detail detail;
+    /// Its weights were read. Without a reference nothing else tells.
+    bool isRead = false;
+    /// It is unreadable because a tensor that belongs to it is missing.
+    bool isIncomplete = false;
+    std::optional<Delta> delta;
+    std::optional<Diagnosis> diagnosis;
+    /// It comes from another program's file, and will get no more than it has.
+    bool isImported = false;
+    /// Metrics that such a file gives without the sums behind them.
+    std::vector<std::pair<std::string, double>> stated;
 
     bool operator==(const Entry&) const = default;
 };
@@ -79,7 +107,9 @@ struct TensorRecord {
     Entry reference;
     std::vector<Entry> candidates;
 
-    [[nodiscard]] bool isMatrix() const { return !shape || squeezed(*shape).size() >= 2; }
+    /// 0 if it is unknown.
+    [[nodiscard]] int64_t elements() const;
+    [[nodiscard]] bool isMatrix() const;
     bool operator==(const TensorRecord&) const = default;
 };
 
@@ -89,6 +119,7 @@ struct ModelInfo {
     std::string label;
     std::string format; ///< the scheme that holds the most weights
     bool quantized = false;
+    bool isAdapter = false;
     uint64_t fileBytes = 0;
     uint64_t storedBytes = 0; ///< of the tensors, without headers
     int64_t weights = 0;      ///< 0 if the shape of some tensor is unknown
@@ -105,6 +136,9 @@ struct ModelInfo {
     [[nodiscard]] std::vector<std::string> facts() const;
 };
 
+/// ModelInfo::format, from the weights of each format by whether it is quantized: "Q4_K +2".
+std::string mainFormatOf(const std::map<std::pair<bool, std::string>, int64_t>& weightsByFormat);
+
 /// A tensor's place in Report::tensors.
 using TensorId = size_t;
 
@@ -116,14 +150,20 @@ struct Report {
     std::optional<ModelInfo> reference;
     std::vector<ModelInfo> candidates;
     std::string importanceFile;     ///< its name; empty if none was used
+    std::string adapter;            ///< its label; likewise
     std::vector<RecordPtr> tensors; ///< in natural order
+    /// They derive from all the rest; see findings/findings.h.
+    std::vector<Finding> findings;
     /// The kind of file that its figures come from; empty if Quantloupe measured them.
     std::string importedFrom;
 
     /// The reference is itself quantized, so that results are differences and not errors.
     [[nodiscard]] bool isDifference() const { return reference && reference->quantized; }
     [[nodiscard]] bool isPending(const Entry& entry) const {
-        return reference && entry.status == Status::Ok && !entry.sums;
+        return reference && entry.status == Status::Ok && !entry.sums && !entry.isImported;
+    }
+    [[nodiscard]] const ModelInfo& modelOf(const Finding& finding) const {
+        return finding.candidate ? candidates.at(*finding.candidate) : reference.value();
     }
     [[nodiscard]] bool isComplete() const;
     [[nodiscard]] bool hasFailures() const;

@@ -22,6 +22,11 @@ public:
         m_report.tensors.at(tensor).swap(shared);
     }
 
+    void setFindings(std::vector<Finding> findings) {
+        const std::scoped_lock lock(m_mutex);
+        m_report.findings = std::move(findings);
+    }
+
     [[nodiscard]] Report snapshot() const {
         const std::scoped_lock lock(m_mutex);
         return m_report;

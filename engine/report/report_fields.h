@@ -17,6 +17,13 @@ constexpr const auto& namesOf(Verdict /*any*/) {
     return kVerdictNames;
 }
 
+constexpr const auto& namesOf(Cause /*any*/) {
+    return kCauseNames;
+}
+constexpr const auto& namesOf(Severity /*any*/) {
+    return kSeverityNames;
+}
+
 template <class T>
 concept Named = requires(T value) { namesOf(value); };
 
@@ -86,6 +93,35 @@ void visitFields(Is<Sums> auto& value, auto&& visit) {
     visit("non_finite_errors", value.nonFiniteErrors);
 }
 
+void visitFields(Is<Delta> auto& value, auto&& visit) {
+    visit("rank", value.rank);
+    visit("alpha", value.alpha);
+    visit("scale", value.scale);
+    visit("elements", value.count);
+    visit("sum_abs", value.absolute);
+    visit("sum_squared", value.squared);
+    visit("max_abs", value.peak);
+    visit("dot_error", value.dot);
+}
+
+void visitFields(Is<Diagnosis> auto& value, auto&& visit) {
+    visit("cause", value.cause);
+    visit("amount", value.amount);
+    visit("expected_relative_l2", value.expectedError);
+    visit("other", value.other);
+    visit("weight", value.weight);
+}
+
+void visitFields(Is<Finding> auto& value, auto&& visit) {
+    visit("code", value.code);
+    visit("severity", value.severity);
+    visit("candidate", value.candidate);
+    visit("tensor", value.tensor);
+    visit("message", value.message);
+    visit("tensors", value.tensors);
+    visit("weight", value.weight);
+}
+
 void visitFields(Is<Storage> auto& value, auto&& visit) {
     visit("name", value.name);
     visit("format", value.format);
@@ -98,6 +134,7 @@ void visitFields(Is<Storage> auto& value, auto&& visit) {
     visit("lowest_code", value.lowestCode);
     visit("endpoint_codes", value.endpointCodes);
     visit("saturated_codes", value.saturatedCodes);
+    visit("decoded_dtype", value.decodedDtype);
 }
 
 void visitFields(Is<Entry> auto& value, auto&& visit) {
@@ -110,6 +147,12 @@ void visitFields(Is<Entry> auto& value, auto&& visit) {
     visit("code_counts", value.codeCounts);
     visit("non_finite_values", value.nonFiniteValues);
     visit("detail", value.detail);
+    visit("read", value.isRead);
+    visit("incomplete", value.isIncomplete);
+    visit("delta", value.delta);
+    visit("diagnosis", value.diagnosis);
+    visit("imported", value.isImported);
+    visit("stated", value.stated);
 }
 
 void visitFields(Is<TensorRecord> auto& value, auto&& visit) {
@@ -170,6 +213,7 @@ void visitFields(Is<ModelInfo> auto& value, auto&& visit) {
     visit("label", value.label);
     visit("format", value.format);
     visit("quantized", value.quantized);
+    visit("is_adapter", value.isAdapter);
     visit("file_bytes", value.fileBytes);
     visit("stored_bytes", value.storedBytes);
     visit("weights", value.weights);
@@ -186,6 +230,8 @@ void visitFields(Is<Report> auto& value, auto&& visit) {
     visit("candidates", value.candidates);
     visit("importance_file", value.importanceFile);
     visit("imported_from", value.importedFrom);
+    visit("adapter", value.adapter);
+    visit("findings", value.findings);
     visit("tensors", value.tensors);
 }
 

@@ -80,7 +80,7 @@ std::vector<TensorId> worstTensors(const Report& report, std::span<const size_t>
 std::vector<std::string> stacksOf(const Report& report) {
     StackSizes sizes;
     for (const RecordPtr& record : report.tensors)
-        sizes.add(record->place, record->shape ? elementCount(*record->shape) : 0);
+        sizes.add(record->place, record->elements());
     return sizes.largestFirst();
 }
 

@@ -96,6 +96,10 @@ TextTable formatsTable(const Report& report) {
 }
 
 std::string describeReference(const Report& report) {
+    if (!report.importedFrom.empty())
+        return concat("From a ", report.importedFrom, ", without the weights.");
+    if (!report.reference && report.candidates.front().isAdapter)
+        return "An adapter alone: add its base model and the merged one to see how much of it they hold.";
     if (!report.reference)
         return "From the headers alone: there is no reference to measure errors against.";
     const ModelInfo& reference = *report.reference;

@@ -54,8 +54,9 @@ ComparisonPtr pairPaths(const std::vector<fs::path>& paths, const fs::path& impo
         models.push_back(std::make_shared<Model>(path));
     if (models.size() == 1)
         return std::make_shared<Comparison>(nullptr, models);
-    return std::make_shared<Comparison>(models.front(), std::vector(models.begin() + 1, models.end()), std::nullopt,
-                                        importance.empty() ? nullptr : std::make_shared<ImportanceFile>(importance));
+    return std::make_shared<Comparison>(
+        models.front(), std::vector(models.begin() + 1, models.end()),
+        Extras{.importance = importance.empty() ? nullptr : std::make_shared<ImportanceFile>(importance)});
 }
 
 Report analyse(const std::vector<fs::path>& paths, const AnalysisOptions& options, const fs::path& importance) {

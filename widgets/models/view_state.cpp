@@ -10,8 +10,15 @@ void ViewState::resetReport(Report report, std::vector<size_t> shown) {
     const std::string selected = m_selection ? m_report->tensors[*m_selection]->name : "";
     const auto same = std::ranges::find(report.tensors, selected, &TensorRecord::name);
     m_selection = same == report.tensors.end() ? std::nullopt : std::optional<TensorId>(same - report.tensors.begin());
+    const bool wasAdapter = !isEmpty() && m_report->candidates.front().isAdapter;
     m_report = std::make_shared<Report>(std::move(report));
     m_shown = std::move(shown);
+    if (const bool isAdapter = !isEmpty() && m_report->candidates.front().isAdapter; isAdapter != wasAdapter)
+        m_showsStorageAlone = !isAdapter;
+    if (m_report->candidates.empty() || m_report->candidates.front().isAdapter || !offers(*m_report, *m_metricAlone))
+        m_metricAlone = &usualMetricAlone(*m_report);
+    if (m_metric->measures == Metric::Measures::Adapter && m_report->adapter.empty())
+        m_metric = &defaultMetric();
     Q_EMIT reportReset();
     Q_EMIT changed();
     Q_EMIT selectionChanged();
@@ -33,10 +40,18 @@ void ViewState::open(TensorId tensor) {
     Q_EMIT tensorOpened();
 }
 
+void ViewState::openIn(std::optional<size_t> candidate, TensorId tensor, const std::optional<WeightError>& weight) {
+    if (candidate && std::ranges::count(m_shown, *candidate) == 0)
+        Q_EMIT candidateWanted(*candidate);
+    open(tensor);
+    if (weight)
+        Q_EMIT weightOpened(weight->row, weight->col);
+}
+
 void ViewState::setMetric(const Metric* metric) {
     const bool isAlone = !isEmpty() && !m_report->reference;
     (isAlone ? m_showsStorageAlone : m_showsStorage) = metric == nullptr;
-    if (metric != nullptr && (!isAlone || metric->measures == Metric::Measures::Size))
+    if (metric != nullptr && (!isAlone || offers(*m_report, *metric)))
         (isAlone ? m_metricAlone : m_metric) = metric;
     Q_EMIT changed();
 }

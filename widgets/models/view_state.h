@@ -21,7 +21,7 @@ public:
     /// Indices of the one or two candidates in view.
     [[nodiscard]] const std::vector<size_t>& shown() const { return m_shown; }
     [[nodiscard]] std::optional<TensorId> selection() const { return m_selection; }
-    /// For one model alone it is always one that the headers give.
+    /// Always one that the report can hold.
     [[nodiscard]] const Metric& metric() const;
     /// Whether the overview is coloured by storage type instead of the metric.
     [[nodiscard]] bool showsStorage() const { return m_report->reference ? m_showsStorage : m_showsStorageAlone; }
@@ -34,6 +34,8 @@ public:
     void select(TensorId tensor);
     /// Selects, and asks for the Tensor view.
     void open(TensorId tensor);
+    /// The same, with that candidate in view, and at that weight.
+    void openIn(std::optional<size_t> candidate, TensorId tensor, const std::optional<WeightError>& weight);
     /// Null chooses the storage type.
     void setMetric(const Metric* metric);
     void setShowsVectors(bool shows);
@@ -45,6 +47,9 @@ Q_SIGNALS:
     void changed();
     void selectionChanged();
     void tensorOpened();
+    void weightOpened(int64_t row, int64_t col);
+    /// It is not A or B, and should be.
+    void candidateWanted(size_t candidate);
 
 private:
     Backend& m_backend;

@@ -37,8 +37,7 @@ void MetricPicker::refresh() {
     const auto& items = *qobject_cast<QStandardItemModel*>(m_metrics->model());
     for (int i = 0; i < m_metrics->count(); ++i) {
         const Metric* metric = findMetric(m_metrics->itemData(i).toString().toStdString());
-        items.item(i)->setEnabled(m_state.report().reference || metric == nullptr ||
-                                  metric->measures == Metric::Measures::Size);
+        items.item(i)->setEnabled(metric == nullptr || offers(m_state.report(), *metric));
     }
     m_metrics->setCurrentIndex(
         m_offersStorage && m_state.showsStorage() ? 0 : m_metrics->findData(qs(m_state.metric().id)));

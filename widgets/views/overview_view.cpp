@@ -41,15 +41,20 @@ void OverviewView::refresh() {
 
 void OverviewView::listWorst() {
     const Report& report = state().report();
-    const Metric& ranking = report.reference ? state().metric() : ql::metric("stored_bytes");
+    const Metric& ranking = report.reference || state().metric().measures != Metric::Measures::Size
+                                ? state().metric()
+                                : ql::metric("stored_bytes");
     const bool isError = ranking.measures == Metric::Measures::Error;
-    m_listTitle->setText(ranking.id == "stored_bytes" ? tr("Largest tensors")
-                         : !isError                   ? tr("Highest %1").arg(qs(ranking.title).toLower())
-                         : report.isDifference()      ? tr("Most different tensors")
-                                                      : tr("Worst tensors"));
+    m_listTitle->setText(ranking.id == "stored_bytes"     ? tr("Largest tensors")
+                         : ranking.id == "delta_retained" ? tr("Delta retained, furthest from 1")
+                         : !isError                       ? tr("Highest %1").arg(qs(ranking.title).toLower())
+                         : report.isDifference()          ? tr("Most different tensors")
+                                                          : tr("Worst tensors"));
     m_list->setEmptyText(!report.isComplete() ? tr("Nothing is measured yet.")
                          : ranking.id.starts_with("weighted") && report.importanceFile.empty()
                              ? tr("This metric needs an importance matrix. Add one at the top right.")
+                         : ranking.measures == Metric::Measures::Adapter && report.adapter.empty()
+                             ? tr("This metric needs an adapter. Add one at the top right.")
                              : tr("Every compared tensor is exact, or has no such value."));
     m_worst = worstTensors(report, state().shown(), ranking, kWorstTensors);
     const QList<ListColumn> columns =

@@ -71,7 +71,6 @@ public:
     void setModel(const ModelInfo* model) {
         m_filled->setVisible(model != nullptr);
         m_add->setVisible(model == nullptr);
-        m_add->setEnabled(!m_bar.m_isSavedReport);
         update();
         if (model == nullptr)
             return;
@@ -93,9 +92,7 @@ protected:
             painter.fillRect(1, 3, 4, height() - 6, PlotTheme::of(palette()).series(static_cast<int>(m_slot) - 1));
     }
 
-    void dragEnterEvent(QDragEnterEvent* event) override {
-        event->setAccepted(droppedPaths(*event).size() == 1 && !m_bar.m_isSavedReport);
-    }
+    void dragEnterEvent(QDragEnterEvent* event) override { event->setAccepted(droppedPaths(*event).size() == 1); }
     void dropEvent(QDropEvent* event) override { Q_EMIT m_bar.chosen(m_slot, droppedPaths(*event).front()); }
 
 private:
@@ -123,13 +120,23 @@ SlotBar::SlotBar(QWidget* parent)
     });
     m_removeImportance = importance->addAction(tr("&Remove it"), this, &SlotBar::importanceRemoved);
     m_importance = makeMenuButton("importance", {}, importance);
+    auto* adapter = new QMenu;
+    for (const Pick pick : {Pick::Folder, Pick::File}) {
+        adapter->addAction(pick == Pick::Folder ? tr("Choose an adapter's &folder…") : tr("Choose an adapter's f&ile…"),
+                           this, [this, pick] {
+                               pickModel(this, tr("Choose a LoRA adapter"), pick,
+                                         [this](const std::filesystem::path& path) { Q_EMIT adapterChosen(path); });
+                           });
+    }
+    m_removeAdapter = adapter->addAction(tr("&Remove it"), this, &SlotBar::adapterRemoved);
+    m_adapter = makeMenuButton("adapter", {}, adapter);
     row->addWidget(m_queue);
+    row->addWidget(m_adapter);
     row->addWidget(m_importance);
     connect(m_queueMenu, &QMenu::aboutToShow, this, &SlotBar::fillQueueMenu);
 }
 
-void SlotBar::setModels(const std::vector<const ModelInfo*>& models, bool isSavedReport) {
-    m_isSavedReport = isSavedReport;
+void SlotBar::setModels(const std::vector<const ModelInfo*>& models) {
     m_queued.clear();
     for (Slot slot = 0; slot < std::max(models.size(), m_cards.size()); ++slot) {
         if (slot < m_cards.size())
@@ -138,15 +145,20 @@ void SlotBar::setModels(const std::vector<const ModelInfo*>& models, bool isSave
             m_queued << qs(models[slot]->label);
     }
     m_queue->setText(m_queued.isEmpty() ? tr("More") : tr("More (%1)").arg(m_queued.size()));
-    m_queue->setEnabled(models.size() >= (isSavedReport ? kFirstQueued + 1 : kFirstQueued));
+    m_queue->setEnabled(models.size() >= kFirstQueued);
 }
 
-void SlotBar::setImportanceName(const QString& name) {
-    m_importance->setText(name.isEmpty() ? tr("Importance") : tr("Importance ✓"));
-    m_importance->setToolTip(plainToolTip(
-        name.isEmpty() ? tr("Add llama.cpp's importance matrix, to weight the error by activations") : name));
-    m_importance->setEnabled(!m_isSavedReport);
-    m_removeImportance->setEnabled(!name.isEmpty());
+void SlotBar::setExtras(const QString& importance, const QString& adapter) {
+    const auto show = [](QToolButton* button, QAction* remove, const QString& title, const QString& name,
+                         const QString& help) {
+        button->setText(name.isEmpty() ? title : title + " ✓");
+        button->setToolTip(plainToolTip(name.isEmpty() ? help : name));
+        remove->setEnabled(!name.isEmpty());
+    };
+    show(m_importance, m_removeImportance, tr("Importance"), importance,
+         tr("Add llama.cpp's importance matrix, to weight the error by activations"));
+    show(m_adapter, m_removeAdapter, tr("Adapter"), adapter,
+         tr("Add a LoRA adapter, to see how much of it a merged model holds"));
 }
 
 void SlotBar::browse(Slot slot, Pick pick) {
@@ -155,10 +167,8 @@ void SlotBar::browse(Slot slot, Pick pick) {
 }
 
 void SlotBar::addBrowseActions(QMenu& menu, Slot slot, const QString& verb) {
-    menu.addAction(tr("%1 a &folder…").arg(verb), this, [this, slot] { browse(slot, Pick::Folder); })
-        ->setEnabled(!m_isSavedReport);
-    menu.addAction(tr("%1 a f&ile…").arg(verb), this, [this, slot] { browse(slot, Pick::File); })
-        ->setEnabled(!m_isSavedReport);
+    menu.addAction(tr("%1 a &folder…").arg(verb), this, [this, slot] { browse(slot, Pick::Folder); });
+    menu.addAction(tr("%1 a f&ile…").arg(verb), this, [this, slot] { browse(slot, Pick::File); });
     menu.addSeparator();
 }
 
@@ -166,11 +176,10 @@ void SlotBar::addRoleActions(QMenu& menu, Slot slot) {
     for (Slot other = 0; other < kFirstQueued; ++other) {
         if (other != slot) {
             menu.addAction(tr("Use as &%1").arg(roleName(other)), this,
-                           [this, slot, other] { Q_EMIT swapped(slot, other); })
-                ->setEnabled(!m_isSavedReport || (slot != kReferenceSlot && other != kReferenceSlot));
+                           [this, slot, other] { Q_EMIT swapped(slot, other); });
         }
     }
-    menu.addAction(tr("Re&move"), this, [this, slot] { Q_EMIT removed(slot); })->setEnabled(!m_isSavedReport);
+    menu.addAction(tr("Re&move"), this, [this, slot] { Q_EMIT removed(slot); });
 }
 
 void SlotBar::fillQueueMenu() {

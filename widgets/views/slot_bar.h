@@ -24,10 +24,10 @@ class SlotBar : public QWidget {
 public:
     explicit SlotBar(QWidget* parent = nullptr);
 
-    /// Indexed by slot; null where one is empty. In a saved report only labels and the order of candidates can change.
-    void setModels(const std::vector<const ModelInfo*>& models, bool isSavedReport);
-    /// Empty for none.
-    void setImportanceName(const QString& name);
+    /// Indexed by slot; null where one is empty.
+    void setModels(const std::vector<const ModelInfo*>& models);
+    /// Each is empty for none.
+    void setExtras(const QString& importance, const QString& adapter);
     /// Asks for a model to put into `slot`.
     void browse(Slot slot, Pick pick);
 
@@ -36,6 +36,8 @@ Q_SIGNALS:
     void swapped(ql::Slot first, ql::Slot second);
     void importanceChosen(const std::filesystem::path& path);
     void importanceRemoved();
+    void adapterChosen(const std::filesystem::path& path);
+    void adapterRemoved();
     void removed(ql::Slot slot);
     void relabelled(ql::Slot slot, const QString& label);
 
@@ -51,8 +53,9 @@ private:
     QToolButton* m_queue;
     QToolButton* m_importance = nullptr;
     QAction* m_removeImportance = nullptr;
+    QToolButton* m_adapter = nullptr;
+    QAction* m_removeAdapter = nullptr;
     QStringList m_queued;
-    bool m_isSavedReport = false;
 };
 
 } // namespace ql

@@ -60,10 +60,8 @@ private:
 TableView::TableView(ViewState& state, QWidget* parent)
     : View(state, parent), m_list(new List(*this)), m_count(new ElidedLabel),
       m_chosen(QSettings().value(kColumnsKey, defaultColumns()).toStringList()) {
-    for (size_t i = 0; i < allColumns().size(); ++i) {
-        if (allColumns()[i].cell)
-            m_columns.push_back(i);
-    }
+    for (size_t i = 0; i < allColumns().size(); ++i)
+        m_columns.push_back(i);
     m_list->enableSorting();
     m_list->setEmptyText(tr("No row matches the filter."));
     QLineEdit* filter = makeFilterBox("tableFilter", tr("Filter by name, model, format or status"));

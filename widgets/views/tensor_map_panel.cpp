@@ -171,7 +171,9 @@ void TensorMapPanel::explain(const std::optional<FigureHit>& hit) {
         m_readout->setText(
             !m_zoom.problem.empty() ? qs(m_zoom.problem)
             : hasWeights            ? tr("Scroll to zoom and drag to pan, until cells are single weights.")
-                         : tr("A saved report holds a coarse map. Open the models to zoom down to single weights."));
+            : !m_report->importedFrom.empty()
+                ? tr("Open the models to see maps and single weights.")
+                : tr("A saved report holds a coarse map. Open the models to zoom down to single weights."));
         return;
     }
     const Rect weight = hit->weight.value();

@@ -19,11 +19,15 @@ namespace {
 QString resultText(const Report& report, const TensorRecord& record, size_t candidate) {
     const Entry& entry = record.candidates[candidate];
     QStringList parts{qs(entry.message)};
-    if (report.reference && !isFailure(entry.status))
+    if (report.reference && !isFailure(entry.status) && (!entry.isImported || Totals(entry).isExact()))
         parts << qs(whyNoError(report, entry));
     for (const std::string_view id :
          {"snr_db", "weighted_relative_squared_error", "max_abs_error", "abs_error_p99_sampled"}) {
         if (const auto value = metric(id).of(entry); value && entry.message.empty() && !Totals(entry).isExact())
+            parts << qs(concat(metric(id).title, " ", metric(id).text(*value)));
+    }
+    for (const std::string_view id : {"delta_retained", "delta_mean_abs", "delta_max_abs", "lora_rank", "lora_scale"}) {
+        if (const auto value = metric(id).of(entry))
             parts << qs(concat(metric(id).title, " ", metric(id).text(*value)));
     }
     parts << storageText(entry);
@@ -54,6 +58,10 @@ TensorView::TensorView(ViewState& state, QWidget* parent)
     fillWith(this, m_pages, 6);
 
     connect(&state, &ViewState::reportReset, this, &TensorView::forget);
+    connect(&state, &ViewState::weightOpened, this, [this](int64_t row, int64_t col) {
+        showSelection();
+        m_map->goToWeight(row, col);
+    });
     connect(m_logAxis, &QCheckBox::toggled, this, &TensorView::showCharts);
     for (const auto signal : {&ListView::rowSelected, &ListView::rowClicked})
         connect(m_largest, signal, this,
@@ -129,7 +137,10 @@ void TensorView::showHeading() {
     const Detail& detail =
         (report.reference && m_record->reference.storage ? m_record->reference : m_record->candidates[m_shown.front()])
             .detail;
-    std::vector<std::string> facts{m_record->shape ? shapeText(*m_record->shape) : "shape unknown"};
+    std::vector<std::string> facts{m_record->shape ? shapeText(*m_record->shape)
+                                   : m_record->elements() > 0
+                                       ? counted(static_cast<size_t>(m_record->elements()), "weight")
+                                       : "shape unknown"};
     if (m_record->reference.storage)
         facts.push_back(concat(m_record->reference.storage->format, " in ", m_labels.front()));
     if (!detail.values.counts.empty() && !detail.isExhaustive)

@@ -383,6 +383,8 @@ BlockCodec findCodec(const BlockType& type) {
         return Scheme{.family = std::string(type.name),
                       .quantized = true,
                       .bits = bits,
+                      .blockLength =
+                          type.name.starts_with("TQ") || type.name == "Q8_K" || type.values < 256 ? type.values : 32,
                       .codeCount = codeCount,
                       .endpointCodes = std::move(endpoints),
                       .saturatedCodes = std::move(saturated)};

@@ -39,7 +39,14 @@ private:
                                                    std::ssize(values) * qsizetype{sizeof(float)});
         m_text += concat('"', bytes.toBase64().toStdString(), '"');
     }
-    void write(const std::pair<std::string, std::string>& pair) { write(std::array{pair.first, pair.second}); }
+    template <class T>
+    void write(const std::pair<std::string, T>& pair) {
+        m_text += '[';
+        write(pair.first);
+        m_text += ',';
+        write(pair.second);
+        m_text += ']';
+    }
     template <class T>
     void write(const std::optional<T>& value) {
         write(value.value());
@@ -69,7 +76,9 @@ private:
 
     void writeFields(const auto& value) {
         visitFields(value, [this]<class T>(std::string_view key, const T& field) {
-            if constexpr (std::is_class_v<T> && !std::is_same_v<T, std::string>) {
+            // A script can rely on `findings` being there.
+            if constexpr (std::is_class_v<T> && !std::is_same_v<T, std::string> &&
+                          !std::is_same_v<T, std::vector<Finding>>) {
                 if (isEmpty(field))
                     return;
             }

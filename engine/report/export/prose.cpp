@@ -89,6 +89,23 @@ std::string plainSummary(const Report& report) {
     return text;
 }
 
+std::string plainFindings(const Report& report) {
+    constexpr size_t kWidth = 100;
+    std::string text;
+    for (const Finding& finding : report.findings) {
+        text += concat("\n", severityName(finding.severity), ": ", finding.code, " in ",
+                       printable(report.modelOf(finding).label));
+        const std::string message = printable(finding.message);
+        for (size_t used = kWidth; const std::string_view word : split(message, ' ')) {
+            const bool fits = used + 1 + word.size() <= kWidth;
+            text += concat(fits ? " " : "\n  ", word);
+            used = (fits ? used + 1 : 2) + word.size();
+        }
+        text += '\n';
+    }
+    return text;
+}
+
 std::string plainOverrides(const Overrides& overrides) {
     std::string text = printable(describeOverrides(overrides)) + "\n";
     for (const TextTable& table : {rulesTable(familiesOf(overrides)), auditTable(overrides)})

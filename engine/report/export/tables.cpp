@@ -37,10 +37,8 @@ std::string tensorCsv(const Report& report, std::span<const TableRow> rows, std:
         csv.text(allColumns()[column].id);
     csv.endRow();
     for (const TableRow row : rows) {
-        for (const size_t column : columns) {
-            const auto& cell = allColumns()[column].cell;
-            std::visit(CellWriter{&csv}, cell ? cell(report, row) : Cell());
-        }
+        for (const size_t column : columns)
+            std::visit(CellWriter{&csv}, allColumns()[column].cell(report, row));
         csv.endRow();
     }
     return csv.take();

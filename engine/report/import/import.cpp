@@ -3,8 +3,12 @@
 #include "engine/containers/locate.h"
 #include "engine/core/files.h"
 #include "engine/core/text.h"
-#include "engine/report/import/config.h"
+#include "engine/report/import/error_csv.h"
+#include "engine/report/import/foreign_json.h"
 #include "engine/report/import/json_report.h"
+#include "engine/report/import/llama_log.h"
+#include "engine/report/import/page_text.h"
+#include "engine/report/report_fields.h"
 
 #include <QFile>
 #include <nlohmann/json.hpp>
@@ -14,7 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr uint64_t kMaxBytes = 2'000'000'000;
+constexpr uint64_t kMaxReportBytes = 2'000'000'000;
+constexpr uint64_t kMaxTextBytes = 500'000'000;
 
 bool leadsToWeights(const fs::path& path) {
     try {
@@ -35,23 +40,32 @@ bool isImportable(const fs::path& path) {
         return false;
     if (name.ends_with("config.json") || name == Manifest::kFileName)
         return !leadsToWeights(path);
+    // A model's file has its own messages, also when it is a web page or an LFS pointer.
+    if (std::ranges::count(kWeightSuffixes, lowerCase(path.extension().string())) > 0)
+        return false;
     QFile file(path);
-    QByteArray start = file.open(QIODevice::ReadOnly) ? file.read(64) : QByteArray();
-    // A safetensors file may start with a brace too, but its first eight bytes hold zeros.
-    return !start.contains('\0') && start.replace("\xEF\xBB\xBF", "").trimmed().startsWith('{');
+    // Every container has zeros in its first bytes.
+    return file.open(QIODevice::ReadOnly) && !contains(pageText(file.read(64).toStdString()), std::string(1, '\0'));
 }
 
 Report importFile(const fs::path& path) {
-    const std::string text = readWholeFile(path, kMaxBytes);
-    const Json root = parseJson(text, path.string());
-    if (root.contains("format_version"))
-        return readReport(root, path);
-    const ModelConfig config = configOfText(text, path);
-    if (!config.quantization)
-        throw Error(path.string(), "is JSON, but neither a Quantloupe report nor a model's index or config");
-    Report report = reportOfConfig(config);
-    report.setLabels({path.stem().string()});
-    return report;
+    std::string bytes = readWholeFile(path, kMaxReportBytes);
+    if (bytes.starts_with(concat(R"({"format":")", kReportFormatName)))
+        return readReport(parseJson(std::move(bytes), path.string()), path);
+    if (bytes.size() > kMaxTextBytes)
+        throw Error(path.string(), concat("is larger than the limit of ", humanBytes(kMaxTextBytes), " for text"));
+    const std::string text = pageText(bytes);
+    std::optional<Report> report = reportOfErrorCsv(text, path);
+    if (!report)
+        report = reportOfLlamaLog(text, path);
+    if (const std::string json = report ? "" : jsonIn(text); !json.empty()) {
+        const Json root = parseJson(json, path.string());
+        report = textOf(member(root, "format")) == kReportFormatName ? readReport(root, path)
+                                                                     : reportOfForeignJson(root, json, path);
+    }
+    if (!report)
+        throw Error(path.string(), concat("is not a file that Quantloupe knows. ", kWhatOpens));
+    return std::move(*report);
 }
 
 } // namespace ql

@@ -51,17 +51,25 @@ void check(const Overrides& overrides) {
 }
 
 void check(const Report& report) {
-    require(!report.candidates.empty() && (report.reference || report.candidates.size() == 1),
-            "it names no models to compare");
+    require(!report.candidates.empty(), "it names no models to compare");
     for (const RecordPtr& record : report.tensors)
         require(record->candidates.size() == report.candidates.size(),
                 record->name + " lacks an entry for some candidate");
+    for (const Finding& finding : report.findings)
+        require((finding.candidate ? *finding.candidate < report.candidates.size() : report.reference.has_value()) &&
+                    std::ranges::all_of(finding.tensors, [&](size_t id) { return id < report.tensors.size(); }),
+                "a finding names what does not exist");
 }
 
 struct JsonReader {
     static void read(const Json& json, std::string& text) { json.get_to(text); }
     static void read(const Json& json, bool& flag) { json.get_to(flag); }
-    static void read(const Json& json, std::pair<std::string, std::string>& pair) { json.get_to(pair); }
+
+    template <class T>
+    static void read(const Json& json, std::pair<std::string, T>& pair) {
+        read(json.at(0), pair.first);
+        read(json.at(1), pair.second);
+    }
 
     template <Named T>
     static void read(const Json& json, T& value) {
@@ -146,8 +154,8 @@ struct JsonReader {
 
 Report readReport(const Json& root, const std::filesystem::path& path) {
     const std::optional<int64_t> version = integerOf(member(root, "format_version"));
-    if (textOf(member(root, "format")) != kReportFormatName || !version)
-        throw Error(path.string(), "is JSON, but neither a Quantloupe report nor a model's index or config");
+    if (!version)
+        throw Error(path.string(), "the report is damaged: it has no format_version");
     if (*version > kReportFormatVersion) {
         throw Error(path.string(),
                     concat("is a report of format ", *version, ", and this Quantloupe reads up to format ",

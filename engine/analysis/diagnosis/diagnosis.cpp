@@ -1,0 +1,203 @@
+#include "engine/analysis/diagnosis/diagnosis.h"
+
+#include "engine/analysis/diagnosis/causes.h"
+#include "engine/analysis/diagnosis/earlier_rounding.h"
+#include "engine/analysis/diagnosis/expected_error.h"
+#include "engine/analysis/unfolding.h"
+#include "engine/matrix/transposed.h"
+
+#include <cmath>
+
+namespace ql {
+namespace {
+
+/// Multiples of the expected error: from the first on a cause is looked for, and from the second on none is needed.
+/// Quantizers that lower output error, or follow an importance matrix, come to between the two.
+constexpr double kSuspicious = 2;
+constexpr double kDamning = 4;
+/// At any width, a tensor with this much error holds next to nothing of its original.
+constexpr double kLost = 0.95;
+constexpr int64_t kSampleRows = 32;
+constexpr int64_t kMostSampled = 1 << 19;
+
+bool exceeds(double error, double expected, double factor) {
+    return error > factor * expected || (error > kLost && expected < 0.7);
+}
+
+Rect stripAt(int64_t row, Extent extent) {
+    const int64_t rows = std::clamp<int64_t>(kMostSampled / extent.cols, 1, kSampleRows);
+    return {std::max<int64_t>(std::min(row / rows * rows, extent.rows - rows), 0), 0, rows, extent.cols};
+}
+
+/// Without a reference: weights lie around 0, and symmetric zero points in the middle.
+std::optional<Diagnosis> findShiftedZeroPoints(const Operand& operand, const std::stop_token& stop) {
+    const MatrixPtr matrix = operand.open();
+    const Patch patch(matrix, stripAt(0, matrix->extent()), stop);
+    const Rect& rect = patch.rect();
+    const auto offAt = [&](int64_t i) {
+        return static_cast<float>(operand.scheme().codeCount) / 2 -
+               patch.coding(i % rect.rows, i * (rect.cols - 1) / kSampleRows).value_or(Coding()).zero;
+    };
+    bool isSymmetric = true;
+    for (int64_t i = 1; i <= kSampleRows; ++i)
+        isSymmetric &= offAt(i) == offAt(0);
+    // At 8 bits one step is lost in the spread of the weights.
+    const double steps = isSymmetric ? offAt(0) : operand.scheme().bits <= 4 ? meanStepsOff(patch, nullptr) : 0;
+    return std::abs(std::abs(steps) - 1) < 0.3 ? std::optional(Diagnosis{Cause::ZeroPoints, std::round(steps)})
+                                               : std::nullopt;
+}
+
+std::optional<Diagnosis> diagnoseAlone(const Operand& operand, const TensorRecord& record,
+                                       const std::stop_token& stop) {
+    const Scheme& scheme = operand.scheme();
+    if (!record.isMatrix() || record.elements() == 0 || operand.weight->adaptation)
+        return std::nullopt;
+    if (scheme.family == "gptq" && !operand.assembly)
+        return findShiftedZeroPoints(operand, stop);
+    // Of a mixture, the first experts stand for all.
+    const bool isWide = !scheme.quantized && scheme.bits >= 16 && scheme.mantissaBits > 0;
+    return isWide && record.place.block && record.place.expert.value_or(0) < 2
+               ? findEarlierRounding(operand.open(), stop)
+               : std::nullopt;
+}
+
+/// One candidate's tensor beside the reference's.
+class Examination {
+public:
+    Examination(std::span<const Job> jobs, TensorId tensor, size_t candidate, const Entry& entry,
+                const std::stop_token& stop)
+        : m_jobs(jobs), m_tensor(tensor), m_operand(jobs[tensor].candidates[candidate]), m_entry(entry),
+          m_sums(entry.sums.value()), m_stop(stop),
+          m_isTransposed(m_operand.assembly && std::ranges::count(m_operand.assembly->steps, "transposed") > 0) {
+        // What an adapter changes is no error, however much of it was merged.
+        if (entry.delta && entry.delta->squared > 0)
+            m_sums.squaredError -= entry.delta->dot * entry.delta->dot / entry.delta->squared;
+    }
+
+    std::optional<Diagnosis> run() {
+        const Extent extent = matrixExtent(m_operand.shape().value());
+        m_expected = usualError(m_operand.scheme(), m_isTransposed ? extent.rows : extent.cols);
+        std::optional<Diagnosis> found = exceeds(error(), m_expected, kSuspicious) ? explainError() : std::nullopt;
+        // Unless most of the tensor is wrong, the weight says more than any cause that a few rows fit.
+        if (std::optional<Diagnosis> wild = hasSoundBulk() ? findWildWeight() : std::nullopt)
+            found = wild;
+        if (found)
+            found->expectedError = m_expected;
+        return found;
+    }
+
+private:
+    [[nodiscard]] double error() const { return std::sqrt(m_sums.squaredError / m_sums.referenceSquared); }
+    [[nodiscard]] MatrixPtr upright(MatrixPtr matrix) const { return m_isTransposed ? transposed(matrix) : matrix; }
+    [[nodiscard]] MatrixPtr reference() const { return upright(m_jobs[m_tensor].reference.open()); }
+    [[nodiscard]] MatrixPtr candidate() const { return upright(openUnfolded(m_operand, m_stop).matrix); }
+
+    [[nodiscard]] bool hasSoundBulk() const {
+        const double rms = std::sqrt(m_sums.referenceSquared / static_cast<double>(m_sums.count));
+        return m_entry.absErrorPercentiles && (*m_entry.absErrorPercentiles)[2] < 2 * kDamning * m_expected * rms &&
+               m_sums.maxAbsError > 3 * (*m_entry.absErrorPercentiles)[2];
+    }
+
+    std::optional<Diagnosis> explainError() {
+        const Profile& rows = m_isTransposed ? m_entry.detail.columns : m_entry.detail.rows;
+        const MatrixPtr ours = candidate();
+        const MatrixPtr theirs = reference();
+        const Rect strip =
+            stripAt((std::ranges::max_element(rows.rms) - rows.rms.begin()) * rows.binSize, ours->extent());
+        const Patch original(theirs, strip, m_stop);
+        const Patch decoded(ours, strip, m_stop);
+        m_expected = errorOnValues(m_operand.scheme(), original, decoded);
+        if (!exceeds(error(), m_expected, kSuspicious))
+            return std::nullopt;
+        std::optional<Diagnosis> found = findCause({m_sums, m_expected, theirs, ours, original, decoded,
+                                                    m_operand.scheme().family == "gptq", lookAlikes(), m_stop});
+        if (!found || (found->cause == Cause::Unknown && !exceeds(error(), m_expected, kDamning)))
+            return std::nullopt;
+        const bool mayBeFold =
+            found->cause == Cause::InputsScaled ||
+            (found->cause == Cause::Unknown && m_operand.scheme().family == "awq" && error() < kLost);
+        if (mayBeFold && !m_operand.folding.ofInputs && m_operand.scheme().quantized)
+            found->cause = Cause::UnknownFold;
+        return found;
+    }
+
+    /// The nearest come first.
+    [[nodiscard]] decltype(Suspect::lookAlikes) lookAlikes() const {
+        constexpr size_t kMost = 16;
+        constexpr size_t kFurthest = 256;
+        decltype(Suspect::lookAlikes) found;
+        const std::optional<Shape> shape = m_jobs[m_tensor].reference.shape();
+        for (size_t distance = 1; distance < kFurthest && found.size() < kMost; ++distance) {
+            for (const size_t other : {m_tensor + distance, m_tensor - distance}) {
+                if (other < m_jobs.size() && m_jobs[other].reference.isDecodable() &&
+                    m_jobs[other].reference.shape() == shape)
+                    found.emplace_back(m_jobs[other].name,
+                                       [this, other] { return upright(m_jobs[other].reference.open()); });
+            }
+        }
+        return found;
+    }
+
+    [[nodiscard]] std::optional<Diagnosis> findWildWeight() const {
+        if (m_entry.detail.largestErrors.empty())
+            return std::nullopt;
+        const WeightError& weight = m_entry.detail.largestErrors.front();
+        // Quantizers clip large weights on purpose.
+        if (const float kept = weight.candidate / weight.reference; kept > 0.25F && kept < 1.5F)
+            return std::nullopt;
+        const Scheme& scheme = m_operand.scheme();
+        const int64_t row = m_isTransposed ? weight.col : weight.row;
+        const int64_t col = m_isTransposed ? weight.row : weight.col;
+        const MatrixPtr original = reference();
+        const int64_t length = groupLength(scheme, original->extent().cols);
+        double step = stepOf(scheme, peakOf(Patch(original, {row, col / length * length, 1, length}, m_stop).values()));
+        const double least = std::max(6.0, 0.9 / stepOf(scheme, 1));
+        if (weight.magnitude() < least * step)
+            return std::nullopt;
+        // Shuffled groups have another scale than their neighbours suggest.
+        if (const auto coding = Patch(candidate(), {row, col, 1, 1}, m_stop).coding(0, 0); coding && !scheme.isFixed)
+            step = std::max<double>(step / 2, std::abs(coding->scale));
+        return weight.magnitude() < least * step
+                   ? std::nullopt
+                   : std::optional(
+                         Diagnosis{.cause = Cause::WildWeight, .amount = weight.magnitude() / step, .weight = weight});
+    }
+
+    std::span<const Job> m_jobs;
+    TensorId m_tensor;
+    const Operand& m_operand;
+    const Entry& m_entry;
+    Sums m_sums;
+    const std::stop_token& m_stop;
+    bool m_isTransposed;
+    double m_expected = 0;
+};
+
+} // namespace
+
+void diagnose(std::span<const Job> jobs, TensorId tensor, TensorRecord& record, const std::stop_token& stop) {
+    const Job& job = jobs[tensor];
+    const auto attempt = [](Entry& entry, const auto& find) {
+        try {
+            entry.diagnosis = entry.isRead ? find() : entry.diagnosis;
+        } catch (const Error& error) { // it could be read a moment ago
+            entry.message = error.what();
+        }
+    };
+    if (job.reference.weight == nullptr) {
+        attempt(record.candidates.front(), [&] { return diagnoseAlone(job.candidates.front(), record, stop); });
+        return;
+    }
+    attempt(record.reference, [&] { return diagnoseAlone(job.reference, record, stop); });
+    for (size_t i = 0; i < job.candidates.size(); ++i) {
+        Entry& entry = record.candidates[i];
+        if (job.candidates[i].weight == nullptr || !entry.sums)
+            continue;
+        if (job.reference.scheme().quantized)
+            attempt(entry, [&] { return diagnoseAlone(job.candidates[i], record, stop); });
+        else if (entry.sums->squaredError > 0 && entry.sums->nonFiniteErrors == 0)
+            attempt(entry, [&] { return Examination(jobs, tensor, i, entry, stop).run(); });
+    }
+}
+
+} // namespace ql

@@ -1,0 +1,140 @@
+// config-mismatch, fused-group-conflict, dead-rule, shadowed-rule and type-fallback.
+
+#include "engine/containers/stored_tensor.h"
+#include "engine/findings/inspection.h"
+#include "engine/report/metrics.h"
+
+#include <map>
+#include <set>
+
+namespace ql {
+namespace {
+
+using Layers = std::vector<const LayerOverride*>;
+
+TensorIds tensorsOf(const Inspection& model, const Layers& layers) {
+    std::set<std::string_view> names;
+    for (const LayerOverride* layer : layers)
+        names.insert(layer->layer);
+    return model.where([&](const TensorRecord& record, const Entry& entry) {
+        return names.contains(withoutSuffix(entry.storage ? entry.storage->name : record.name, ".weight"));
+    });
+}
+
+std::string named(const Layers& layers) {
+    return concat(layers.front()->layer, layers.size() > 1 ? " and " + counted(layers.size() - 1, "more layer") : "");
+}
+
+void findMismatches(Inspection& model) {
+    const Overrides& overrides = *model.info.overrides;
+    std::map<std::pair<std::string, std::string>, Layers> groups;
+    for (const LayerOverride& layer : overrides.layers) {
+        if (layer.contradictsStorage())
+            groups[{layer.declared.brief(), layer.stored().value().brief()}].push_back(&layer);
+    }
+    for (const auto& [schemes, layers] : groups) {
+        const LayerOverride& first = *layers.front();
+        model.add("config-mismatch", Severity::Error, tensorsOf(model, layers),
+                  concat("The config declares ", schemes.first, " for ", named(layers), ", but what is stored is ",
+                         schemes.second, ". A loader will fail on the shapes, or leave these layers at random. ",
+                         !first.stored().value().isQuantized()
+                             ? "Most likely the quantizer skipped them without notice; list them as unquantized in the "
+                               "config, or quantize again."
+                             : concat("Most likely the quantizer and the loader read ",
+                                      first.rule ? "the rule " + overrides.rules[*first.rule].key : "the rules",
+                                      " differently, or the config is another run's; give these layers entries under "
+                                      "their exact names.")));
+    }
+}
+
+void findConflicts(Inspection& model) {
+    Layers layers;
+    for (const LayerOverride& layer : model.info.overrides->layers) {
+        if (!layer.fusedConflict.empty())
+            layers.push_back(&layer);
+    }
+    if (!layers.empty())
+        model.add(
+            "fused-group-conflict", Severity::Warning, tensorsOf(model, layers),
+            concat("Fused groups differ within themselves, in ", named(layers), ": ", layers.front()->fusedConflict,
+                   ". vLLM and SGLang load q, k and v, gate and up, and a block's experts as one matrix, and will "
+                   "refuse the model. Give all members of each group the same scheme."));
+}
+
+void findIdleRules(Inspection& model) {
+    for (const Verdict verdict : {Verdict::Invalid, Verdict::Dead, Verdict::Shadowed}) {
+        const std::vector<Rule>& rules = model.info.overrides->rules;
+        const auto isIdle = [&](const Rule& rule) { return rule.verdict == verdict && !rule.expandedFrom; };
+        const auto first = std::ranges::find_if(rules, isIdle);
+        if (first == rules.end())
+            continue;
+        const auto others = static_cast<size_t>(std::count_if(first + 1, rules.end(), isIdle));
+        model.add(verdict == Verdict::Shadowed ? "shadowed-rule" : "dead-rule", Severity::Info, {},
+                  concat("The rule ", first->key,
+                         " has no effect: ", first->remark.empty() ? first->problem : first->remark,
+                         others > 0 ? concat(" (and ", counted(others, "more rule"), " like it)") : "",
+                         verdict == Verdict::Shadowed
+                             ? ". The first rule to match wins; move it up, or remove it."
+                             : ". Most likely it has a typo, or was written for another model; correct or remove it."));
+    }
+}
+
+/// The recipe of llama-quantize, if its types need rows that 256 divides.
+std::string superBlockRecipeOf(const ModelInfo& model) {
+    static const std::map<std::string, std::string> names{
+        {"10", "Q2_K"},   {"11", "Q3_K_S"},  {"12", "Q3_K_M"}, {"13", "Q3_K_L"},  {"14", "Q4_K_S"}, {"15", "Q4_K_M"},
+        {"16", "Q5_K_S"}, {"17", "Q5_K_M"},  {"18", "Q6_K"},   {"19", "IQ2_XXS"}, {"20", "IQ2_XS"}, {"21", "Q2_K_S"},
+        {"22", "IQ3_XS"}, {"23", "IQ3_XXS"}, {"24", "IQ1_S"},  {"26", "IQ3_S"},   {"27", "IQ3_M"},  {"28", "IQ2_S"},
+        {"29", "IQ2_M"},  {"30", "IQ4_XS"},  {"31", "IQ1_M"},  {"36", "TQ1_0"},   {"37", "TQ2_0"}};
+    const std::string type = valueOf(model.metadata, "general.file_type").value_or("");
+    const auto found =
+        std::ranges::find_if(names, [&](const auto& item) { return item.first == type || item.second == type; });
+    return found == names.end() ? "" : found->second;
+}
+
+void findFallbacks(Inspection& model) {
+    static const std::set<std::string_view> fallbacks{"Q4_0", "IQ4_NL", "Q5_0", "Q5_1", "Q8_0", "f16"};
+    const std::string recipe = superBlockRecipeOf(model.info);
+    const TensorIds tensors = model.where([&](const TensorRecord& record, const Entry& entry) {
+        if (recipe.empty() || !record.shape || squeezed(*record.shape).size() != 2 || !entry.storage ||
+            contains(record.name, "conv"))
+            return false;
+        const int64_t width = contains(entry.transform, "transposed") ? record.shape->front() : record.shape->back();
+        return width % 256 != 0 && fallbacks.contains(entry.storage->format) &&
+               (entry.storage->quantized || width % 32 != 0);
+    });
+    if (tensors.empty())
+        return;
+    std::set<std::string> types;
+    Totals totals;
+    for (const TensorId tensor : tensors) {
+        types.insert(model.entry(tensor).storage.value().format);
+        totals.add(model.entry(tensor));
+    }
+    model.add(
+        "type-fallback", Severity::Info, tensors,
+        concat("The file is called ", recipe, ", but ", counted(tensors.size(), "tensor"),
+               model.info.weights > 0 ? concat(" with ",
+                                               percent(static_cast<double>(totals.storedWeights) /
+                                                       static_cast<double>(model.info.weights)),
+                                               " of the weights")
+                                      : "",
+               " fell back to ", join(types, ", "),
+               model.info.bitsPerWeight()
+                   ? concat(", which brings it to ", fixedNumber(model.info.bitsPerWeight().value_or(0), 2),
+                            " bits per weight")
+                   : "",
+               ". Its own types need rows that 256 divides, and these are not. Nothing is broken; for a smaller file, "
+               "choose among the types of 32 weights, such as IQ4_NL, or plan one."));
+}
+
+} // namespace
+
+void findConfigFaults(Inspection& model) {
+    findMismatches(model);
+    findConflicts(model);
+    findIdleRules(model);
+    findFallbacks(model);
+}
+
+} // namespace ql

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "engine/core/text.h"
+#include "engine/report/report.h"
+
+#include <functional>
+#include <span>
+
+namespace ql {
+
+using TensorIds = std::vector<TensorId>;
+
+/// One model of a report, and where its findings go.
+class Inspection {
+public:
+    /// Without a `candidate`, it is the reference.
+    Inspection(const Report& whole, std::optional<size_t> candidate, std::vector<Finding>& findings)
+        : report(whole), info(candidate ? whole.candidates[*candidate] : whole.reference.value()),
+          m_candidate(candidate), m_findings(findings) {}
+
+    [[nodiscard]] const TensorRecord& record(TensorId tensor) const { return *report.tensors[tensor]; }
+    [[nodiscard]] const Entry& entry(TensorId tensor) const {
+        return m_candidate ? record(tensor).candidates[*m_candidate] : record(tensor).reference;
+    }
+    [[nodiscard]] TensorIds where(const std::function<bool(const TensorRecord&, const Entry&)>& test) const;
+    [[nodiscard]] TensorIds diagnosed(Cause cause) const;
+    [[nodiscard]] bool isReference() const { return !m_candidate; }
+    [[nodiscard]] bool isGguf() const;
+    /// Its errors are against an original.
+    [[nodiscard]] bool hasOriginal() const { return m_candidate && report.reference && !report.isDifference(); }
+    /// Of this model, or of the reference.
+    [[nodiscard]] bool hasFinding(std::string_view code) const;
+
+    /// "a.weight", or "a.weight and 3 more tensors".
+    [[nodiscard]] std::string named(const TensorIds& tensors) const;
+    /// The first of `tensors` is the one to look at. There may be none.
+    Finding& add(std::string code, Severity severity, TensorIds tensors, std::string message);
+
+    const Report& report;
+    const ModelInfo& info;
+
+private:
+    std::optional<size_t> m_candidate;
+    std::vector<Finding>& m_findings;
+};
+
+/// Keeps groups of tensors in the order in which they first occur.
+std::vector<TensorIds> groupedBy(const TensorIds& tensors, const std::function<std::string(TensorId)>& keyOf);
+
+// The checks, by what they look at.
+void findDamage(Inspection& model);
+void findMissingTensors(Inspection& model);
+void findConfigFaults(Inspection& model);
+void findEarlierQuantization(Inspection& model);
+void findZeroPointFaults(Inspection& model);
+bool findWrongReference(Inspection& model);
+void findErrors(Inspection& model);
+void findAdapterFaults(Inspection& model);
+
+} // namespace ql

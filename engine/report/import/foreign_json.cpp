@@ -1,0 +1,143 @@
+#include "engine/report/import/foreign_json.h"
+
+#include "engine/containers/manifest.h"
+#include "engine/core/text.h"
+#include "engine/overrides/resolver.h"
+#include "engine/report/import/imported.h"
+
+#include <nlohmann/json.hpp>
+
+namespace ql {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<Shape> shapeOf(const Json& dims) {
+    std::vector<std::optional<int64_t>> sizes;
+    std::ranges::transform(dims, std::back_inserter(sizes), integerOf);
+    return dims.is_array() ? checkedShape(sizes) : std::nullopt;
+}
+
+Entry damaged(const fs::path& path, const std::string& text, const std::string& key, std::string_view cause) {
+    const std::string_view before = std::string_view(text).substr(0, text.find(concat('"', key, '"')));
+    return {.status = Status::Unreadable,
+            .message =
+                Error(concat(path.filename().string(), ", line ", std::ranges::count(before, '\n') + 1), key, cause)
+                    .what()};
+}
+
+/// The modules are listed once for the whole model, or by shard, or both.
+Json mergedModules(const Json& root) {
+    Json modules = member(root, "applied").is_object() ? member(root, "applied") : Json::object();
+    for (const Json& shard : member(root, "shards")) {
+        if (const Json& own = member(shard, "applied"); own.is_object())
+            modules.insert(own.begin(), own.end());
+    }
+    return modules;
+}
+
+Report reportOfMerge(const Json& root, const Json& modules, const std::string& text, const fs::path& path) {
+    Importer importer("LoRA merge report");
+    ModelInfo& model = importer.report.candidates.emplace_back(
+        ModelInfo{.label = path.stem().string(), .format = "merged LoRA", .isAdapter = true});
+    for (const auto& [key, value] : root.items()) {
+        // Of the merger's folders, only the names have a place in a shared report.
+        if (value.is_primitive())
+            model.metadata.emplace_back(key, key.ends_with("_dir") ? fs::path(displayText(value)).filename().string()
+                                                                   : displayText(value));
+    }
+    if (const std::string status = textOf(member(root, "status")).value_or("PASS"); upperCase(status) != "PASS")
+        model.notes.push_back("the merge ended with the status " + status);
+    for (const auto& [name, module] : modules.items()) {
+        TensorRecord& record = importer.record(textOf(member(module, "base_key")).value_or(name + ".weight"));
+        record.shape = shapeOf(member(module, "shape"));
+        const auto number = [&module = module](std::string_view key) { return numberOf(member(module, key)); };
+        const int64_t rank = integerOf(member(module, "rank")).value_or(0);
+        if (!record.shape || rank <= 0 || !number("alpha") || !number("scale") || !number("delta_max_abs") ||
+            !number("delta_mean_abs")) {
+            Importer::entry(record) =
+                damaged(path, text, name,
+                        "it needs a shape, and numbers for rank, alpha, scale, delta_max_abs and delta_mean_abs");
+            continue;
+        }
+        const int64_t count = elementCount(*record.shape);
+        const double mean = number("delta_mean_abs").value_or(0);
+        Entry& entry = Importer::entry(record) = {.delta = Delta{.rank = rank,
+                                                                 .alpha = number("alpha").value_or(0),
+                                                                 .scale = number("scale").value_or(0),
+                                                                 .count = count,
+                                                                 .absolute = mean * static_cast<double>(count),
+                                                                 .peak = number("delta_max_abs").value_or(0)},
+                                                  .stated = {{"delta_mean_abs", mean}}};
+        if (const std::string dtype = textOf(member(module, "dtype")).value_or(""); isPlainFormat(dtype))
+            entry.storage = storageOf(record.name, dtype, *record.shape);
+    }
+    return importer.finish();
+}
+
+Report reportOfManifest(const Json& root, const std::string& text, const fs::path& path) {
+    Importer importer("trellis manifest");
+    importer.candidateLabelled(path.stem().string());
+    std::map<std::string, uint64_t> bytesOfLayer;
+    for (const auto& [name, array] : root.items()) {
+        const std::string layer = name.substr(0, name.rfind('.'));
+        const std::optional<Shape> shape = shapeOf(member(array, "shape"));
+        const std::string dtype = textOf(member(array, "dtype")).value_or("");
+        if (array.contains("quant"))
+            continue;
+        if (!shape || !isPlainFormat(dtype)) {
+            Importer::entry(importer.record(member(root, layer).contains("quant") ? layer + ".weight" : name)) =
+                damaged(path, text, name, "it needs a shape and a dtype");
+        } else if (member(root, layer).contains("quant") && !name.ends_with(".bias")) {
+            bytesOfLayer[layer] += storageOf(name, dtype, *shape).bytes;
+        } else {
+            importer.record(name).shape = shape;
+            Importer::entry(importer.record(name)) = {.storage = storageOf(name, dtype, *shape)};
+        }
+    }
+    for (const auto& [layer, entry] : root.items()) {
+        if (!entry.contains("quant") || isFailure(Importer::entry(importer.record(layer + ".weight")).status))
+            continue;
+        TensorRecord& record = importer.record(layer + ".weight");
+        record.shape = checkedShape({integerOf(member(entry, "n_out")), integerOf(member(entry, "k_in"))});
+        const int64_t bits = integerOf(member(entry, "K")).value_or(0);
+        if (!record.shape || bits < 1 || bits > 8) {
+            Importer::entry(record) = damaged(path, text, layer, "it needs n_out, k_in, and a K from 1 to 8");
+            continue;
+        }
+        Importer::entry(record) = {.storage = Storage{.name = record.name,
+                                                      .format = concat("trellis-", bits, "bit"),
+                                                      .dtype = std::string(describe(DType::U32).torchName),
+                                                      .quantized = true,
+                                                      .bits = static_cast<int>(bits),
+                                                      .bytes = bytesOfLayer[layer],
+                                                      .weights = elementCount(*record.shape)}};
+    }
+    return importer.finish();
+}
+
+Report reportOfConfig(const ModelConfig& config, const fs::path& path) {
+    const auto overrides = std::make_shared<const Overrides>(resolveAlone(config));
+    Importer importer{std::string(Report::kConfig)};
+    importer.report.candidates = {{.label = path.stem().string(),
+                                   .format = overrides->defaults.brief(),
+                                   .quantized = true,
+                                   .metadata = config.metadata,
+                                   .overrides = overrides}};
+    for (const LayerOverride& layer : overrides->layers)
+        Importer::entry(importer.record(layer.layer + ".weight")) = {};
+    return importer.finish();
+}
+
+} // namespace
+
+std::optional<Report> reportOfForeignJson(const Json& root, const std::string& text, const fs::path& path) {
+    if (const Json modules = mergedModules(root); !modules.empty())
+        return reportOfMerge(root, modules, text, path);
+    if (Manifest::recognizes(root))
+        return reportOfManifest(root, text, path);
+    const ModelConfig config = configOfText(text, path);
+    return config.quantization ? std::optional(reportOfConfig(config, path)) : std::nullopt;
+}
+
+} // namespace ql

@@ -1,0 +1,98 @@
+#include "widgets/views/findings_view.h"
+
+#include "engine/core/text.h"
+#include "engine/findings/findings.h"
+#include "widgets/models/descriptions.h"
+#include "widgets/parts/controls.h"
+#include "widgets/parts/list_view.h"
+#include "widgets/qt_text.h"
+
+#include <QSplitter>
+#include <QToolButton>
+
+namespace ql {
+namespace {
+
+ListCell cellOf(const Report& report, const Finding& finding, int column) {
+    const std::array texts{std::string(severityName(finding.severity)), finding.code, report.modelOf(finding).label,
+                           finding.tensors.empty() ? "" : std::to_string(finding.tensors.size()), finding.message};
+    return {.text = qs(texts.at(static_cast<size_t>(column))),
+            .toolTip = qs(finding.message),
+            .isAlert = finding.severity == Severity::Error && column < 2};
+}
+
+} // namespace
+
+FindingsView::FindingsView(ViewState& state, QWidget* parent)
+    : View(state, parent), m_summary((new ElidedLabel)->bold()), m_list(new ListView("findings", 4)),
+      m_title((new ElidedLabel)->bold()), m_message(makeParagraph()), m_open(makeButton("openFinding", {})),
+      m_tensors(new ListView("findingTensors")), m_untested(makeParagraph()) {
+    m_summary->setObjectName("findingCount");
+    m_message->setObjectName("findingMessage");
+    m_untested->setForegroundRole(QPalette::PlaceholderText);
+    m_list->setTextElideMode(Qt::ElideRight);
+    m_open->setAutoRaise(false);
+    m_detail = makeColumn({makeRow({m_title, nullptr, m_open}), m_message, m_tensors}, 8);
+    fillWith(this,
+             makeColumn(
+                 {m_summary, m_untested, makeSplitter("findingsSplit", Qt::Vertical, {m_list, m_detail}, {40, 60})}, 6),
+             6);
+
+    connect(m_list, &ListView::rowSelected, this, &FindingsView::showFinding);
+    connect(m_list, &ListView::rowOpened, this, [this] { openTensor(0); });
+    connect(m_open, &QToolButton::clicked, this, [this] { openTensor(0); });
+    for (const auto signal : {&ListView::rowClicked, &ListView::rowOpened})
+        connect(m_tensors, signal, this, &FindingsView::openTensor);
+}
+
+void FindingsView::refresh() {
+    m_report = state().sharedReport();
+    const std::vector<Finding>& findings = m_report->findings;
+    m_summary->setText(qs(countFindings(findings)));
+    const std::vector<std::string> gaps = untested(*m_report);
+    m_untested->setText(tr("Not tested: %1.").arg(qs(join(gaps, "; "))));
+    m_untested->setVisible(!gaps.empty());
+    m_list->setEmptyText(tr("Nothing wrong was found."));
+    m_list->rows().setRows(
+        {{tr("Severity")}, {tr("Finding")}, {tr("Model")}, {tr("Tensors"), true}, {tr("What was seen")}},
+        findings.size(),
+        [report = m_report](size_t row, int column) { return cellOf(*report, report->findings[row], column); });
+    m_list->fitColumns();
+    m_detail->setVisible(!findings.empty());
+    if (findings.empty())
+        return;
+    showFinding(m_current < findings.size() ? m_current : 0);
+    m_list->showAsCurrent(m_current);
+}
+
+void FindingsView::showFinding(size_t row) {
+    m_current = row;
+    const Finding& finding = m_report->findings.at(row);
+    m_title->setText(qs(concat(finding.code, " in ", m_report->modelOf(finding).label)));
+    m_message->setText(qs(finding.message));
+    m_open->setText(finding.weight ? tr("Show the weight") : tr("Show the tensor"));
+    m_open->setVisible(!finding.tensors.empty());
+    m_tensors->setEmptyText(tr("It concerns no single tensor."));
+    const std::vector<size_t> candidates = finding.candidate ? std::vector{*finding.candidate} : std::vector<size_t>();
+    const Metric& shown = finding.code == "lora-not-applied" ? ql::metric("delta_retained")
+                          : m_report->reference              ? defaultMetric()
+                                                             : ql::metric("bits_per_weight");
+    m_tensors->rows().setRows(QList<ListColumn>{{tr("Tensor")}} + candidateColumns(*m_report, candidates, shown),
+                              finding.tensors.size(), tensorCells(m_report, finding.tensors, candidates, shown));
+    m_tensors->fitColumns();
+}
+
+void FindingsView::openTensor(size_t index) {
+    const Finding finding = m_report->findings.at(m_current);
+    if (index >= finding.tensors.size() || m_report != state().sharedReport())
+        return;
+    const TensorId tensor = finding.tensors[index];
+    const auto& diagnosis =
+        finding.candidate ? m_report->tensors[tensor]->candidates[*finding.candidate].diagnosis : std::nullopt;
+    state().openIn(finding.candidate, tensor,
+                   index == 0  ? finding.weight
+                   : diagnosis ? diagnosis->weight
+                               : std::nullopt);
+}
+
+} // namespace ql

@@ -59,6 +59,39 @@ private Q_SLOTS:
         QCOMPARE(concat(rows[0].at("parameter"), " ", rows[0].at("snr_db")), "lm_head.weight inf");
     }
 
+    void checkFailsAsItIsToldAndSaysWhatItCouldNotTest() {
+        const DemoBox box;
+        const Outcome alone = run(box, "check damaged");
+        QCOMPARE(alone.status, 0);
+        QVERIFY_CONTAINS(alone.out, "No findings.\nNot tested: whether the weights are the original's");
+        const Outcome damaged = run(box, "check damaged --reference original --json -");
+        QCOMPARE(damaged.status, 1);
+        QVERIFY_CONTAINS(
+            damaged.out,
+            R"("findings":[{"code":"unexplained-error","severity":"error","candidate":0,"tensor":"model.layers.2.mlp.up_proj.weight")");
+        QCOMPARE(run(box, "check w4 --reference original --fail-on warning").status, 0);
+        const QString partial =
+            concat("check '", fixture("bnb-nf4/model").string(), "' --reference '", fixture("llama").string(), "'")
+                .c_str();
+        QCOMPARE(run(box, partial).status, 0);
+        QCOMPARE(run(box, partial + " --fail-on warning").status, 1);
+        fs::resize_file(box / "w4/model.safetensors", 500'000);
+        QCOMPARE(run(box, "check w4 --json cut.json").status, 1);
+        QVERIFY_CONTAINS(readFile(box / "cut.json"), R"("code":"damaged-file")");
+        QCOMPARE(run(box, "check nowhere").status, 2);
+        QCOMPARE(run(box, "check mixed --adapter w4").status, 2);
+    }
+
+    void aCsvKeepsItsPlaceAmongLiveCandidates() {
+        const DemoBox box;
+        run(box, "compare original w4 --csv a.csv");
+        run(box, "compare original mixed --csv b.csv");
+        const std::string live = run(box, "compare original w4 mixed --summary-csv -").out;
+        QCOMPARE(qs(run(box, "compare original a.csv mixed --summary-csv -").out), qs(live));
+        QCOMPARE(qs(run(box, "inspect a.csv b.csv --summary-csv -").out), qs(live));
+        QVERIFY_CONTAINS(run(box, "compare original a.csv mixed --csv a.csv").err, "is the report that is being read");
+    }
+
     void freshCachedAndSavedGiveTheSameCsv() {
         const DemoBox box;
         const Outcome fresh = run(box, "compare original w4 mixed --no-cache --json report.json --csv -");

@@ -1,8 +1,6 @@
 // What is not decoded is refused by name, and damage costs one tensor.
 
-#include "tests/support/helpers.h"
-
-#include <nlohmann/json.hpp>
+#include "tests/support/edited.h"
 
 #include <random>
 
@@ -51,27 +49,6 @@ void verifyOnlyLayerFails(Status status) {
     QVERIFY_CONTAINS(entry.message, "model.safetensors: l.");
     QCOMPARE(entry.status, status);
     QVERIFY(!entry.sums && recordNamed(report, "norm").candidates[0].sums);
-}
-
-/// A safetensors file whose header can be edited.
-struct Edited {
-    nlohmann::json header;
-    std::string data;
-
-    explicit Edited(const fs::path& path) : data(readFile(path)) {
-        uint64_t length = 0;
-        std::memcpy(&length, data.data(), sizeof length);
-        header = nlohmann::json::parse(data.substr(8, length));
-        data.erase(0, 8 + length);
-    }
-};
-
-void addSafetensorsCases() {
-    QTest::addColumn<QString>("name");
-    for (const auto& entry : fs::directory_iterator(fixture(""))) {
-        if (fs::exists(entry.path() / "model/model.safetensors"))
-            QTest::newRow(entry.path().filename().c_str()) << asQString(entry.path().filename());
-    }
 }
 
 } // namespace

@@ -144,8 +144,8 @@ private Q_SLOTS:
 
     void compressedTensorsTakesIgnoredThenNamesThenPatternsThenClasses() {
         const Overrides overrides =
-            resolve(R"({"quant_method":"compressed-tensors","ignore":["re:.*\.c$","visual.e"],"config_groups":{
-            "0":{"targets":["Linear"],"weights":{"num_bits":4}},"1":{"targets":["re:l\.0"],"weights":{"num_bits":8}},
+            resolve(R"({"quant_method":"compressed-tensors","ignore":["re:.*[.]c$","visual.e"],"config_groups":{
+            "0":{"targets":["Linear"],"weights":{"num_bits":4}},"1":{"targets":["re:l[.]0"],"weights":{"num_bits":8}},
             "2":{"targets":["l.0.b"],"weights":{"num_bits":2}}}})",
                     {"l.0.a", "l.0.b", "l.0.c", "l.1.d", "model.visual.e"});
         QCOMPARE(bitsOf(overrides), (std::vector{8, 2, 16, 4, 16}));

@@ -155,9 +155,9 @@ private Q_SLOTS:
             QTest::newRow(cause) << from << to;
         };
         row("use a newer one", R"("format_version":1)", R"("format_version":99)");
-        row("neither a Quantloupe report", "quantloupe-report", "other");
+        row("not a file that Quantloupe knows", "quantloupe-report", "other");
         row("is not valid JSON", R"("tensors":[)", R"("tensors":)");
-        row("status: unknown status", R"("status":"ok")", R"("status":"fine")");
+        row("status: an unknown word", R"("status":"ok")", R"("status":"fine")");
         row("label: it has the wrong type", R"("label":)", R"("label":7,"x":)");
         row("a map does not fit its size", R"("cell":{"rows":16)", R"("cell":{"rows":0)");
         row("a rule that does not exist", R"("rule":)", R"("rule":999,"x":)");

@@ -141,7 +141,7 @@ private Q_SLOTS:
     void compareTwo() {
         WindowDriver user;
         user.click("openDemo");
-        user.waitForResults(3);
+        user.waitForResults(4);
         QCOMPARE(user.plot("heatmap").figure().columnCount(), 2);
         user.chooseFromBox("heatmap/metric", "Relative L2");
         QVERIFY(user.plot("heatmap").figure().scale.value().isLog);
@@ -194,6 +194,71 @@ private Q_SLOTS:
             1);
     }
 
+    void findingsLeadToTheBadTensorAndTheBadWeight() {
+        WindowDriver user;
+        user.click("openDemo");
+        user.waitForResults(4);
+        QVERIFY_CONTAINS(user.notices(), "damaged: model.layers.2.mlp.up_proj.weight has a relative L2 error");
+        user.clickButtonWithText("Show the findings");
+        auto& list = user.find<ListView>("findings");
+        QTRY_COMPARE(cellText(list, 0, 1), "unexplained-error");
+        QVERIFY_CONTAINS(user.find<QLabel>("findingMessage").text(), "Gate and up were swapped");
+        WindowDriver::clickRow(user.find<ListView>("findingTensors"), 1);
+        QTRY_COMPARE(user.find<QLabel>("tensorName").text(), "model.layers.2.mlp.gate_proj.weight");
+        QCOMPARE(user.find<QLineEdit>("slotB/label").text(), "damaged");
+
+        user.press(QKeySequence("Ctrl+7"));
+        list.rows().setFilter("outlier-weight");
+        WindowDriver::clickRow(list, 0);
+        user.click("openFinding");
+        QTRY_VERIFY(showsSingleWeights(user.plot("map")));
+        QTRY_VERIFY(user.find<QLabel>("readout").text().startsWith("[92, 64]"));
+        QVERIFY_CONTAINS(user.find<QLabel>("readout").text(), "code 15");
+    }
+
+    void anAdapterOpensAloneAndThenBetweenBaseAndMerged() {
+        WindowDriver user;
+        user.open({fixture("lora/patterns/adapter")});
+        QCOMPARE(user.plot("heatmap").figure().title, "Mean |delta| by block and kind");
+        QCOMPARE(
+            std::ranges::count(user.plot("heatmap").figure().panels.at(0).grid, CellState::Value, &GridCell::state), 3);
+        user.window.session().add({fixture("llama")});
+        QTRY_VERIFY(user.notices().contains("Add the merged model"));
+        user.window.session().add({fixture("lora/patterns/merged")});
+        user.waitForResults(2);
+        user.chooseFromBox("heatmap/metric", "Delta retained");
+        QVERIFY_CLOSE(cellText(user.find<ListView>("worst"), 0, 1).toDouble(), 1.0, 0.25);
+        user.chooseFromMenu("adapter", "Remove");
+        QTRY_COMPARE(user.state().report().adapter, "");
+        QCOMPARE(user.state().metric().id, "snr_db");
+    }
+
+    void aCsvStandsBesideAnotherAndBesideALiveModel() {
+        writeFile(inBox("old.txt"), tensorCsv(analyse({demo("original"), demo("w4")})));
+        writeFile(inBox("new.csv"), tensorCsv(analyse({demo("original"), demo("mixed")})));
+        const auto visitEveryView = [](WindowDriver& user) {
+            for (int tab = 0; tab < user.find<QTabWidget>("views").count(); ++tab) {
+                user.find<QTabWidget>("views").setCurrentIndex(tab);
+                user.state().select(static_cast<TensorId>(tab) + 3);
+                QTest::qWait(10);
+            }
+            user.clickTab("Compare");
+            return user.find<QLabel>("compareTotals").text();
+        };
+        WindowDriver user;
+        user.window.session().open({inBox("old.txt"), inBox("new.csv")});
+        user.waitForResults(3);
+        const QString totals = visitEveryView(user);
+        QVERIFY_CONTAINS(totals, "w4: SNR 21.65 dB at 4.94 bits per weight; mixed: SNR 18.34 dB");
+
+        user.window.session().put(kSlotB, demo("mixed"));
+        QTRY_VERIFY(user.notices().contains("Add the original"));
+        user.window.session().add({demo("original")});
+        user.waitForResults(3);
+        QVERIFY(user.window.session().bridge().hasWeights());
+        QCOMPARE(visitEveryView(user), totals);
+    }
+
     void planTheNextRun() {
         WindowDriver user;
         user.open({demo("original"), demo("w4")});
@@ -229,7 +294,7 @@ private Q_SLOTS:
         QVERIFY_CONTAINS(message.text(), "the least is");
         user.find<QLineEdit>("budget").setText("1 MB");
         user.click("suggest");
-        QVERIFY(summary.text().startsWith("99") && !summary.text().contains("fused"));
+        QVERIFY2(summary.text().contains("(99") && !summary.text().contains("fused"), qPrintable(summary.text()));
         user.click("exportPlan");
         QVERIFY_CONTAINS(user.saveAs(inBox("layer_config.json")),
                          R"("model.layers.1.self_attn.v_proj": {"bits": 8, "group_size": 64})");

@@ -9,6 +9,10 @@
 namespace ql {
 namespace {
 
+constexpr std::string_view kLeftOut =
+    "Codes mean nothing by themselves. Most likely a script that renamed, filtered or "
+    "resharded the tensors left some out; export the model again with all of each layer's.";
+
 /// A message without its file, its tensor and its numbers.
 std::string causeIn(std::string_view message) {
     const size_t start = message.rfind(": ");
@@ -39,9 +43,7 @@ void findUnreadable(Inspection& model) {
         const std::string seen = concat(first.message, andMore(group.size(), "more tensor"), ". ");
         files.erase(causeIn(first.message));
         if (first.isIncomplete)
-            model.add("missing-companion", Severity::Error, std::move(group),
-                      seen + "Codes mean nothing without it. A script that renamed, filtered or resharded the tensors "
-                             "most likely left it out; export the model again with all of each layer's tensors.");
+            model.add("missing-companion", Severity::Error, std::move(group), concat(seen, kLeftOut));
         else
             model.add("damaged-file", Severity::Error, std::move(group), seen + advice);
     }
@@ -84,6 +86,10 @@ void findNonFinite(Inspection& model) {
 
 void findDamage(Inspection& model) {
     findUnreadable(model);
+    if (const TensorIds bare = model.diagnosed(Cause::BareCodes); !bare.empty())
+        model.add("missing-companion", Severity::Error, bare,
+                  concat("The values of ", model.named(bare),
+                         " fill the range of their 8 bits, as codes do, and no scale is stored. ", kLeftOut));
     findNonFinite(model);
 }
 

@@ -19,7 +19,12 @@ bool isGptq(const Entry& entry) {
     return entry.storage && entry.storage->format.starts_with("gptq");
 }
 
-std::string explainSwap(const TensorRecord& record, const Diagnosis& diagnosis) {
+std::string explainSwap(const TensorRecord& record, const Entry& entry) {
+    const Diagnosis& diagnosis = entry.diagnosis.value();
+    if (entry.transform.starts_with("tied"))
+        return concat("The model does not store it, so that its loader uses ", diagnosis.other,
+                      " in its place. Most likely "
+                      "tie_word_embeddings is wrong; correct it and export again.");
     const std::string both = record.name + diagnosis.other;
     return concat("It holds the values of ", diagnosis.other, ". ",
                   contains(both, "gate") && contains(both, "up") ? "Gate and up were swapped"
@@ -27,10 +32,17 @@ std::string explainSwap(const TensorRecord& record, const Diagnosis& diagnosis) 
                   " when tensors were renamed, split or stacked; correct that mapping and export again.");
 }
 
+std::string explainWildWeight(const Entry& entry) {
+    const Storage storage = entry.storage.value_or(Storage());
+    return storage.quantized && entry.diagnosis.value().amount > std::ldexp(0.9, storage.bits)
+               ? "Most likely a code or zero point overflowed and wrapped around when it was packed, as happens with "
+                 "asymmetric schemes; quantize these layers symmetrically."
+               : "Most likely bytes were altered on disk or in memory; export the model again, and see whether it "
+                 "recurs.";
+}
+
 std::string explainUnknown(const TensorRecord& record, const Entry& entry) {
-    if (!entry.message.empty())
-        return concat("Most likely the cause is this: ", entry.message,
-                      ". Quantize symmetrically, or export as GPTQ v2.");
+
     if (!record.isMatrix() && contains(lowerCase(record.name), "norm"))
         return "If AWQ or SmoothQuant folded scales into it, the layers that it feeds do not make up for them; "
                "otherwise it "
@@ -46,6 +58,9 @@ std::string explainUnknown(const TensorRecord& record, const Entry& entry) {
 std::string explain(const TensorRecord& record, const Entry& entry) {
     static const std::set<std::string_view> rotary{"q_proj", "k_proj", "attn_q", "attn_k", "wq", "wk"};
     const Diagnosis& diagnosis = entry.diagnosis.value();
+    if (hasDoubtfulWeights(entry))
+        return concat("Most likely the cause is this: ", entry.message,
+                      ". Quantize symmetrically, or export as GPTQ v2.");
     switch (diagnosis.cause) {
     case Cause::Zeroed:
         return "It is all zeros. Most likely it was never written, its scales are 0, or it was cast to integers; "
@@ -66,7 +81,7 @@ std::string explain(const TensorRecord& record, const Entry& entry) {
                "scales "
                "are in the wrong order, or an AWQ fold was applied on one side only; correct the exporter.";
     case Cause::Transposed: return "It is the reference transposed. Swap its axes and export again.";
-    case Cause::Swapped: return explainSwap(record, diagnosis);
+    case Cause::Swapped: return explainSwap(record, entry);
     case Cause::HalvesSwapped:
         return "Its two halves are swapped. Most likely gate and up were fused in the wrong order; correct that and "
                "export again.";
@@ -87,6 +102,8 @@ std::string explain(const TensorRecord& record, const Entry& entry) {
         return "It is the reference in a rotated basis. Most likely a rotation was applied and not declared, or "
                "declared and "
                "not applied; make the layer's description say what was done.";
+    case Cause::WildWeights:
+        return concat("Most of its weights are sound, but more than 1% are far off. ", explainWildWeight(entry));
     default: return explainUnknown(record, entry);
     }
 }
@@ -107,7 +124,8 @@ void findUnexplained(Inspection& model) {
         return cause < Cause::WildWeight && cause != Cause::UnknownFold && !(mayBeFolded && isProducer);
     });
     for (TensorIds& group : groupedBy(tensors, [&](TensorId tensor) {
-             const Cause cause = model.entry(tensor).diagnosis.value().cause;
+             const Cause cause = hasDoubtfulWeights(model.entry(tensor)) ? Cause::ZeroPoints
+                                                                         : model.entry(tensor).diagnosis.value().cause;
              return concat(static_cast<int>(cause),
                            cause == Cause::Unknown && model.record(tensor).isMatrix() ? "m" : "");
          })) {
@@ -143,7 +161,6 @@ void findWildWeights(Inspection& model) {
     const Diagnosis& diagnosis = entry.diagnosis.value();
     const WeightError weight = diagnosis.weight.value_or(WeightError());
     const Storage storage = entry.storage.value_or(Storage());
-    const bool wrapsAround = storage.quantized && diagnosis.amount > std::ldexp(0.9, storage.bits);
     model
         .add("outlier-weight", Severity::Warning, tensors,
              concat("Weight [", weight.row, ", ", weight.col, "] of ", model.record(tensors.front()).name, " is ",
@@ -152,12 +169,7 @@ void findWildWeights(Inspection& model) {
                     tensors.size() > 1
                         ? concat(" (and ", counted(tensors.size() - 1, "more tensor"), " with such weights)")
                         : "",
-                    ". The bulk of the tensor is sound. ",
-                    wrapsAround
-                        ? "Most likely a code or zero point overflowed and wrapped around when it was packed, as "
-                          "happens with asymmetric schemes; quantize these layers symmetrically."
-                        : "Most likely a bit was flipped on disk or in memory; export the model again, and see whether "
-                          "it recurs."))
+                    ". The bulk of the tensor is sound. ", explainWildWeight(entry)))
         .weight = weight;
 }
 
@@ -196,8 +208,10 @@ void findOutlierTensors(Inspection& model) {
 
 void findZeroPointFaults(Inspection& model) {
     const TensorIds shifted = model.diagnosed(Cause::ZeroPoints);
-    const TensorIds layers =
-        model.where([](const TensorRecord&, const Entry& entry) { return isGptq(entry) && entry.isRead; });
+    const TensorIds layers = model.where([](const TensorRecord&, const Entry& entry) {
+        return isGptq(entry) && entry.isRead &&
+               (entry.diagnosis || entry.storage.value().bits == 3 || entry.storage.value().bits == 4);
+    });
     // Without an original the sign is statistical, so that most layers must show it.
     if (shifted.empty() || (!model.hasOriginal() && 2 * shifted.size() <= layers.size()))
         return;

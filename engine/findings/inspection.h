@@ -44,6 +44,11 @@ private:
     std::vector<Finding>& m_findings;
 };
 
+/// Its caveat is that zero points of GPTQ v1 wrapped around.
+inline bool hasDoubtfulWeights(const Entry& entry) {
+    return entry.status == Status::Ok && contains(entry.message, "loaders disagree");
+}
+
 /// Keeps groups of tensors in the order in which they first occur.
 std::vector<TensorIds> groupedBy(const TensorIds& tensors, const std::function<std::string(TensorId)>& keyOf);
 

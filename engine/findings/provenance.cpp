@@ -44,7 +44,8 @@ bool findWrongReference(Inspection& model) {
     if (!model.hasOriginal() || findOtherOriginal(model))
         return model.hasOriginal();
     const auto isOther = [](const Entry& entry) {
-        return entry.diagnosis ? entry.diagnosis->cause == Cause::Unknown : entry.status == Status::ShapeMismatch;
+        return entry.diagnosis ? entry.diagnosis->cause == Cause::Unknown && !hasDoubtfulWeights(entry)
+                               : entry.status == Status::ShapeMismatch;
     };
     // Whether most of the tensors that both have, and that pass `test`, differ for no known reason.
     const auto mostDiffer = [&](const std::function<bool(const TensorRecord&, const Entry&)>& test) {

@@ -25,15 +25,17 @@ enum class Cause : uint8_t {
     RowsReordered,
     ColumnsReordered,
     Rotated,
+    WildWeights,     ///< as the next, but in more than 1% of the tensor
     WildWeight,      ///< `weight` is `amount` steps off
+    BareCodes,       ///< they are stored as plain values, without their scales
     QuantizedBefore, ///< to about `amount` bits
     Nf4Before,
 };
 
 constexpr auto kCauseNames = std::to_array<std::string_view>(
     {"unknown", "zeroed", "scaled", "shifted", "zero-points", "inputs-scaled", "unknown-fold", "outputs-scaled",
-     "transposed", "swapped", "halves-swapped", "rows-reordered", "columns-reordered", "rotated", "wild-weight",
-     "quantized-before", "nf4-before"});
+     "transposed", "swapped", "halves-swapped", "rows-reordered", "columns-reordered", "rotated", "wild-weights",
+     "wild-weight", "bare-codes", "quantized-before", "nf4-before"});
 
 /// Only a tensor that is not as it should be has one.
 struct Diagnosis {

@@ -60,7 +60,7 @@ bool TensorRecord::isMatrix() const {
 }
 
 std::vector<std::string> ModelInfo::facts() const {
-    std::vector<std::string> known{format, fileBytes > 0 ? humanBytes(fileBytes) : "",
+    std::vector<std::string> known{format, size() > 0 ? humanBytes(size()) : "",
                                    bitsPerWeight() ? fixedNumber(bitsPerWeight().value_or(0), 2) + " bits/weight" : ""};
     std::erase(known, "");
     return known;

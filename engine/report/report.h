@@ -131,6 +131,8 @@ struct ModelInfo {
     std::vector<std::string> notes;
     std::shared_ptr<const Overrides> overrides = std::make_shared<Overrides>();
 
+    /// Of its files or, where those are unknown, its tensors. 0 if neither is known.
+    [[nodiscard]] uint64_t size() const { return fileBytes > 0 || isAdapter ? fileBytes : storedBytes; }
     [[nodiscard]] std::optional<double> bitsPerWeight() const;
     /// "gptq-int4-g128", "114 MB" and "4.25 bits/weight", as far as they are known.
     [[nodiscard]] std::vector<std::string> facts() const;

@@ -25,7 +25,7 @@ TextTable modelsTable(const Report& report) {
         const ModelInfo& model = report.candidates[i];
         const std::optional<double> bits = model.bitsPerWeight();
         auto& row = table.rows.emplace_back(
-            std::vector{model.label, model.format, model.fileBytes > 0 ? humanBytes(model.fileBytes) : "",
+            std::vector{model.label, model.format, model.size() > 0 ? humanBytes(model.size()) : "",
                         bits ? fixedNumber(*bits, 2) : "", shareText(model.quantizedWeights, model.weights)});
         if (!report.reference)
             continue;
@@ -95,9 +95,40 @@ TextTable formatsTable(const Report& report) {
     return table;
 }
 
+TextTable adapterTable(const Report& report) {
+    constexpr std::array kShown{"lora_rank",      "lora_alpha",    "lora_scale",
+                                "delta_mean_abs", "delta_max_abs", "delta_retained"};
+    const auto shown = std::span(kShown).first(kShown.size() - (report.reference ? 0 : 1));
+    TextTable table{{{"Model"}, {"Adapted kind"}, {"Modules", true}}, {}};
+    for (const char* id : shown)
+        table.headings.push_back({std::string(metric(id).title), true});
+    for (size_t i = 0; i < report.candidates.size(); ++i) {
+        std::map<std::string_view, Totals> kinds;
+        Totals all;
+        for (const RecordPtr& record : report.tensors) {
+            if (record->candidates[i].delta) {
+                kinds[record->place.kind].add(record->candidates[i]);
+                all.add(record->candidates[i]);
+            }
+        }
+        const auto addRow = [&](std::string_view kind, const Totals& totals) {
+            auto& row = table.rows.emplace_back(
+                std::vector{report.candidates[i].label, std::string(kind), std::to_string(totals.tensors)});
+            for (const char* id : shown)
+                row.push_back(textOf(id, totals));
+        };
+        if (!kinds.empty())
+            addRow("all", all);
+        for (const auto& [kind, totals] : kinds)
+            addRow(kind, totals);
+    }
+    return table;
+}
+
 std::string describeReference(const Report& report) {
     if (!report.importedFrom.empty())
-        return concat("From a ", report.importedFrom, ", without the weights.");
+        return concat("From a ", report.importedFrom, " of ", counted(report.tensors.size(), "tensor"),
+                      ", without the weights.");
     if (!report.reference && report.candidates.front().isAdapter)
         return "An adapter alone: add its base model and the merged one to see how much of it they hold.";
     if (!report.reference)

@@ -25,6 +25,8 @@ TextTable modelsTable(const Report& report);
 TextTable kindsTable(const Report& report);
 /// A row per model and storage format.
 TextTable formatsTable(const Report& report);
+/// A row per candidate and kind that an adapter changes, after one for all; none without an adapter.
+TextTable adapterTable(const Report& report);
 
 /// "Compared with original (bf16, 2.5 MB).", or that there is no original.
 std::string describeReference(const Report& report);

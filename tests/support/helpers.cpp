@@ -1,5 +1,8 @@
 #include "tests/support/helpers.h"
 
+#include "engine/findings/findings.h"
+#include "engine/pairing/adapter.h"
+
 #include <nlohmann/json.hpp>
 
 #include <fstream>
@@ -64,6 +67,16 @@ Report analyse(const std::vector<fs::path>& paths, const AnalysisOptions& option
     Analysis analysis(comparison, comparison->outline(), options);
     analysis.run();
     return analysis.snapshot();
+}
+
+Report check(const std::vector<fs::path>& paths, const fs::path& adapter) {
+    ComparisonPtr comparison = pairPaths(paths);
+    if (!adapter.empty())
+        comparison = std::make_shared<Comparison>(comparison->reference(), comparison->candidates(),
+                                                  Extras{.adapter = openAdapter(adapter)});
+    Analysis analysis(comparison, comparison->outline());
+    analysis.run();
+    return withFindings(analysis.snapshot());
 }
 
 const TensorRecord& recordNamed(const Report& report, std::string_view name) {

@@ -66,6 +66,8 @@ double numberIn(const CsvRow& row, const std::string& column);
 ComparisonPtr pairPaths(const std::vector<fs::path>& paths, const fs::path& importance = {});
 Report analyse(const std::vector<fs::path>& paths, const AnalysisOptions& options = {},
                const fs::path& importance = {});
+/// The same, with the findings.
+Report check(const std::vector<fs::path>& paths, const fs::path& adapter = {});
 const TensorRecord& recordNamed(const Report& report, std::string_view name);
 const Weight& weightNamed(const Model& model, std::string_view name);
 /// The message of the Error that `action` throws; empty if it throws none.

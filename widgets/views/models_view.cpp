@@ -15,7 +15,8 @@ namespace ql {
 
 ModelsView::ModelsView(ViewState& state, QWidget* parent)
     : View(state, parent), m_summary(new ListView("summary", -1)), m_formats(new ListView("formats", -1)),
-      m_kinds(new ListView("kinds", -1)), m_problems(new ListView("problems")),
+      m_kinds(new ListView("kinds", -1)), m_adapted(new ListView("adapted", -1)), m_tabs(new QTabWidget),
+      m_problems(new ListView("problems")),
       m_problemsPane(makeTitled(new ElidedLabel(tr("Problems and notes")), m_problems)),
       m_metadata(new ListView("metadata", -1)) {
     m_problems->horizontalHeader()->hide();
@@ -23,13 +24,13 @@ ModelsView::ModelsView(ViewState& state, QWidget* parent)
     m_metadata->setEmptyText(tr("No metadata to show."));
     QLineEdit* filter = makeFilterBox("metadataFilter", tr("Filter metadata"));
     connect(filter, &QLineEdit::textChanged, &m_metadata->rows(), &ListModel::setFilter);
-    auto* tabs = new QTabWidget;
-    tabs->setObjectName("modelTabs");
-    tabs->setDocumentMode(true);
-    tabs->addTab(m_formats, tr("Formats"));
-    tabs->addTab(m_kinds, tr("By kind"));
-    tabs->addTab(makeColumn({filter, m_metadata}), tr("Metadata"));
-    fillWith(this, makeColumn({m_summary, m_problemsPane, tabs}, 8), 6);
+    m_tabs->setObjectName("modelTabs");
+    m_tabs->setDocumentMode(true);
+    m_tabs->addTab(m_formats, tr("Formats"));
+    m_tabs->addTab(m_kinds, tr("By kind"));
+    m_tabs->addTab(makeColumn({filter, m_metadata}), tr("Metadata"));
+    m_tabs->addTab(m_adapted, tr("Adapter"));
+    fillWith(this, makeColumn({m_summary, m_problemsPane, m_tabs}, 8), 6);
 }
 
 void ModelsView::refresh() {
@@ -37,9 +38,11 @@ void ModelsView::refresh() {
     m_summary->rows().setTable(modelsTable(report));
     m_formats->rows().setTable(formatsTable(report));
     m_kinds->rows().setTable(kindsTable(report));
+    m_adapted->rows().setTable(adapterTable(report));
+    m_tabs->setTabVisible(m_tabs->indexOf(m_adapted), m_adapted->rows().rowCount() > 0);
     listProblems();
     listMetadata();
-    for (ListView* list : {m_summary, m_formats, m_kinds, m_metadata})
+    for (ListView* list : {m_summary, m_formats, m_kinds, m_adapted, m_metadata})
         list->fitColumns();
     m_summary->horizontalHeader()->setSectionResizeMode(
         m_summary->rows().columnCount() - 1, report.reference ? QHeaderView::Stretch : QHeaderView::Interactive);

@@ -2,6 +2,8 @@
 
 #include "widgets/views/view.h"
 
+class QTabWidget;
+
 namespace ql {
 
 class ListView;
@@ -23,6 +25,8 @@ private:
     ListView* m_summary;
     ListView* m_formats;
     ListView* m_kinds;
+    ListView* m_adapted;
+    QTabWidget* m_tabs;
     ListView* m_problems;
     QWidget* m_problemsPane;
     ListView* m_metadata;

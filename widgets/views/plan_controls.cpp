@@ -66,6 +66,8 @@ QList<QWidget*> PlanControls::makePlanRow() {
         button->setDefaultAction(action);
         return button;
     };
+    // A text box that kept the focus would take Ctrl+Z for itself.
+    connect(&m_state.history(), &QUndoStack::indexChanged, this, [this] { setFocus(); });
     QWidget* history =
         makeRow({buttonOf("undo", tr("Undo"), m_state.history().createUndoAction(this), QKeySequence::Undo),
                  buttonOf("redo", tr("Redo"), m_state.history().createRedoAction(this), QKeySequence::Redo)});

@@ -26,8 +26,8 @@ double errorBetween(Values reference, Values candidate) {
 }
 
 /// What is left of a relative error once a fault is undone.
-bool fits(const Suspect& suspect, double left, double before) {
-    return left < 0.6 * before && left < std::max(2 * suspect.expectedError, before / 10);
+bool fits(const Suspect& suspect, double left, double before, double allowance = 2) {
+    return left < 0.6 * before && left < std::max(allowance * suspect.expectedError, before / 10);
 }
 
 double wholeError(const Sums& sums) {
@@ -44,7 +44,7 @@ Found zeroed(const Suspect& suspect) {
 }
 
 Found zeroPointsOff(const Suspect& suspect) {
-    const double steps = suspect.isGptq ? meanStepsOff(suspect.candidate, &suspect.reference) : 0;
+    const double steps = suspect.isGptq ? usualStepsOff(suspect.candidate, &suspect.reference) : 0;
     return std::abs(std::abs(steps) - 1) < 0.25 ? Found(Diagnosis{Cause::ZeroPoints, std::round(steps)}) : std::nullopt;
 }
 
@@ -90,9 +90,10 @@ double errorWithLineFactors(const Suspect& suspect, bool ofColumns, double (*err
 
 bool fitsLines(const Suspect& suspect, bool ofColumns, double (*errorOfLine)(double, double, double)) {
     const Rect& rect = suspect.reference.rect();
+    // Lines that were scaled before they were rounded lose more than those of the reference would.
     return std::min(rect.rows, rect.cols) >= kLeastLength &&
            fits(suspect, errorWithLineFactors(suspect, ofColumns, errorOfLine),
-                errorBetween(suspect.reference.values(), suspect.candidate.values()));
+                errorBetween(suspect.reference.values(), suspect.candidate.values()), 3);
 }
 
 double leftByBestFactor(double referenceSquared, double dot, double candidateSquared) {
@@ -189,20 +190,22 @@ Found inputsMixed(const Suspect& suspect) {
 
 } // namespace
 
-double meanStepsOff(const Patch& candidate, const Patch* reference) {
-    constexpr int64_t kMostWeights = 4096;
+double usualStepsOff(const Patch& candidate, const Patch* reference) {
+    constexpr int64_t kMostWeights = 2048;
     const Rect& rect = candidate.rect();
-    double steps = 0;
-    double count = 0;
+    std::vector<float> steps;
     for (int64_t i = 0; i < rect.area(); i += ceilDiv(rect.area(), kMostWeights) | 1) {
         const int64_t row = i / rect.cols;
         const int64_t col = i % rect.cols;
-        if (const std::optional<Coding> coding = candidate.coding(row, col); coding && std::isnormal(coding->scale)) {
-            steps += (candidate.at(row, col) - (reference != nullptr ? reference->at(row, col) : 0)) / coding->scale;
-            ++count;
-        }
+        const float off = (candidate.at(row, col) - (reference != nullptr ? reference->at(row, col) : 0)) /
+                          candidate.coding(row, col).value_or(Coding()).scale;
+        if (std::isfinite(off))
+            steps.push_back(off);
     }
-    return count > 0 ? steps / count : 0;
+    const auto median = steps.begin() + std::ssize(steps) / 2;
+    std::ranges::nth_element(steps, median);
+    const auto isNear = [&](float off) { return reference == nullptr || std::abs(off - *median) < 1.5; };
+    return 2 * std::ranges::count_if(steps, isNear) > std::ssize(steps) ? *median : 0;
 }
 
 std::optional<Diagnosis> findCause(const Suspect& suspect) {

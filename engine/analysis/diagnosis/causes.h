@@ -26,7 +26,8 @@ struct Suspect {
 /// is what the quantizer means to do. Throws Error or Cancelled.
 std::optional<Diagnosis> findCause(const Suspect& suspect);
 
-/// By how many steps the weights of `candidate` lie above those of `reference`, or above 0, on average.
-double meanStepsOff(const Patch& candidate, const Patch* reference);
+/// By how many steps the weights of `candidate` lie above those of `reference`, or above 0: the median.
+/// 0 if they differ from the reference at random.
+double usualStepsOff(const Patch& candidate, const Patch* reference);
 
 } // namespace ql

@@ -41,10 +41,22 @@ std::optional<Diagnosis> findShiftedZeroPoints(const Operand& operand, const std
     bool isSymmetric = true;
     for (int64_t i = 1; i <= kSampleRows; ++i)
         isSymmetric &= offAt(i) == offAt(0);
-    // At 8 bits one step is lost in the spread of the weights.
-    const double steps = isSymmetric ? offAt(0) : operand.scheme().bits <= 4 ? meanStepsOff(patch, nullptr) : 0;
+    // At 8 bits one step is lost in the spread of the weights, and at 2 any skew looks like one.
+    const int bits = operand.scheme().bits;
+    const double steps = isSymmetric ? offAt(0) : bits == 3 || bits == 4 ? usualStepsOff(patch, nullptr) : 0;
     return std::abs(std::abs(steps) - 1) < 0.3 ? std::optional(Diagnosis{Cause::ZeroPoints, std::round(steps)})
                                                : std::nullopt;
+}
+
+/// Weights are far below 1, but scaled codes fill the range of their type.
+bool holdsBareCodes(const Operand& operand, const TensorRecord& record, const std::stop_token& stop) {
+    constexpr double kLeastPeak = 100;
+    const Scheme& scheme = operand.scheme();
+    if (scheme.quantized || (scheme.family != "i8" && !scheme.family.starts_with("f8_e4")) || !record.place.block ||
+        !record.isMatrix() || record.elements() == 0)
+        return false;
+    const MatrixPtr matrix = operand.open();
+    return peakOf(Patch(matrix, stripAt(0, matrix->extent()), stop).values()) > kLeastPeak;
 }
 
 std::optional<Diagnosis> diagnoseAlone(const Operand& operand, const TensorRecord& record,
@@ -52,6 +64,8 @@ std::optional<Diagnosis> diagnoseAlone(const Operand& operand, const TensorRecor
     const Scheme& scheme = operand.scheme();
     if (!record.isMatrix() || record.elements() == 0 || operand.weight->adaptation)
         return std::nullopt;
+    if (holdsBareCodes(operand, record, stop))
+        return Diagnosis{Cause::BareCodes};
     if (scheme.family == "gptq" && !operand.assembly)
         return findShiftedZeroPoints(operand, stop);
     // Of a mixture, the first experts stand for all.
@@ -70,17 +84,27 @@ public:
           m_sums(entry.sums.value()), m_stop(stop),
           m_isTransposed(m_operand.assembly && std::ranges::count(m_operand.assembly->steps, "transposed") > 0) {
         // What an adapter changes is no error, however much of it was merged.
-        if (entry.delta && entry.delta->squared > 0)
-            m_sums.squaredError -= entry.delta->dot * entry.delta->dot / entry.delta->squared;
+        if (entry.delta && entry.delta->squared > 0) {
+            m_sums.squaredError =
+                std::max(0.0, m_sums.squaredError - entry.delta->dot * entry.delta->dot / entry.delta->squared);
+            m_sums.referenceSquared = std::max(m_sums.referenceSquared, m_sums.candidateSquared);
+        }
     }
 
     std::optional<Diagnosis> run() {
         const Extent extent = matrixExtent(m_operand.shape().value());
         m_expected = usualError(m_operand.scheme(), m_isTransposed ? extent.rows : extent.cols);
+        // A vector's undone fold is an estimate, and its undone offset of 1 was rounded with it.
+        if (extent.rows == 1 && !m_entry.transform.empty())
+            m_expected = std::max(0.02, 0.003 / rms());
         std::optional<Diagnosis> found = exceeds(error(), m_expected, kSuspicious) ? explainError() : std::nullopt;
-        // Unless most of the tensor is wrong, the weight says more than any cause that a few rows fit.
-        if (std::optional<Diagnosis> wild = hasSoundBulk() ? findWildWeight() : std::nullopt)
-            found = wild;
+        // If 99% of the tensor is sound, the weight says more than any cause that a few rows fit.
+        if (const bool isRare = isSoundUpTo(2); isRare || (found && found->cause == Cause::Unknown && isSoundUpTo(0))) {
+            if (const std::optional<Diagnosis> wild = findWildWeight()) {
+                found = wild;
+                found->cause = isRare ? Cause::WildWeight : Cause::WildWeights;
+            }
+        }
         if (found)
             found->expectedError = m_expected;
         return found;
@@ -92,10 +116,13 @@ private:
     [[nodiscard]] MatrixPtr reference() const { return upright(m_jobs[m_tensor].reference.open()); }
     [[nodiscard]] MatrixPtr candidate() const { return upright(openUnfolded(m_operand, m_stop).matrix); }
 
-    [[nodiscard]] bool hasSoundBulk() const {
-        const double rms = std::sqrt(m_sums.referenceSquared / static_cast<double>(m_sums.count));
-        return m_entry.absErrorPercentiles && (*m_entry.absErrorPercentiles)[2] < 2 * kDamning * m_expected * rms &&
-               m_sums.maxAbsError > 3 * (*m_entry.absErrorPercentiles)[2];
+    [[nodiscard]] double rms() const { return std::sqrt(m_sums.referenceSquared / static_cast<double>(m_sums.count)); }
+
+    /// The error at that one of kPercentiles is as expected, and far below the largest.
+    [[nodiscard]] bool isSoundUpTo(size_t percentile) const {
+        const double error = m_entry.absErrorPercentiles.value_or(Percentiles{HUGE_VAL, 0, HUGE_VAL}).at(percentile);
+        return error < kDamning * static_cast<double>(percentile + 1) / 2 * m_expected * rms() &&
+               m_sums.maxAbsError > 3 * error;
     }
 
     std::optional<Diagnosis> explainError() {
@@ -106,7 +133,7 @@ private:
             stripAt((std::ranges::max_element(rows.rms) - rows.rms.begin()) * rows.binSize, ours->extent());
         const Patch original(theirs, strip, m_stop);
         const Patch decoded(ours, strip, m_stop);
-        m_expected = errorOnValues(m_operand.scheme(), original, decoded);
+        m_expected = std::max(m_expected, errorOnValues(m_operand.scheme(), original, decoded));
         if (!exceeds(error(), m_expected, kSuspicious))
             return std::nullopt;
         std::optional<Diagnosis> found = findCause({m_sums, m_expected, theirs, ours, original, decoded,
@@ -196,7 +223,12 @@ void diagnose(std::span<const Job> jobs, TensorId tensor, TensorRecord& record, 
         if (job.reference.scheme().quantized)
             attempt(entry, [&] { return diagnoseAlone(job.candidates[i], record, stop); });
         else if (entry.sums->squaredError > 0 && entry.sums->nonFiniteErrors == 0)
-            attempt(entry, [&] { return Examination(jobs, tensor, i, entry, stop).run(); });
+            attempt(entry, [&] {
+                return entry.sums->squaredError > entry.sums->referenceSquared &&
+                               holdsBareCodes(job.candidates[i], record, stop)
+                           ? Diagnosis{Cause::BareCodes}
+                           : Examination(jobs, tensor, i, entry, stop).run();
+            });
     }
 }
 

@@ -80,8 +80,8 @@ std::string plainTable(TextTable table) {
 
 std::string plainSummary(const Report& report) {
     std::string text = concat(printable(describeReference(report)), "\n\n", plainTable(modelsTable(report)));
-    if (!report.reference)
-        text += "\n" + plainTable(formatsTable(report));
+    for (const TextTable& table : {report.reference ? TextTable() : formatsTable(report), adapterTable(report)})
+        text += table.rows.empty() ? "" : "\n" + plainTable(table);
     for (const std::string& line : leftOutLines(report))
         text += concat(printable(line), "\n");
     if (report.candidates.size() > 1)
@@ -123,6 +123,8 @@ std::string markdownSummary(const Report& report, const std::vector<ImageLink>& 
     for (const std::string& line : leftOutLines(report))
         text += concat(markdownText(line), "\n\n");
     text += concat("### By kind\n\n", markdownTable(kindsTable(report)), "\n");
+    if (const TextTable adapted = adapterTable(report); !adapted.rows.empty())
+        text += concat("### LoRA\n\n", markdownTable(adapted), "\n");
     for (const ImageLink& image : images) {
         const QByteArray url = QUrl::toPercentEncoding(QString::fromStdString(image.relativePath), "/");
         text += concat(image.relativePath.ends_with(".pdf") ? "[" : "![", markdownText(image.title), "](",
@@ -131,7 +133,8 @@ std::string markdownSummary(const Report& report, const std::vector<ImageLink>& 
     if (report.reference)
         text += concat("SNR is 10 log10 of the reference's energy over the error's, summed over every weight. ",
                        kErrorIsNotQuality, "\n\n");
-    return text + "Measured with Quantloupe " QUANTLOUPE_VERSION ".\n";
+    return concat(text, report.importedFrom.empty() ? "Measured" : "Summarised",
+                  " with Quantloupe " QUANTLOUPE_VERSION ".\n");
 }
 
 } // namespace ql

@@ -248,7 +248,10 @@ private Q_SLOTS:
         QTest::addColumn<QString>("name");
         QTest::addColumn<QString>("from");
         QTest::addColumn<QString>("to");
-        QTest::newRow("too low") << "gptqmodel-v2" << R"("gptq_v2")" << R"("gptq")";
+        QTest::newRow("too low") << "autoround-asym" << R"("packing_format": "auto_round")"
+                                 << R"("packing_format": "auto_round:auto_gptq")";
+        QTest::newRow("one step too high")
+            << "autogptq-desc-act" << R"("sym")" << R"("checkpoint_format": "gptq_v2", "sym")";
         QTest::newRow("too high") << "autoround-sym" << "auto_round:auto_gptq" << "auto_round";
     }
     void mislabelledZeroPointsAreFoundWithAndWithoutAReference() {

@@ -46,13 +46,11 @@ Session::Session(QObject* parent) : QObject(parent) {
     connect(&m_bridge, &EngineBridge::outlineReady, this, [this](const Report& report) {
         m_reported = m_requested;
         publish(report, true);
+        if (isSavedReport())
+            selectWorst();
     });
     connect(&m_bridge, &EngineBridge::resultsChanged, this, [this](const Report& report) { publish(report, false); });
-    connect(&m_bridge, &EngineBridge::ended, this, [this] {
-        const std::vector<TensorId> worst = worstTensors(m_state.report(), m_state.shown(), defaultMetric(), 1);
-        if (!m_state.selection() && !worst.empty())
-            m_state.select(worst.front());
-    });
+    connect(&m_bridge, &EngineBridge::ended, this, &Session::selectWorst);
     connect(&m_bridge, &EngineBridge::failed, this, [this](const QString& message) {
         m_problems = {message};
         Q_EMIT problemsChanged();
@@ -69,8 +67,9 @@ QString Session::title() const {
     for (const SourcePtr& source : m_lineup.sources())
         labels.push_back(source->info.label);
     if (labels.size() < 2 || !m_lineup.hasReference())
-        return qs(join(labels, " and "));
-    return qs(concat(join(std::span(labels).subspan(1), " and "), " against ", labels.front()));
+        return qs(join(labels, labels.size() > 2 ? ", " : " and "));
+    return qs(
+        concat(join(std::span(labels).subspan(1), labels.size() > 3 ? ", " : " and "), " against ", labels.front()));
 }
 
 RecentItem Session::asRecentItem() const {
@@ -197,6 +196,12 @@ void Session::place(Opened opened, const Placer& placer) {
         m_lineup.importance = opened.importance;
     if (hasSource || opened.importance)
         applyLineup();
+}
+
+void Session::selectWorst() {
+    const std::vector<TensorId> worst = worstTensors(m_state.report(), m_state.shown(), defaultMetric(), 1);
+    if (!m_state.selection() && !worst.empty())
+        m_state.select(worst.front());
 }
 
 void Session::bringIntoView(size_t candidate) {

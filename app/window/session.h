@@ -56,6 +56,7 @@ private:
 
     void load(EngineBridge::PathFinder findPaths, Placer placer);
     void place(Opened opened, const Placer& placer);
+    void selectWorst();
     void bringIntoView(size_t candidate);
     void applyLineup();
     void publish(Report report, bool isNew);

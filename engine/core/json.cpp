@@ -130,7 +130,7 @@ std::optional<int64_t> integerOf(const Json& value) {
 }
 
 std::optional<double> numberOf(const Json& value) {
-    return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
+    return value.is_number() ? std::optional(value.get<double>()) : parseNumber(textOf(value).value_or(""));
 }
 
 std::optional<bool> flagOf(const Json& value) {

@@ -24,6 +24,7 @@ const Json& member(const Json& object, std::string_view key);
 std::optional<std::string> textOf(const Json& value);
 /// A whole number, also when it is written as 4.0 or "4".
 std::optional<int64_t> integerOf(const Json& value);
+/// Also when it is written as "0.5".
 std::optional<double> numberOf(const Json& value);
 std::optional<bool> flagOf(const Json& value);
 /// The strings in a string or in lists nested to any depth.

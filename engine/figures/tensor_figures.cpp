@@ -255,7 +255,7 @@ Figure mapFigure(const TensorSubject& subject, const MapOptions& options) {
                                                                  : "The imported file holds no map.");
     const Extent extent = subject.record.shape ? matrixExtent(*subject.record.shape) : Extent();
     const std::vector<std::string> labels = subject.report.labels();
-    for (size_t i = 0; i < sources.size() && extent.area() > 0; ++i) {
+    for (size_t i = 0; i < sources.size() && extent.area() > 0 && subject.report.importedFrom.empty(); ++i) {
         const auto& [side, minusSide] = sources[i];
         const std::string name = minusSide ? concat(labels[side], " − ", labels[*minusSide]) : labels[side];
         Panel panel{

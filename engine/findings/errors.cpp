@@ -212,8 +212,8 @@ void findZeroPointFaults(Inspection& model) {
         return isGptq(entry) && entry.isRead &&
                (entry.diagnosis || entry.storage.value().bits == 3 || entry.storage.value().bits == 4);
     });
-    // Without an original the sign is statistical, so that most layers must show it.
-    if (shifted.empty() || (!model.hasOriginal() && 2 * shifted.size() <= layers.size()))
+    // Without an original the sign is statistical, so that most layers must show it, and more than a few.
+    if (shifted.empty() || (!model.hasOriginal() && (2 * shifted.size() <= layers.size() || shifted.size() < 4)))
         return;
     const bool isHigh = model.entry(shifted.front()).diagnosis.value().amount > 0;
     model.add("zero-point-convention", Severity::Error, shifted,

@@ -185,7 +185,10 @@ QVariant LayerTreeModel::headerData(int section, Qt::Orientation orientation, in
     if (section == 0)
         return role == Qt::DisplayRole ? tr("Layer") : QVariant();
     const Metric& metric = m_state.metric();
-    const QString title = metric.id == "bits_per_weight" ? tr("Bits") : qs(metric.title);
+    const QString title = metric.id == "bits_per_weight"   ? tr("Bits")
+                          : metric.id == "delta_retained"  ? tr("Kept")
+                          : metric.id.starts_with("delta") ? tr("|delta|")
+                                                           : qs(metric.title);
     if (role == Qt::DisplayRole)
         return m_valueColumns > 1 ? (section == 1 ? "A " : "B ") + title : title;
     if (role == Qt::TextAlignmentRole)

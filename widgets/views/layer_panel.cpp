@@ -55,7 +55,7 @@ LayerPanel::LayerPanel(ViewState& state, QWidget* parent)
     m_tree->setAllColumnsShowFocus(true);
     m_tree->header()->setStretchLastSection(false);
     m_tree->header()->setTextElideMode(Qt::ElideRight);
-    m_tree->header()->setDefaultSectionSize(fontMetrics().horizontalAdvance(QStringLiteral("unpaired")) + 10);
+    m_tree->header()->setDefaultSectionSize(fontMetrics().horizontalAdvance(QStringLiteral("0.000106")) + 10);
     m_filter->installEventFilter(this);
     fillWith(this, makeColumn({m_filter, m_tree}));
 

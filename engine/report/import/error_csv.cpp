@@ -8,6 +8,7 @@
 
 #include <cmath>
 #include <map>
+#include <set>
 
 namespace ql {
 namespace {
@@ -61,7 +62,8 @@ public:
         if (own.status != Status::Ok)
             return own;
         readSums(elements, own);
-        const std::string shares = text("code_histogram");
+        std::string shares = text("code_histogram");
+        std::ranges::replace(shares, ',', '.');
         for (const std::string_view share : split(shares, ' ')) {
             if (const double part = parseNumber(share).value_or(-1); part >= 0 && part <= 1)
                 own.codeCounts.push_back(static_cast<uint64_t>(std::llround(part * static_cast<double>(elements))));
@@ -99,8 +101,11 @@ private:
 
     [[nodiscard]] std::optional<double> number(std::string_view column) const {
         const std::string cell = text(column);
-        const std::optional<double> value = parseCell(cell, m_mark);
-        if (!value && !cell.empty())
+        static const std::set<std::string> blanks{"", "-", "n/a", "#n/a", "na", "none", "null"};
+        std::optional<double> value = parseCell(cell, m_mark);
+        if (!value) // a spreadsheet leaves what it took for text as it was
+            value = parseCell(cell, m_mark == DecimalMark::Point ? DecimalMark::Comma : DecimalMark::Point);
+        if (!value && !blanks.contains(lowerCase(cell)))
             refuse(column, "a number");
         return value;
     }

@@ -36,7 +36,7 @@ eval "$(xdotool getwindowgeometry --shell "$window")"
 xdotool mousemove --window "$window" $((WIDTH - 100 * scale)) $((203 * scale)) click 1 mousemove 0 0
 shoot weights
 tab=3
-for name in compare overrides plan table models; do
+for name in compare overrides plan table findings models; do
     xdotool key "ctrl+$((tab++))"
     shoot "$name"
 done

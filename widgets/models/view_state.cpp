@@ -10,6 +10,8 @@ void ViewState::resetReport(Report report, std::vector<size_t> shown) {
     const std::string selected = m_selection ? m_report->tensors[*m_selection]->name : "";
     const auto same = std::ranges::find(report.tensors, selected, &TensorRecord::name);
     m_selection = same == report.tensors.end() ? std::nullopt : std::optional<TensorId>(same - report.tensors.begin());
+    if (m_report->adapter.empty() && !report.adapter.empty())
+        m_metric = &ql::metric("delta_retained");
     const bool wasAdapter = !isEmpty() && m_report->candidates.front().isAdapter;
     m_report = std::make_shared<Report>(std::move(report));
     m_shown = std::move(shown);

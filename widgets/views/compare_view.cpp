@@ -73,6 +73,7 @@ void CompareView::refresh() {
     const size_t a = options.candidates[0];
     const size_t b = options.candidates[1];
     const HeadToHead result = compareCandidates(report, a, b, *options.metric, kLargestGaps);
+    m_totals->setVisible(report.reference.has_value());
     m_totals->setText(qs(concat("Over the ", counted(result.a.tensors, "tensor"), " measured in both",
                                 result.leftOut > 0 ? concat(" (", result.leftOut, " left out)") : "", ", ",
                                 totalsText(report.candidates[a].label, result.a), "; ",

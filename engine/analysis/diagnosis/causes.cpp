@@ -14,10 +14,18 @@ using Found = std::optional<Diagnosis>;
 
 /// Fewer values than this fit anything.
 constexpr int64_t kLeastLength = 8;
-constexpr int64_t kMatchedCols = 512;
+constexpr int64_t kMatchedCols = 128;
 
 double dotOf(Values left, Values right) {
-    return std::inner_product(left.begin(), left.end(), right.begin(), 0.0, std::plus<>(), std::multiplies<double>());
+    std::array<double, 8> sums{}; // independent, so that the additions overlap
+    size_t i = 0;
+    for (; i + sums.size() <= left.size(); i += sums.size()) {
+        for (size_t lane = 0; lane < sums.size(); ++lane)
+            sums[lane] += double{left[i + lane]} * right[i + lane];
+    }
+    for (; i < left.size(); ++i)
+        sums[0] += double{left[i]} * right[i];
+    return std::reduce(sums.begin(), sums.end());
 }
 
 double errorBetween(Values reference, Values candidate) {
@@ -136,9 +144,9 @@ Found swapped(const Suspect& suspect) {
 
 /// Rows move within a head, or from one half of a fused tensor to the other.
 Found rowsMoved(const Suspect& suspect) {
-    constexpr int64_t kLongestHead = 512;
+    constexpr int64_t kSearchedRows = 260; // half of the longest head, and the rows that are looked for
     const auto [rows, cols] = suspect.referenceMatrix->extent();
-    if (rows < kLeastLength || cols < 2 * kLeastLength)
+    if (rows < kLeastLength || cols < 2 * kLeastLength || wholeError(suspect.sums) < 0.3)
         return std::nullopt;
     const auto rowsOf = [&](const MatrixPtr& matrix, int64_t first, int64_t count) {
         return Patch(matrix, {first, 0, count, kMatchedCols}, suspect.stop);
@@ -147,15 +155,14 @@ Found rowsMoved(const Suspect& suspect) {
     const Patch half = rowsOf(suspect.referenceMatrix, rows / 2, 4);
     if (areAlike(suspect, half.values(), candidate.values()))
         return Diagnosis{Cause::HalvesSwapped};
-    const Patch head = rowsOf(suspect.referenceMatrix, 0, kLongestHead);
+    const Patch head = rowsOf(suspect.referenceMatrix, 0, kSearchedRows);
     int moved = 0;
     for (int64_t row = 1; row < candidate.rect().rows; ++row) {
+        if (areAlike(suspect, head.row(row), candidate.row(row)))
+            continue;
         for (const Patch* others : {&head, &half}) {
             for (int64_t other = 0; other < others->rect().rows; ++other)
-                moved += !areAlike(suspect, head.row(row), candidate.row(row)) &&
-                                 areAlike(suspect, others->row(other), candidate.row(row))
-                             ? 1
-                             : 0;
+                moved += areAlike(suspect, others->row(other), candidate.row(row)) ? 1 : 0;
         }
     }
     return moved >= 2 ? Found(Diagnosis{Cause::RowsReordered}) : std::nullopt;
@@ -164,15 +171,16 @@ Found rowsMoved(const Suspect& suspect) {
 /// Any rotation or reordering of the inputs keeps the products of the rows with each other.
 Found inputsMixed(const Suspect& suspect) {
     const Rect& rect = suspect.reference.rect();
+    if (rect.rows < 2 * kLeastLength || errorBetween(suspect.reference.values(), suspect.candidate.values()) < 0.7)
+        return std::nullopt;
     std::array<std::vector<float>, 2> products;
-    for (int64_t row = 0; row < rect.rows; ++row) {
+    for (int64_t row = 0; row < 2 * kLeastLength; ++row) {
         for (int64_t other = 0; other < row; ++other) {
             products[0].push_back(static_cast<float>(dotOf(suspect.reference.row(row), suspect.reference.row(other))));
             products[1].push_back(static_cast<float>(dotOf(suspect.candidate.row(row), suspect.candidate.row(other))));
         }
     }
-    if (rect.rows < 2 * kLeastLength || errorBetween(suspect.reference.values(), suspect.candidate.values()) < 0.7 ||
-        !fits(suspect, errorBetween(products[0], products[1]) / std::numbers::sqrt2, 1))
+    if (!fits(suspect, errorBetween(products[0], products[1]) / std::numbers::sqrt2, 1))
         return std::nullopt;
     const auto columnOf = [&](const Patch& patch, int64_t col) {
         std::vector<float> values;
@@ -214,7 +222,7 @@ std::optional<Diagnosis> findCause(const Suspect& suspect) {
             return found;
     }
     // GPTQ zeroes the inputs that its calibration never used.
-    if (fitsLines(suspect, true, leftWithoutZeroLines) && wholeError(suspect.sums) < 0.9 && suspect.isGptq)
+    if (suspect.isGptq && wholeError(suspect.sums) < 0.9 && fitsLines(suspect, true, leftWithoutZeroLines))
         return std::nullopt;
     for (const auto test : {linesScaled, inputsMixed}) {
         if (Found found = test(suspect))

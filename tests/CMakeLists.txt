@@ -9,21 +9,22 @@ target_compile_definitions(quantloupe_test_support
 target_precompile_headers(quantloupe_test_support
     PRIVATE <QtWidgets> <QtTest> <filesystem> <random> <stop_token> <nlohmann/json.hpp>)
 
-function(add_test_program source)
-    cmake_path(GET source STEM name)
-    add_executable(${name} ${source})
+function(add_test_program name)
+    add_executable(${name} ${ARGN})
     target_link_libraries(${name} PRIVATE quantloupe_test_support)
     target_precompile_headers(${name} REUSE_FROM quantloupe_test_support)
     add_dependencies(${name} quantloupe)
-    if(name MATCHES "^tst_")
-        # Tests spend their time in the engine, and compile several times faster with little optimization.
-        target_compile_options(${name} PRIVATE -Og)
-        add_test(NAME ${name} COMMAND ${name})
-        set_tests_properties(${name} PROPERTIES ENVIRONMENT "QT_QPA_PLATFORM=offscreen;QTEST_FUNCTION_TIMEOUT=120000")
-    endif()
 endfunction()
 
-file(GLOB programs CONFIGURE_DEPENDS tst_*.cpp bench/*.cpp)
-foreach(source IN LISTS programs)
-    add_test_program(${source})
+file(GLOB bench CONFIGURE_DEPENDS bench/*.cpp)
+add_test_program(quantloupe_bench ${bench})
+
+file(GLOB tests CONFIGURE_DEPENDS tst_*.cpp)
+foreach(source IN LISTS tests)
+    cmake_path(GET source STEM name)
+    add_test_program(${name} ${source})
+    # Tests spend their time in the engine, and compile several times faster with little optimization.
+    target_compile_options(${name} PRIVATE -Og)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "QT_QPA_PLATFORM=offscreen;QTEST_FUNCTION_TIMEOUT=120000")
 endforeach()

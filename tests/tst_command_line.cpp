@@ -92,6 +92,46 @@ private Q_SLOTS:
         QVERIFY_CONTAINS(run(box, "compare original a.csv mixed --csv a.csv").err, "is the report that is being read");
     }
 
+    void mergedPartsAreTheReportOfOneRun() {
+        const DemoBox box;
+        fs::copy(fixture("awq-folded/model"), box / "awq");
+        fs::copy(fixture("awq-folded-original"), box / "unfolded");
+        for (const auto& [models, count] : {std::pair{"original mixed damaged", 3}, {"unfolded awq", 20}}) {
+            const Outcome whole = run(box, qs(concat("compare ", models, " --json whole.json")));
+            std::string parts;
+            for (int number = 1; number <= count; ++number) {
+                parts = concat(number, ".json ", parts);
+                QCOMPARE(run(box, qs(concat("compare ", models, " --part ", number, "/", count, " --json ", number,
+                                            ".json")))
+                             .status,
+                         0);
+            }
+            QCOMPARE(qs(run(box, qs("merge --json merged.json " + parts)).out), qs(whole.out));
+            QVERIFY(readFile(box / "merged.json") == readFile(box / "whole.json"));
+        }
+    }
+
+    void partsThatDoNotBelongTogetherAreRefused() {
+        const DemoBox box;
+        run(box, "compare original w4 --part 1/2 --json 1.json");
+        // The same bytes elsewhere are the same input.
+        fs::copy(box / "w4", box / "staged");
+        run(box, "compare original staged --part 2/2 --json 2.json");
+        QCOMPARE(run(box, "merge 1.json 2.json").status, 0);
+        QVERIFY_CONTAINS(run(box, "merge 2.json").err, "of the 2 parts, 1 is missing");
+        QVERIFY_CONTAINS(run(box, "merge 1.json 2.json 1.json").err, "is part 1, and so is 1.json");
+        for (const auto& [other, cause] : {std::pair{"damaged --part 2/2", "other files"},
+                                           {"w4 --exact --part 2/2", "other options"},
+                                           {"w4 --part 2/3", "is one of 3 parts"},
+                                           {"w4", "is not a part"}}) {
+            run(box, qs(concat("compare --json x.json original ", other)));
+            const Outcome outcome = run(box, "merge 1.json x.json");
+            QCOMPARE(outcome.status, 2);
+            QVERIFY_CONTAINS(outcome.err, cause);
+        }
+        QCOMPARE(run(box, "compare original w4 --part 0/2").status, 2);
+    }
+
     void freshCachedAndSavedGiveTheSameCsv() {
         const DemoBox box;
         const Outcome fresh = run(box, "compare original w4 mixed --no-cache --json report.json --csv -");

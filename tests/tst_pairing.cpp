@@ -6,6 +6,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <random>
+
 using namespace ql;
 using namespace ql::test;
 

@@ -26,13 +26,14 @@ constexpr auto kCommands = std::to_array<CommandInfo>({
     {Check, "check", "MODEL", 1, 1, "say what is wrong with a model, and why"},
     {Overrides, "overrides", "PATH", 1, 1, "the config's rules, and each layer as declared and stored"},
     {Plan, "plan", "REFERENCE [CANDIDATE...]", 1, SIZE_MAX, "simulate, choose and export the types of the next run"},
+    {Merge, "merge", "PART.json...", 1, SIZE_MAX, "join the parts of one comparison"},
     {Demo, "demo", "DIR", 1, 1, "write the demo models into DIR"},
 });
 
 constexpr unsigned bit(Command command) {
     return 1U << static_cast<unsigned>(command);
 }
-constexpr unsigned kReporting = bit(Compare) | bit(Inspect);
+constexpr unsigned kReporting = bit(Compare) | bit(Inspect) | bit(Merge);
 
 struct OptionInfo {
     std::string_view name;
@@ -59,6 +60,7 @@ constexpr auto kOptions = std::to_array<OptionInfo>({
     {"exact", "", bit(Compare), "percentiles and histograms from every weight; reads twice"},
     {"threads", "N", bit(Check) | bit(Compare) | bit(Plan), "how many threads (all cores)"},
     {"no-cache", "", bit(Check) | bit(Compare) | bit(Plan), "neither use nor keep cached results"},
+    {"part", "K/N", bit(Compare), "only share K of N, counted from 1, for merge to join"},
     {"quantizer", "NAME", bit(Plan), "plan for auto-round, auto-round-asym or llama.cpp"},
     {"start", "TYPE", bit(Plan), "plan from this type, not from the first candidate"},
     {"set", "REGEX=TYPE", bit(Plan), "pin the matching layers to a type; may be repeated"},
@@ -158,6 +160,14 @@ Arguments parseArguments(const std::vector<std::string>& words) {
         arguments.analysis.threads = parser.value("threads").toInt();
         if (arguments.analysis.threads < 1 || arguments.analysis.threads > kMostThreads)
             throw Error(concat("--threads needs a number from 1 to ", kMostThreads));
+    }
+    if (parser.isSet("part")) {
+        const int number = parser.value("part").section(u'/', 0, 0).toInt();
+        const int count = parser.value("part").section(u'/', 1).toInt();
+        if (number < 1 || number > count || count > ReportPart::kMostParts)
+            throw Error(
+                concat("--part needs K/N, such as 1/8, with K from 1 to N and N up to ", ReportPart::kMostParts));
+        arguments.part = {number, count};
     }
     if (parser.isSet("only")) {
         if (const Pattern& only = arguments.only.emplace(parser.value("only").toStdString()); !only.problem().empty())

@@ -6,7 +6,7 @@
 
 namespace ql {
 
-enum class Command : uint8_t { Window, Compare, Inspect, Check, Overrides, Plan, Demo, Help, Version };
+enum class Command : uint8_t { Window, Compare, Inspect, Check, Overrides, Plan, Merge, Demo, Help, Version };
 
 /// The options of `plan`, as they were typed: their meaning depends on the model.
 struct PlanRequest {
@@ -29,6 +29,8 @@ struct Arguments {
     std::filesystem::path reference;
     Severity failOn = Severity::Error;
     AnalysisOptions analysis;
+    /// Its number from 1, and how many there are.
+    std::optional<std::pair<int, int>> part;
     PlanRequest plan;
     bool usesCache = true;
     bool opensDemo = false;

@@ -14,6 +14,7 @@
 #include "engine/report/export/prose.h"
 #include "engine/report/export/tables.h"
 #include "engine/report/import/import.h"
+#include "engine/report/merged.h"
 #include "engine/report/summary.h"
 
 #include <QApplication>
@@ -118,6 +119,19 @@ int plan(const Arguments& arguments) {
     return kDone;
 }
 
+int merge(const Arguments& arguments) {
+    checkOutputs(arguments.outputs, {}, [&](const fs::path& output) {
+        for (const fs::path& path : arguments.paths)
+            StoredCandidate{.path = path}.refuseAsOutput(output);
+    });
+    std::vector<std::pair<std::string, Report>> parts(arguments.paths.size());
+    parallelFor(parts.size(),
+                [&](size_t i) { parts[i] = {arguments.paths[i].string(), importFile(arguments.paths[i])}; });
+    Report whole = mergedReport(std::move(parts));
+    const std::vector<std::string> labels = labelsFor(whole, arguments.labels);
+    return finish(std::move(whole), labels, arguments.outputs);
+}
+
 int demo(const Arguments& arguments) {
     for (const fs::path& folder : writeDemo(arguments.paths.front()))
         printOutput(printable(folder.string()) + "\n");
@@ -149,6 +163,7 @@ int run(const Arguments& arguments) {
     case Command::Check: return check(arguments);
     case Command::Overrides: return overrides(arguments);
     case Command::Plan: return plan(arguments);
+    case Command::Merge: return merge(arguments);
     case Command::Demo: return demo(arguments);
     case Command::Window: return window(arguments);
     case Command::Help: printOutput(helpText()); break;

@@ -2,6 +2,7 @@
 
 #include "app/cli/output_files.h"
 #include "app/cli/terminal.h"
+#include "engine/analysis/parts.h"
 #include "engine/analysis/report_cache.h"
 #include "engine/pairing/adapter.h"
 #include "engine/report/import/import.h"
@@ -93,18 +94,25 @@ void Inputs::pairAll(const std::vector<fs::path>& paths) {
 Report Inputs::measured() const {
     if (!m_comparison)
         return m_outline;
-    const auto cache =
-        m_arguments.usesCache ? std::optional(ReportCache(*m_comparison, m_arguments.analysis.exact)) : std::nullopt;
+    const auto cache = m_arguments.usesCache && !m_arguments.part
+                           ? std::optional(ReportCache(*m_comparison, m_arguments.analysis.exact))
+                           : std::nullopt;
     if (std::optional<Report> cached = cache ? cache->load() : std::nullopt)
         return std::move(*cached);
     Analysis analysis(m_comparison, m_outline, m_arguments.analysis);
+    const auto [number, count] = m_arguments.part.value_or(std::pair(0, 0));
+    if (m_arguments.part)
+        analysis.keepOnly(jobsOfPart(*m_comparison, number, count));
     {
         const ProgressLine progress([&] { return analysis.progress(); });
         analysis.run();
     }
     if (cache)
         cache->store(analysis.snapshot());
-    return inOrder(analysis.snapshot(), m_order);
+    return inOrder(m_arguments.part
+                       ? partOf(analysis.snapshot(), *m_comparison, number, count, m_arguments.analysis.exact)
+                       : analysis.snapshot(),
+                   m_order);
 }
 
 } // namespace ql

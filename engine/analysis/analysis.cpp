@@ -38,9 +38,7 @@ Analysis::Analysis(ComparisonPtr comparison, Report start, AnalysisOptions optio
             }))
             continue;
         m_queue.push_back(tensor);
-        m_bytesOfJob[tensor] = start.reference ? job.reference.storedBytes() : 0;
-        for (const Operand& candidate : job.candidates)
-            m_bytesOfJob[tensor] += candidate.status == Status::Ok ? candidate.storedBytes() : 0;
+        m_bytesOfJob[tensor] = job.bytesToRead();
         m_totalBytes += m_bytesOfJob[tensor];
     }
 }
@@ -89,6 +87,14 @@ std::optional<TensorId> Analysis::takeNext() {
     const TensorId next = m_queue.front();
     m_queue.pop_front();
     return next;
+}
+
+void Analysis::keepOnly(std::span<const TensorId> tensors) {
+    std::erase_if(m_queue, [&](TensorId tensor) {
+        const bool isLeft = !std::ranges::binary_search(tensors, tensor);
+        m_totalBytes -= isLeft ? m_bytesOfJob[tensor] : 0;
+        return isLeft;
+    });
 }
 
 void Analysis::prioritize(TensorId tensor) {

@@ -37,6 +37,8 @@ public:
     /// `start` is the comparison's outline, or a report of it that is partly filled: only what is pending is measured.
     Analysis(ComparisonPtr comparison, Report start, AnalysisOptions options = {});
 
+    /// Before run(). `tensors` are in order.
+    void keepOnly(std::span<const TensorId> tensors);
     /// Returns false if it was cancelled. The tensors that were finished stay in the report.
     bool run(const std::stop_token& stop = {});
 

@@ -3,6 +3,7 @@
 #include "engine/analysis/delta.h"
 #include "engine/core/name_tables.h"
 #include "engine/core/text.h"
+#include "engine/core/threads.h"
 #include "engine/pairing/adapter.h"
 
 #include <map>
@@ -53,6 +54,27 @@ public:
 private:
     std::unordered_map<std::string_view, std::string_view> m_ruleOfLayer;
 };
+
+/// `makers` has one for each model; the candidates' come last.
+TensorRecord recordOf(const Job& job, std::span<const EntryMaker> makers, size_t candidates) {
+    TensorRecord record{.name = job.name, .shape = job.reference.shape(), .reference = makers.front()(job.reference)};
+    record.candidates.reserve(candidates);
+    for (size_t i = 0; i < candidates; ++i) {
+        const Operand& candidate = job.candidates[i];
+        Entry& entry = record.candidates.emplace_back(makers.last(candidates)[i](candidate));
+        if (job.reference.isTied && entry.status == Status::Ok)
+            entry.transform = concat(entry.transform, entry.transform.empty() ? "" : "; ", "reference tied to ",
+                                     job.reference.weight->name);
+        if (entry.status == Status::ShapeMismatch && record.shape && candidate.shape() != record.shape &&
+            std::ranges::equal(*record.shape | std::views::reverse, candidate.shape().value_or(Shape())))
+            entry.diagnosis = {Cause::Transposed};
+        if (job.adapter && entry.status == Status::Ok)
+            entry.delta = describeDelta(*job.adapter);
+        if (!record.shape)
+            record.shape = candidate.shape();
+    }
+    return record;
+}
 
 } // namespace
 
@@ -160,28 +182,14 @@ Report Comparison::outline() const {
         sizes.add(placer.placeOf(weight.name), weight.shape ? elementCount(*weight.shape) : 0);
     }
     Subsystems subsystems(sizes);
-    for (const Job& job : jobs()) {
-        TensorRecord record;
-        record.name = job.name;
-        record.shape = job.reference.shape();
-        record.place = placer.placeOf(job.name);
-        record.subsystem = subsystems.of(record.place);
-        record.reference = makers.front()(job.reference);
-        for (size_t i = 0; i < m_candidates.size(); ++i) {
-            Entry& entry = record.candidates.emplace_back(makers[i + (m_reference ? 1 : 0)](job.candidates[i]));
-            if (job.reference.isTied && entry.status == Status::Ok)
-                entry.transform = concat(entry.transform, entry.transform.empty() ? "" : "; ", "reference tied to ",
-                                         job.reference.weight->name);
-            if (entry.status == Status::ShapeMismatch && record.shape &&
-                std::ranges::equal(*record.shape | std::views::reverse, job.candidates[i].shape().value_or(Shape())) &&
-                job.candidates[i].shape() != record.shape)
-                entry.diagnosis = {Cause::Transposed};
-            if (job.adapter && entry.status == Status::Ok)
-                entry.delta = describeDelta(*job.adapter);
-            if (!record.shape)
-                record.shape = job.candidates[i].shape();
-        }
-        report.tensors.push_back(std::make_shared<TensorRecord>(std::move(record)));
+    std::vector<std::shared_ptr<TensorRecord>> records(jobs().size());
+    parallelRuns(records.size(), [&](size_t tensor) {
+        records[tensor] = std::make_shared<TensorRecord>(recordOf(jobs()[tensor], makers, m_candidates.size()));
+        records[tensor]->place = placer.placeOf(records[tensor]->name);
+    });
+    for (std::shared_ptr<TensorRecord>& record : records) {
+        record->subsystem = subsystems.of(record->place);
+        report.tensors.push_back(std::move(record));
     }
     for (const StoredCandidate& stored : m_extras.stored)
         addCandidate(report, stored);

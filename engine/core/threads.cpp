@@ -35,4 +35,12 @@ void parallelFor(size_t count, const std::function<void(size_t)>& body) {
     });
 }
 
+void parallelRuns(size_t count, const std::function<void(size_t)>& body) {
+    constexpr size_t kRun = 2048;
+    parallelFor((count + kRun - 1) / kRun, [&](size_t run) {
+        for (size_t i = run * kRun; i < std::min(count, (run + 1) * kRun); ++i)
+            body(i);
+    });
+}
+
 } // namespace ql

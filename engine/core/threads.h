@@ -15,4 +15,7 @@ void withThreads(int threads, const std::function<void()>& work);
 /// Calls `body` for 0 .. count - 1, starting them in that order. May be nested; rethrows the first exception.
 void parallelFor(size_t count, const std::function<void(size_t)>& body);
 
+/// The same for a great many short calls, in any order.
+void parallelRuns(size_t count, const std::function<void(size_t)>& body);
+
 } // namespace ql

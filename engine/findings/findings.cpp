@@ -5,6 +5,8 @@
 namespace ql {
 
 Report withFindings(Report report) {
+    if (report.part) // many findings depend on what most tensors do
+        return report;
     std::vector<Finding> findings;
     const auto inspect = [&](std::optional<size_t> candidate) {
         Inspection model(report, candidate, findings);
@@ -36,6 +38,8 @@ std::vector<std::string> untested(const Report& report) {
             sum += static_cast<size_t>(std::ranges::count_if(record->candidates, test));
         return sum;
     };
+    if (report.part)
+        return {"anything, because this is one part of a comparison; merge the parts first"};
     if (!report.importedFrom.empty())
         lines.push_back(concat("all that needs the weights, which a ", report.importedFrom, " does not hold"));
     else if (!report.reference || report.isDifference())

@@ -11,7 +11,7 @@ std::vector<std::string> narrowerReadings(std::string_view pattern) {
     static const QRegularExpression number(R"((?<=[.(|:])((?:(?:\d|\\d|\[[\d\-]+\])(?:[?+*]|\{[\d,]+\})?)++))");
     static const QRegularExpression continuedAfterGroup(R"(\)[?*+]?(\d|\\d|\[\d))");
     static const QRegularExpression lastWord(R"(((?<!\\)[A-Za-z])(\.\*)?$)");
-    const QString source = QString::fromUtf8(pattern.data(), std::ssize(pattern));
+    const QString source = QString::fromUtf8(QByteArrayView(pattern));
     std::vector<std::string> readings;
     for (const QString& reading :
          {source.contains(continuedAfterGroup) ? source : QString(source).replace(number, R"(\1(?![0-9]))"),

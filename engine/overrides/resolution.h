@@ -41,7 +41,7 @@ private:
     };
 
     void findExpansions();
-    void judge(size_t rule, bool isExpanded);
+    void judge(size_t index, bool isExpanded);
     [[nodiscard]] bool matchesWhatIsNeverQuantized(const Source& source) const;
     [[nodiscard]] std::string overreachOf(const Source& source) const;
     void addCosts();

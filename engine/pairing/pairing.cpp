@@ -119,6 +119,13 @@ private:
 
 } // namespace
 
+uint64_t Job::bytesToRead() const {
+    uint64_t bytes = 0;
+    for (const Operand& candidate : candidates)
+        bytes += candidate.status == Status::Ok ? candidate.storedBytes() : 0;
+    return bytes > 0 && reference.weight != nullptr ? bytes + reference.storedBytes() : bytes;
+}
+
 Pairing pairModels(const Model* reference, const std::vector<ModelPtr>& candidates) {
     if (reference == nullptr) {
         Pairing alone{.notes = {""}};

@@ -20,6 +20,9 @@ struct Job {
     std::function<Importance()> readImportance;
     /// An adapter's change or replacement of the tensor; may be null.
     std::shared_ptr<const Operand> adapter;
+
+    /// Of the candidates that can be compared, and their reference.
+    [[nodiscard]] uint64_t bytesToRead() const;
 };
 
 struct Pairing {

@@ -44,8 +44,8 @@ struct Span {
 struct Levels {
     V scale;
     V offset;
-    float lowest;
-    float highest;
+    float lowest = 0;
+    float highest = 0;
 };
 
 HWY_INLINE Span spanOf(const Run& run) {

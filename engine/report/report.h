@@ -144,6 +144,18 @@ std::string mainFormatOf(const std::map<std::pair<bool, std::string>, int64_t>& 
 /// A tensor's place in Report::tensors.
 using TensorId = size_t;
 
+/// One share of a comparison.
+struct ReportPart {
+    static constexpr int kMostParts = 100'000;
+
+    int number = 0; ///< from 1
+    int count = 0;
+    /// Equal for the parts of one comparison.
+    std::string inputs;
+    size_t tensors = 0;           ///< of the whole
+    std::vector<TensorId> places; ///< of its own among those
+};
+
 /// Cheap to copy: records are shared.
 struct Report {
     static constexpr std::string_view kConfig = "quantization config";
@@ -158,6 +170,7 @@ struct Report {
     std::vector<Finding> findings;
     /// The kind of file that its figures come from; empty if Quantloupe measured them.
     std::string importedFrom;
+    std::optional<ReportPart> part;
 
     /// The reference is itself quantized, so that results are differences and not errors.
     [[nodiscard]] bool isDifference() const { return reference && reference->quantized; }

@@ -225,12 +225,21 @@ void visitFields(Is<ModelInfo> auto& value, auto&& visit) {
     visit("overrides", value.overrides);
 }
 
+void visitFields(Is<ReportPart> auto& value, auto&& visit) {
+    visit("number", value.number);
+    visit("count", value.count);
+    visit("inputs", value.inputs);
+    visit("tensors", value.tensors);
+    visit("places", value.places);
+}
+
 void visitFields(Is<Report> auto& value, auto&& visit) {
     visit("reference", value.reference);
     visit("candidates", value.candidates);
     visit("importance_file", value.importanceFile);
     visit("imported_from", value.importedFrom);
     visit("adapter", value.adapter);
+    visit("part", value.part);
     visit("findings", value.findings);
     visit("tensors", value.tensors);
 }

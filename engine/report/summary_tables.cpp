@@ -134,7 +134,10 @@ std::string describeReference(const Report& report) {
     if (!report.reference)
         return "From the headers alone: there is no reference to measure errors against.";
     const ModelInfo& reference = *report.reference;
-    return concat("Compared with ", reference.label,
+    return concat(report.part ? concat("Part ", report.part->number, " of ", report.part->count, ", with ",
+                                       counted(report.tensors.size(), "tensor"), ". ")
+                              : "",
+                  "Compared with ", reference.label,
                   reference.fileBytes > 0 ? concat(" (", reference.format, ", ", humanBytes(reference.fileBytes), ")")
                                           : "",
                   report.isDifference() ? ", which is quantized too: these are differences, not errors." : ".");

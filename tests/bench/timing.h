@@ -21,11 +21,11 @@ inline double median(std::vector<double> values) {
     return values.at(values.size() / 2);
 }
 
-/// Returns its standard output. Throws if it fails.
+/// Returns its standard output. Throws if it cannot do its job.
 inline QByteArray runToEnd(const QString& program, const QStringList& arguments) {
     QProcess process;
     process.start(program, arguments);
-    if (!process.waitForFinished(-1) || process.exitStatus() != QProcess::NormalExit || process.exitCode() != 0)
+    if (!process.waitForFinished(-1) || process.exitStatus() != QProcess::NormalExit || process.exitCode() > 1)
         throw std::runtime_error((program + " failed: " + process.readAllStandardError()).toStdString());
     return process.readAllStandardOutput();
 }

@@ -112,7 +112,9 @@ public:
 
 private:
     [[nodiscard]] double error() const { return std::sqrt(m_sums.squaredError / m_sums.referenceSquared); }
-    [[nodiscard]] MatrixPtr upright(MatrixPtr matrix) const { return m_isTransposed ? transposed(matrix) : matrix; }
+    [[nodiscard]] MatrixPtr upright(const MatrixPtr& matrix) const {
+        return m_isTransposed ? transposed(matrix) : matrix;
+    }
     [[nodiscard]] MatrixPtr reference() const { return upright(m_jobs[m_tensor].reference.open()); }
     [[nodiscard]] MatrixPtr candidate() const { return upright(openUnfolded(m_operand, m_stop).matrix); }
 

@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kMostTitleRows = 200;
 
 std::string trimmed(std::string_view text) {
-    return QByteArrayView(text.data(), std::ssize(text)).trimmed().toByteArray().toStdString();
+    return QByteArrayView(text).trimmed().toByteArray().toStdString();
 }
 
 /// RFC 4180, with any separator.
@@ -91,7 +91,7 @@ std::optional<CsvTable> findCsvTable(std::string_view text,
 
 std::optional<double> parseCell(std::string_view cell, DecimalMark mark) {
     static const std::array locales{QLocale(QLocale::English), QLocale(QLocale::German)};
-    QString text = QString::fromUtf8(cell.data(), std::ssize(cell)).toLower();
+    QString text = QString::fromUtf8(QByteArrayView(cell)).toLower();
     text.remove(u' ').remove(u'\u202F').remove(u'\'').remove(u'\u2019').replace(u'\u2212', u'-');
     text.replace(u"infinity"_qs, u"inf"_qs).replace(u'\u221E', u"inf"_qs);
     const bool isPercentage = text.endsWith(u'%');

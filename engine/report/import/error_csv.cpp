@@ -112,7 +112,7 @@ private:
 
     [[nodiscard]] std::optional<int64_t> count(std::string_view column) const {
         const std::optional<double> value = number(column);
-        if (value && !(*value >= 0 && *value <= kMostCount && *value == std::floor(*value)))
+        if (value && (*value < 0 || *value > kMostCount || *value != std::floor(*value)))
             refuse(column, "a count");
         return value ? std::optional(static_cast<int64_t>(*value)) : std::nullopt;
     }

@@ -55,6 +55,11 @@ void check(const Report& report) {
     for (const RecordPtr& record : report.tensors)
         require(record->candidates.size() == report.candidates.size(),
                 record->name + " lacks an entry for some candidate");
+    if (const auto& part = report.part)
+        require(part->number >= 1 && part->number <= part->count && part->count <= ReportPart::kMostParts &&
+                    part->places.size() == report.tensors.size() &&
+                    std::ranges::all_of(part->places, [&](TensorId place) { return place < part->tensors; }),
+                "it is no valid part");
     for (const Finding& finding : report.findings)
         require((finding.candidate ? *finding.candidate < report.candidates.size() : report.reference.has_value()) &&
                     std::ranges::all_of(finding.tensors, [&](size_t id) { return id < report.tensors.size(); }),

@@ -7,7 +7,7 @@ namespace ql {
 
 std::string pageText(std::string_view bytes) {
     static const QRegularExpression barred(R"(^\s*\|(?:[\s:|-]*|\s?(.*?)\s?)\|\s*$)");
-    QStringList lines = QTextStream(QByteArray::fromRawData(bytes.data(), std::ssize(bytes)))
+    QStringList lines = QTextStream(QByteArrayView(bytes).toByteArray())
                             .readAll()
                             .replace(u"\r\n"_qs, u"\n"_qs)
                             .replace(u'\r', u'\n')

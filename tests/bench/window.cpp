@@ -1,30 +1,23 @@
-// Drives the window while the engine runs: bench_window REFERENCE CANDIDATE. Each time ends when the result is painted.
+// Drives the window. Each time ends when the result is painted.
 
+#include "tests/bench/task.h"
 #include "tests/bench/timing.h"
-#include "tests/support/window_driver.h"
+#include "widgets/parts/list_view.h"
 #include "widgets/views/tensor_map_panel.h"
 #include "widgets/views/tensor_view.h"
 
 #include <QApplication>
 #include <QElapsedTimer>
+#include <QLineEdit>
 #include <QTabWidget>
 #include <QTreeView>
 
-#include <iostream>
 #include <thread>
 
-using namespace ql;
-using namespace ql::test;
-
+namespace ql::test {
 namespace {
 
 constexpr int kRounds = 7;
-
-/// Unlike QTest's waits, this does not sleep between looks.
-void spinUntil(const std::function<bool()>& isDone) {
-    while (!isDone())
-        QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
-}
 
 /// The longest that the GUI thread kept a timer waiting.
 class StallMeter {
@@ -71,18 +64,60 @@ public:
                          [this](bool inFull) { m_isInFull = inFull; });
     }
 
-    void run() {
+    std::string browse() {
         for (int round = 0; round < kRounds; ++round)
             timeOneRun();
         for (int round = 0; round < kRounds; ++round)
             timeBrowsing(round);
-        for (const auto& [what, times] : m_times)
-            std::cout << concat(what.substr(2), ": median ", fixedNumber(median(times), 0), " ms, worst ",
-                                fixedNumber(std::ranges::max(times), 0), " ms\n");
+        return results();
+    }
+
+    std::string useViews() {
+        {
+            const StallMeter stall;
+            openAndFinish(m_user, m_pair);
+            m_times["1 longest stall while opening and running"].push_back(stall.longest);
+        }
+        auto& tabs = m_user.find<QTabWidget>("views");
+        const auto untilPainted = [&](const std::string& what, const std::function<void()>& action) {
+            record(what, [&] {
+                action();
+                QCoreApplication::processEvents();
+                m_user.window.repaint();
+            });
+        };
+        for (int round = 0; round < 3; ++round) {
+            for (const int tab : {0, 1, 3, 6, 7, 5}) {
+                m_user.state().setShowsVectors(round % 2 == 0); // so that every view is stale
+                untilPainted("2 drawing " + tabs.tabText(tab).toStdString(), [&] { tabs.setCurrentIndex(tab); });
+                QTest::qWait(300);
+            }
+            untilPainted("3 sorting the table by SNR", [&] {
+                m_user.find<ListView>("table").sortByColumn(13,
+                                                            round % 2 == 0 ? Qt::AscendingOrder : Qt::DescendingOrder);
+            });
+            untilPainted("4 sorting it by name",
+                         [&] { m_user.find<ListView>("table").sortByColumn(1, Qt::DescendingOrder); });
+            for (const char* words : {"up_proj 1", ""}) {
+                untilPainted("5 filtering it", [&] { m_user.find<QLineEdit>("tableFilter").setText(words); });
+                untilPainted("6 filtering the layers", [&] { m_user.find<QLineEdit>("layerFilter").setText(words); });
+            }
+            untilPainted("7 selecting",
+                         [&] { m_user.state().select(m_user.state().report().tensors.size() / (round + 2)); });
+        }
+        return results();
     }
 
 private:
-    void record(const char* what, const std::function<void()>& action) {
+    [[nodiscard]] std::string results() const {
+        std::string text = "median and worst";
+        for (const auto& [what, times] : m_times)
+            text += concat("\n  ", what.substr(2), ": ", fixedNumber(median(times), 0), ", ",
+                           fixedNumber(std::ranges::max(times), 0), " ms");
+        return text;
+    }
+
+    void record(const std::string& what, const std::function<void()>& action) {
         m_times[what].push_back(millisecondsOf(action));
     }
     [[nodiscard]] bool isRunning() { return m_user.window.session().bridge().isRunning(); }
@@ -164,8 +199,6 @@ private:
             spinUntil([&] { return pause.hasExpired(); });
         }
         m_times["9 longest stall while browsing"].push_back(stall.longest);
-        if (!isRunning())
-            std::cout << "The run ended before the browsing did: these models have too few tensors.\n";
         timeCancel(many);
     }
 
@@ -196,15 +229,12 @@ private:
 
 } // namespace
 
-int main(int argc, char** argv) try {
-    const Sandbox settings;
-    const QApplication application(argc, argv);
-    if (argc != 3)
-        throw Error("usage: bench_window REFERENCE CANDIDATE");
-    setUpApplication();
-    WindowBench({argv[1], argv[2]}).run();
-    return 0;
-} catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return 2;
+std::string timeBrowsing(const Paths& pair) {
+    return WindowBench(pair).browse();
 }
+
+std::string timeViews(const Paths& pair) {
+    return WindowBench(pair).useViews();
+}
+
+} // namespace ql::test

@@ -1,0 +1,161 @@
+// usage: quantloupe_bench DIR [PATTERN [REFERENCE CANDIDATE]]
+// Times the cases whose names match, on models that it writes into DIR. With a pair, the model "own" is that pair.
+
+#include "app/outputs.h"
+#include "tests/bench/models.h"
+#include "tests/bench/task.h"
+#include "tests/support/random_formats.h"
+
+#include <QApplication>
+#include <QLabel>
+
+#include <iostream>
+
+using namespace ql;
+using namespace ql::test;
+
+namespace {
+
+using Locator = std::function<fs::path(const std::string& variant)>;
+
+class Bench {
+public:
+    Bench(fs::path root, const char* pattern) : m_root(std::move(root)), m_wanted(pattern) {}
+
+    void timeModel(const std::string& name, const Locator& at) {
+        const auto pair = [&] { return Paths{at("bf16"), at("w4")}; };
+        run(name + "/compare", [&] { return timeTask(comparing(pair())); });
+        run(name + "/inspect", [&] { return timeTask({{"inspect", at("bf16")}, {at("bf16")}}); });
+        run(name + "/inspect-quantized", [&] { return timeTask({{"inspect", at("w4")}, {at("w4")}}); });
+        run(name + "/one-thread", [&] { return timeTask({comparing(pair(), {"--threads", "1"}).command, pair()}); });
+        run(name + "/avx2", [&] {
+            return timeTask(
+                {.command = comparing(pair()).command, .inputs = pair(), .environment = {"QUANTLOUPE_SIMD=AVX2"}});
+        });
+        run(name + "/exact", [&] { return timeTask({comparing(pair(), {"--exact"}).command, pair()}); });
+        run(name + "/check", [&] { return timeTask({{"check", at("w4"), "--reference", at("bf16")}, pair()}); });
+        run(name + "/check-alone",
+            [&] { return timeTask({{"check", at("w4")}, {at("w4")}, comparing({at("w4")}).inWindow}); });
+        run(name + "/cold", [&] {
+            Task task = comparing(pair());
+            task.isCold = true;
+            return timeTask(task);
+        });
+        run(name + "/reopen", [&] {
+            Task task = comparing(pair());
+            task.usesCache = true;
+            task.prepare = [inWindow = task.inWindow](WindowDriver&) {
+                WindowDriver earlier;
+                inWindow(earlier);
+            };
+            return timeTask(task);
+        });
+        run(name + "/plan", [&] { return timeTask(planning(at("bf16"))); });
+        run(name + "/export", [&] { return timeTask(exporting(pair())); });
+        run(name + "/browse", [&] { return timeBrowsing(pair()); });
+        run(name + "/views", [&] { return timeViews(pair()); });
+    }
+
+    void timeOwnModels() {
+        for (const std::string& name : modelNames()) {
+            const Locator at = [&](const std::string& variant) { return modelAt(m_root, name, variant); };
+            timeModel(name, at);
+            for (const std::string variant : {"w8", "w3-shuffled"})
+                run(concat(name, "/compare-", variant), [&] { return timeTask(comparing({at("bf16"), at(variant)})); });
+            run(name + "/four",
+                [&] { return timeTask(comparing({at("bf16"), at("w4"), at("w8"), at("w3-shuffled"), at("w4")})); });
+            run(name + "/lora",
+                [&] { return timeTask(withExtra({at("bf16"), at("w4")}, "--adapter", at("adapter"))); });
+            if (name == "narrow" || name == "medium")
+                run(name + "/importance",
+                    [&] { return timeTask(withExtra({at("bf16"), at("w4")}, "--imatrix", at("imatrix.gguf"))); });
+        }
+    }
+
+    /// 134 M weights of random codes each.
+    void timeFormats() {
+        constexpr int kTensors = 8;
+        const fs::path folder = m_root / "format";
+        const auto timePair = [&](const std::string& name, const std::function<Paths()>& write) {
+            run("format/" + name, [&] {
+                std::string result = timeTask(comparing(write()));
+                fs::remove_all(folder);
+                return result;
+            });
+        };
+        for (const std::string& format : randomFormatNames()) {
+            timePair(format, [&] {
+                return Paths{writeRandomReference(folder / "reference", format, kTensors, {4096, 4096}),
+                             writeRandomModel(folder / "candidate", format, kTensors, {4096, 4096})};
+            });
+        }
+        for (const BlockType& type : kBlockTypes) {
+            timePair(std::string(type.name), [&] {
+                return Paths{writeRandomGguf(folder / "f16.gguf", nullptr, kTensors),
+                             writeRandomGguf(folder / "candidate.gguf", &type, kTensors)};
+            });
+        }
+    }
+
+private:
+    void run(const std::string& name, const std::function<std::string()>& time) const {
+        if (m_wanted.matches(name))
+            std::cout << concat(name, ": ", time(), "\n") << std::flush;
+    }
+
+    static Task withExtra(Paths paths, const char* option, const fs::path& extra) {
+        const std::vector<std::string> command = comparing(paths, {option, extra}).command;
+        paths.push_back(extra);
+        return {command, paths, comparing(paths).inWindow};
+    }
+
+    static Task planning(const fs::path& model) {
+        return {{"plan", model, "--budget", "8"},
+                {model},
+                [](WindowDriver& user) {
+                    user.clickTab("Plan");
+                    spinUntil([&] { return user.find<QLabel>("planSummary").text().contains("Damage"); });
+                },
+                comparing({model}).inWindow};
+    }
+
+    /// From the cache, so that only the exporting is timed.
+    static Task exporting(const Paths& pair) {
+        return {comparing(pair, {"--json", "r.json", "--markdown", "r.md", "--plots", "plots"}).command, pair,
+                [](WindowDriver& user) {
+                    bool isSaved = false;
+                    const QObject listener;
+                    EngineBridge& bridge = user.window.session().bridge();
+                    QObject::connect(&bridge, &EngineBridge::saved, &listener, [&] { isSaved = true; });
+                    bridge.save(
+                        prepareOutputs(user.state().sharedReport(), {"out.csv", {}, "r.json", "r.md", "plots"}));
+                    spinUntil([&] { return isSaved; });
+                },
+                comparing(pair).inWindow, true};
+    }
+
+    fs::path m_root;
+    Pattern m_wanted;
+};
+
+} // namespace
+
+int main(int count, char** words) try {
+    const Sandbox settings;
+    const QApplication application(count, words);
+    if (count != 2 && count != 3 && count != 5)
+        throw Error("usage: quantloupe_bench DIR [PATTERN [REFERENCE CANDIDATE]]");
+    setUpApplication();
+    Bench bench(fs::absolute(words[1]), count > 2 ? words[2] : "");
+    if (count == 5) {
+        const Paths pair{fs::absolute(words[3]), fs::absolute(words[4])};
+        bench.timeModel("own", [&](const std::string& variant) { return pair[variant == "bf16" ? 0 : 1]; });
+        return 0;
+    }
+    bench.timeOwnModels();
+    bench.timeFormats();
+    return 0;
+} catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 2;
+}

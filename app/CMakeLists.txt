@@ -13,3 +13,8 @@ add_executable(quantloupe main.cpp)
 set_target_properties(quantloupe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(quantloupe PRIVATE quantloupe_app)
 install(TARGETS quantloupe)
+# Models of many tensors are a third faster with it. The sanitizers bring an allocator of their own.
+find_library(JEMALLOC jemalloc)
+if(JEMALLOC AND NOT QUANTLOUPE_SANITIZE)
+    target_link_libraries(quantloupe_app PUBLIC -Wl,--push-state,--no-as-needed ${JEMALLOC} -Wl,--pop-state)
+endif()

@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build="$root/build"
 
 build_packages=(g++ cmake ninja-build qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev
-    libtbb-dev libhwy-dev nlohmann-json3-dev fonts-dejavu-core)
+    libtbb-dev libjemalloc-dev libhwy-dev nlohmann-json3-dev fonts-dejavu-core)
 
 have_apt() { command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; }
 

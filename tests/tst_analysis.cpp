@@ -161,9 +161,9 @@ private Q_SLOTS:
             selectSimdTarget(target);
             const Entry entry = analyse(pair.paths, {.exact = true}).tensors.at(0)->candidates[0];
             verifySums(entry.sums.value(), sums);
-            verifyDetail(pair, entry.detail, errors);
+            verifyDetail(pair, *entry.detail, errors);
             if (rows < 1000)
-                verifyHistogram(entry.detail.values, pair.candidate);
+                verifyHistogram(entry.detail->values, pair.candidate);
             QCOMPARE(Totals(entry).codes, errors.size());
             for (size_t i = 0; i < kPercentiles.size(); ++i)
                 QCOMPARE(entry.absErrorPercentiles.value()[i], quantile(errors, kPercentiles[i]));
@@ -237,7 +237,7 @@ private Q_SLOTS:
                 for (int64_t i = 0; i < extent.area(); ++i)
                     candidate[i] = i / stride % 16 == phase ? 1 : 0;
                 const Pair pair = Pair::plain(box / "", extent, std::vector<float>(extent.area()), candidate);
-                const Histogram errors = analyse(pair.paths).tensors.at(0)->candidates[0].detail.errors;
+                const Histogram errors = analyse(pair.paths).tensors.at(0)->candidates[0].detail->errors;
                 QCOMPARE(errors.counts.front() + errors.counts.back(), 65536U);
                 QVERIFY_CLOSE(static_cast<double>(errors.counts.back()), 4096, 100);
             }
@@ -264,8 +264,8 @@ private Q_SLOTS:
             QCOMPARE(entry.sums.value().nonFiniteErrors, 1U);
             QVERIFY(std::isnan(metric("snr_db").of(entry).value()));
             QVERIFY(std::isnan(metric("snr_db").of(summarize(report, 0).all).value()));
-            QCOMPARE(entry.detail.map.peak.back(), kInfinity);
-            QCOMPARE(entry.detail.largestErrors.at(0).col, 299);
+            QCOMPARE(entry.detail->map.peak.back(), kInfinity);
+            QCOMPARE(entry.detail->largestErrors.at(0).col, 299);
             QVERIFY_CONTAINS(entry.message, "NaN or infinity");
         }
     }

@@ -114,8 +114,7 @@ private Q_SLOTS:
         for (const Report& report : {analyse({converted("llama-mixtral"), converted("llama-mixtral")}),
                                      analyse({converted("llama-mixtral")})}) {
             QCOMPARE(recordNamed(report, "blk.0.ffn_up_exps.10.weight").place.expert, 10);
-            QCOMPARE(recordNamed(report, "blk.0.ffn_up_exps.10.weight").candidates[0].storage.value().bytes,
-                     2 * 24 * 4U);
+            QCOMPARE(recordNamed(report, "blk.0.ffn_up_exps.10.weight").candidates[0].storage->bytes, 2 * 24 * 4U);
             QCOMPARE(overviewFigure(report, {{0}}).panels.at(1).y.labels.size(), 11U);
         }
     }
@@ -217,7 +216,7 @@ private Q_SLOTS:
         fs::resize_file(box / "m/llama-00002-of-00003.gguf", fs::file_size(box / "m/llama-00002-of-00003.gguf") - 100);
         fs::remove(box / "m/llama-00003-of-00003.gguf");
         const Report report = analyse({fixture("gguf/llama"), box / "m"});
-        QVERIFY(report.hasFailures() && summarize(report, 0).count(Status::Ok) > 0);
+        QVERIFY(report.hasFailures() && summarize(report, 0).all.tensors > 0);
         QVERIFY_CONTAINS(join(problemsOf(report, 0), "\n"), "llama-00003-of-00003.gguf: the file is missing");
         QVERIFY_CONTAINS(join(problemsOf(report, 0), "\n"), "the file is cut short");
         fs::rename(box / "m/llama-00001-of-00003.gguf", box / "renamed.gguf");

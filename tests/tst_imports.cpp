@@ -182,8 +182,8 @@ private Q_SLOTS:
 
     void aCurrentLogMayBeInterruptedOrCut() {
         const Report report = imported(kNewLog);
-        QCOMPARE(qs(report.tensors.at(0)->candidates[0].storage.value().format), "Q5_0");
-        QCOMPARE(qs(report.tensors.at(1)->candidates[0].storage.value().format), "Q4_K");
+        QCOMPARE(qs(report.tensors.at(0)->candidates[0].storage->format), "Q5_0");
+        QCOMPARE(qs(report.tensors.at(1)->candidates[0].storage->format), "Q4_K");
         QCOMPARE(qs(join(problemsOf(report, 0), "|")),
                  "saved.txt, line 8: blk.0.ffn_up.weight: the line is damaged or cut short|"
                  "the log has only 3 of its 4 tensors, and the totals are of those");

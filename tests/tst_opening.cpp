@@ -195,7 +195,7 @@ private Q_SLOTS:
         writeFile(box / "m.bin", whole.substr(0, whole.size() - 200));
         const Model model(box / "m.bin");
         const auto damaged =
-            std::ranges::count_if(model.weights(), [](const Weight& weight) { return weight.problem.has_value(); });
+            std::ranges::count_if(model.weights(), [](const Weight& weight) { return static_cast<bool>(weight.problem); });
         QVERIFY(damaged > 0 && damaged < 24);
     }
 

@@ -65,8 +65,8 @@ private Q_SLOTS:
                 continue;
             const Model model(entry.path() / "model");
             const std::string name = entry.path().filename();
-            QVERIFY2(model.notes().empty() && !model.overrides().dialect.empty(), name.c_str());
-            for (const LayerOverride& layer : model.overrides().layers)
+            QVERIFY2(model.notes().empty() && !model.overrides()->dialect.empty(), name.c_str());
+            for (const LayerOverride& layer : model.overrides()->layers)
                 QVERIFY2(layer.storedBits && !layer.contradictsStorage(), concat(name, " ", layer.layer).c_str());
         }
     }
@@ -115,7 +115,7 @@ private Q_SLOTS:
     void namesFoldIntoFamiliesThatKnowTheirCost() {
         const Model model(demo("mixed"));
         int64_t cost = 0;
-        for (const RuleFamily& family : familiesOf(model.overrides()))
+        for (const RuleFamily& family : familiesOf(*model.overrides()))
             cost += family.total.costBytes.value_or(0);
         QCOMPARE(cost,
                  static_cast<int64_t>(describeModel(model).storedBytes - describeModel(Model(demo("w4"))).storedBytes));
@@ -156,7 +156,7 @@ private Q_SLOTS:
         fs::copy(demo("mixed"), box / "m");
         fs::copy(demo("w4/config.json"), box / "m", fs::copy_options::overwrite_existing);
         const Model model(box / "m");
-        QCOMPARE(std::ranges::count_if(model.overrides().layers, &LayerOverride::contradictsStorage), 12);
+        QCOMPARE(std::ranges::count_if(model.overrides()->layers, &LayerOverride::contradictsStorage), 12);
     }
 
     void dynamicIsAnchoredAndExclusionsComeFirst() {

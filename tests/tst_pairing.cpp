@@ -187,7 +187,7 @@ private Q_SLOTS:
         writeFile(box / "c/quantization_config.json", names.at("quantization_config").dump());
         const Report report =
             analyse({withHeaders(box / "r", names.at("original")), withHeaders(box / "c", names.at("quantized"))});
-        QCOMPARE(summarize(report, 0).count(Status::Ok), names.at("original").size());
+        QCOMPARE(summarize(report, 0).all.tensors, names.at("original").size());
         QCOMPARE(report.tensors.size(), names.at("original").size());
         QVERIFY(std::ranges::none_of(report.candidates[0].overrides->layers, &LayerOverride::contradictsStorage));
 

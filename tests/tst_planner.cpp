@@ -74,7 +74,7 @@ private Q_SLOTS:
         for (size_t i = 0; i < space->layers.size(); ++i) {
             const Entry& entry = recordNamed(report, space->layers[i].name + ".weight").candidates[0];
             const Estimate simulated = estimateLayer(*space, i, plan.choices[i].type);
-            QCOMPARE(simulated.bytes, entry.storage.value().bytes);
+            QCOMPARE(simulated.bytes, entry.storage->bytes);
             QVERIFY_CLOSE(std::sqrt(entry.sums.value().squaredError / simulated.squaredError), 1.0, 0.1);
             QCOMPARE(estimateLayer(*space, i, plan.choices[i].type, measured).squaredError, entry.sums->squaredError);
         }

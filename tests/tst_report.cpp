@@ -139,12 +139,12 @@ private Q_SLOTS:
     void aReportOfFormat1StillOpens() {
         const Report report = importFile(fixture("reports/format-1.json"));
         QCOMPARE(report.candidates.at(0).overrides->rules.size(),
-                 Model(fixture("autoround-sym/model")).overrides().rules.size());
+                 Model(fixture("autoround-sym/model")).overrides()->rules.size());
         for (const CsvRow& expected : parseCsv(readFile(fixture("autoround-sym/expected.csv")))) {
             const Entry& entry = recordNamed(report, expected.at("parameter")).candidates[0];
             QVERIFY_CLOSE(entry.sums.value().squaredError, numberIn(expected, "sum_squared_error"),
                           1e-6 * numberIn(expected, "sum_squared_error"));
-            QCOMPARE(entry.detail.map.rms.empty(), expected.at("quantized") == "False");
+            QCOMPARE(entry.detail->map.rms.empty(), expected.at("quantized") == "False");
         }
     }
 
@@ -234,7 +234,7 @@ private Q_SLOTS:
             many.addF32(concat("t.", i, ".w"), {2}, std::vector{1.0F, 2.0F});
         const Report report = analyse({many.save(box / "r"), box / "r"});
         QVERIFY(report.tensors[0]->candidates[0].absErrorPercentiles &&
-                report.tensors[0]->reference.detail.values.counts.empty());
+                report.tensors[0]->reference.detail->values.counts.empty());
     }
 };
 

@@ -92,7 +92,7 @@ private Q_SLOTS:
         QTRY_COMPARE(user.find<QLabel>("tensorName").text(), kWorstOfMixed);
         WindowDriver::clickRow(user.find<ListView>("largestErrors"), 0);
         const WeightError worst =
-            recordNamed(user.state().report(), kWorstOfMixed).candidates[0].detail.largestErrors.at(0);
+            recordNamed(user.state().report(), kWorstOfMixed).candidates[0].detail->largestErrors.at(0);
         FigureView& map = user.plot("map");
         QTRY_VERIFY(showsSingleWeights(map));
         QVERIFY(map.visibleWeights().contains({worst.row, worst.col, 1, 1}) && map.visibleWeights().area() < 200);

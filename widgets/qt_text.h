@@ -1,6 +1,9 @@
 #pragma once
 
+#include "engine/core/text.h"
+
 #include <QString>
+#include <QStringList>
 
 #include <string_view>
 
@@ -23,6 +26,14 @@ inline QString plainToolTip(const QString& text) {
 /// For menus and buttons, where & marks a shortcut.
 inline QString plainCaption(QString text) {
     return text.replace(u'&', QStringLiteral("&&"));
+}
+
+/// What was typed into a filter box, for containsInAnyCase().
+inline std::vector<std::string> filterWords(const QString& typed) {
+    std::vector<std::string> words;
+    for (const QString& word : typed.split(u' ', Qt::SkipEmptyParts))
+        words.push_back(lowerCase(word.toStdString()));
+    return words;
 }
 
 } // namespace ql

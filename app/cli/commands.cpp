@@ -60,9 +60,9 @@ int compare(const Arguments& arguments) {
     if (isImportable(arguments.paths.front()))
         throw Error(arguments.paths.front().string(),
                     "is not a model; reports by themselves open with `quantloupe inspect`");
-    const Inputs inputs(arguments, arguments.paths);
+    Inputs inputs(arguments, arguments.paths);
     const std::vector<std::string> labels = labelsFor(inputs.outline(), arguments.labels);
-    return finish(inputs.measured(), labels, arguments.outputs);
+    return finish(std::move(inputs).measured(), labels, arguments.outputs);
 }
 
 int check(const Arguments& arguments) {
@@ -88,11 +88,14 @@ int check(const Arguments& arguments) {
 int inspect(const Arguments& arguments) {
     if (arguments.paths.size() > 1 && !std::ranges::all_of(arguments.paths, isImportable))
         throw Error("inspect takes one model, or several reports; for several models use `quantloupe compare`");
-    const Inputs inputs(arguments, arguments.paths);
+    Inputs inputs(arguments, arguments.paths);
     // An adapter's headers say next to nothing, and it is small.
-    const Report report = inputs.outline().candidates.front().isAdapter ? inputs.measured() : inputs.outline();
+    const bool isAdapter = inputs.outline().candidates.front().isAdapter;
+    const Report report = isAdapter ? std::move(inputs).measured() : inputs.outline();
     finish(report, labelsFor(report, arguments.labels), arguments.outputs);
-    return kDone;
+    // Taking half a million tensors apart would add a fifth to the time.
+    std::fflush(nullptr);
+    std::quick_exit(kDone);
 }
 
 int overrides(const Arguments& arguments) {
@@ -112,10 +115,11 @@ int overrides(const Arguments& arguments) {
 }
 
 int plan(const Arguments& arguments) {
-    const Inputs inputs(arguments, arguments.paths);
-    if (!inputs.comparison())
+    Inputs inputs(arguments, arguments.paths);
+    const ComparisonPtr comparison = inputs.comparison();
+    if (!comparison)
         throw Error(arguments.paths.front().string(), "holds no weights to plan from");
-    runPlan(arguments, *inputs.comparison(), arguments.paths.size() == 1 ? Report() : inputs.measured()).write();
+    runPlan(arguments, *comparison, arguments.paths.size() == 1 ? Report() : std::move(inputs).measured()).write();
     return kDone;
 }
 

@@ -91,7 +91,7 @@ void Inputs::pairAll(const std::vector<fs::path>& paths) {
     m_outline = m_comparison->outline();
 }
 
-Report Inputs::measured() const {
+Report Inputs::measured() && {
     if (!m_comparison)
         return m_outline;
     const auto cache = m_arguments.usesCache && !m_arguments.part
@@ -99,20 +99,22 @@ Report Inputs::measured() const {
                            : std::nullopt;
     if (std::optional<Report> cached = cache ? cache->load() : std::nullopt)
         return std::move(*cached);
-    Analysis analysis(m_comparison, m_outline, m_arguments.analysis);
+    auto analysis = std::make_unique<Analysis>(m_comparison, std::move(m_outline), m_arguments.analysis);
     const auto [number, count] = m_arguments.part.value_or(std::pair(0, 0));
     if (m_arguments.part)
-        analysis.keepOnly(jobsOfPart(*m_comparison, number, count));
+        analysis->keepOnly(jobsOfPart(*m_comparison, number, count));
     {
-        const ProgressLine progress([&] { return analysis.progress(); });
-        analysis.run();
+        const ProgressLine progress([&] { return analysis->progress(); });
+        analysis->run();
     }
+    Report report = analysis->snapshot();
+    if (m_arguments.part)
+        report = partOf(std::move(report), *m_comparison, number, count, m_arguments.analysis.exact);
+    m_comparison.reset();
+    analysis.reset();
     if (cache)
-        cache->store(analysis.snapshot());
-    return inOrder(m_arguments.part
-                       ? partOf(analysis.snapshot(), *m_comparison, number, count, m_arguments.analysis.exact)
-                       : analysis.snapshot(),
-                   m_order);
+        cache->store(report);
+    return inOrder(std::move(report), m_order);
 }
 
 } // namespace ql

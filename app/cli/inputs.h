@@ -14,8 +14,8 @@ public:
     [[nodiscard]] const ComparisonPtr& comparison() const { return m_comparison; }
     /// Before any weight is read. The candidates are in the order of the paths.
     [[nodiscard]] Report outline() const { return inOrder(m_outline, m_order); }
-    /// Reads the weights, or the cache.
-    [[nodiscard]] Report measured() const;
+    /// Reads the weights, or the cache, and lets go of the models.
+    [[nodiscard]] Report measured() &&;
 
 private:
     void importAll(const std::vector<std::filesystem::path>& paths);

@@ -107,7 +107,7 @@ void EngineBridge::compare(ModelPtr reference, std::vector<ModelPtr> candidates,
                              extras = std::move(extras)](const std::stop_token& /*stop*/) {
         const auto comparison = std::make_shared<const Comparison>(reference, candidates, extras);
         return [this, comparison, outline = std::make_shared<const Report>(withFindings(comparison->outline()))] {
-            adopt(comparison, outline);
+            adopt(comparison, *outline);
         };
     });
 }
@@ -126,16 +126,14 @@ void EngineBridge::clear() {
     m_poll.stop();
     m_analysis.reset();
     m_comparison.reset();
-    m_outline.reset();
     m_stored.clear();
 }
 
-void EngineBridge::adopt(ComparisonPtr comparison, ReportPtr outline) {
+void EngineBridge::adopt(ComparisonPtr comparison, const Report& outline) {
     clear();
     m_comparison = std::move(comparison);
-    m_outline = std::move(outline);
-    analyse(*m_outline);
-    Q_EMIT outlineReady(*m_outline);
+    analyse(outline);
+    Q_EMIT outlineReady(outline);
 }
 
 void EngineBridge::analyse(const Report& start) {
@@ -200,9 +198,9 @@ void EngineBridge::prioritize(TensorId tensor) {
 
 void EngineBridge::measureInFull(TensorId tensor, const std::vector<size_t>& candidates,
                                  std::function<void(RecordPtr)> done) {
-    if (!m_comparison)
+    if (!m_analysis)
         return;
-    restart(m_detailLane, [comparison = m_comparison, outline = m_outline->tensors.at(tensor), tensor, candidates,
+    restart(m_detailLane, [comparison = m_comparison, outline = m_analysis->record(tensor), tensor, candidates,
                            done = std::move(done)](const std::stop_token& stop) {
         return [done, record = std::make_shared<const TensorRecord>(
                           ql::measureInFull(comparison->jobs()[tensor], *outline, candidates, stop))] { done(record); };

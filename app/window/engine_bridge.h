@@ -89,13 +89,12 @@ private:
     void start(Lane& lane, Task task);
     void answer(const std::stop_token& stop, const std::function<void()>& action);
     void restart(Lane& lane, Task task);
-    void adopt(ComparisonPtr comparison, ReportPtr outline);
+    void adopt(ComparisonPtr comparison, const Report& outline);
     void analyse(const Report& start);
     void poll();
     void end(Ending ending);
 
     ComparisonPtr m_comparison;
-    ReportPtr m_outline;
     /// Files of results that are on show without a comparison.
     std::vector<StoredCandidate> m_stored;
     std::shared_ptr<Analysis> m_analysis;

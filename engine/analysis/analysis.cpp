@@ -69,12 +69,16 @@ void Analysis::runJob(TensorId tensor, WorkspacePool& pool, const std::stop_toke
     };
     TensorRecord record = *m_builder.record(tensor);
     const Job& job = m_comparison->jobs()[tensor];
+    const Resolution resolution = Resolution::forTensorCount(m_comparison->referenceTensors());
     measure(m_comparison->reference() ? pairedSubjects(job, record, [](size_t /*candidate*/) { return true; })
                                       : std::vector{Subject{job.candidates.data(), record.candidates.data()}},
-            {Resolution::forTensorCount(m_comparison->referenceTensors()), m_options.exact, job.readImportance, credit,
-             job.adapter.get()},
-            pool, stop);
+            {resolution, m_options.exact, job.readImportance, credit, job.adapter.get()}, pool, stop);
     diagnose(m_comparison->jobs(), tensor, record, stop);
+    if (resolution.mapSide == 0) { // only the diagnosis needed it
+        record.reference.detail = {};
+        for (Entry& entry : record.candidates)
+            entry.detail = entry.isImported ? entry.detail : Boxed<Detail>();
+    }
     m_builder.replace(tensor, std::move(record));
     m_doneBytes += bytes - credited;
     ++m_doneTensors;

@@ -46,6 +46,7 @@ public:
     void prioritize(TensorId tensor);
     void setFindings(std::vector<Finding> findings) { m_builder.setFindings(std::move(findings)); }
     [[nodiscard]] Progress progress() const;
+    [[nodiscard]] RecordPtr record(TensorId tensor) const { return m_builder.record(tensor); }
     [[nodiscard]] Report snapshot() const { return m_builder.snapshot(); }
 
 private:

@@ -64,21 +64,24 @@ namespace {
 HWY_EXPORT(countNibbles);
 
 constexpr size_t kTables = 4;
-constexpr size_t kTableSize = 256 + 8; // the tables' counters for one value fall into different cache sets
+constexpr size_t kPadding = 8; // the tables' counters for one value fall into different cache sets
 
 } // namespace
 
-ByteCounter::ByteCounter(int levels) : m_levels(levels), m_tables(levels > 0 ? kTables * kTableSize : 0) {}
+ByteCounter::ByteCounter(int levels)
+    : m_levels(levels), m_tableSize(levels > 0 ? std::max<size_t>(levels, 16) + kPadding : 0),
+      m_tables(kTables * m_tableSize) {}
 
 void ByteCounter::add(std::span<const uint8_t> bytes) {
     if (m_levels == 0)
         return;
     uint64_t* tables = m_tables.data();
+    const size_t size = m_tableSize;
     size_t i = m_levels <= 16 ? HWY_DYNAMIC_DISPATCH(countNibbles)(bytes.data(), bytes.size(), m_levels, tables) : 0;
     for (; i + 8 <= bytes.size(); i += 8) {
         uint64_t eight = 0;
         std::memcpy(&eight, &bytes[i], sizeof eight);
-        QL_UNROLL for (size_t k = 0; k < 8; ++k)++ tables[k % kTables * kTableSize + (eight >> (8 * k) & 0xFF)];
+        QL_UNROLL for (size_t k = 0; k < 8; ++k)++ tables[k % kTables * size + (eight >> (8 * k) & 0xFF)];
     }
     for (; i < bytes.size(); ++i)
         ++tables[bytes[i]];
@@ -92,7 +95,7 @@ std::vector<uint64_t> ByteCounter::counts() const {
     std::vector<uint64_t> totals(static_cast<size_t>(m_levels));
     for (size_t level = 0; level < totals.size(); ++level) {
         for (size_t table = 0; table < kTables; ++table)
-            totals[level] += m_tables[table * kTableSize + level];
+            totals[level] += m_tables[table * m_tableSize + level];
     }
     return totals;
 }

@@ -19,6 +19,7 @@ public:
 
 private:
     int m_levels;
+    size_t m_tableSize;
     /// Several tables, so that a run of equal bytes does not wait on one counter.
     std::vector<uint64_t> m_tables;
 };

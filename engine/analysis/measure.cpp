@@ -13,9 +13,12 @@
 namespace ql {
 namespace {
 
-/// A sample is in memory, so that passes are cheap and small tables pay; a whole tensor is on disk.
-constexpr int kSamplePasses = 3;
 constexpr int kExactPasses = 2;
+
+/// A sample is in memory, so that passes are cheap and tables that suit its size pay; a whole tensor is on disk.
+int samplePasses(int64_t size) {
+    return size > 8192 ? 3 : size > 512 ? 4 : 6;
+}
 
 CellMap mapGeometry(const TileGrid& grid, int side) {
     const Extent extent = grid.extent();
@@ -44,7 +47,8 @@ public:
           m_streamsSpread(options.exact && !m_grid.samplesEveryWeight()),
           m_map(mapGeometry(m_grid, options.resolution.mapSide)),
           m_spread(subjects.size() - 1, m_streamsSpread ? m_grid.extent().area() : m_grid.sampleSize(),
-                   options.resolution.histogramBins, m_streamsSpread ? kExactPasses : kSamplePasses) {
+                   options.resolution.histogramBins,
+                   m_streamsSpread ? kExactPasses : samplePasses(m_grid.sampleSize())) {
         try {
             m_importance = options.readImportance ? options.readImportance() : Importance();
         } catch (const Error& error) {
@@ -229,30 +233,31 @@ private:
             entry.message = concat(side.failure ? "" : "in the reference, ", failure->what());
             return;
         }
+        Detail& detail = entry.detail.edit();
         entry.isRead = true;
         if (side.delta.count > 0)
             entry.delta = describeDelta(*m_options.adapter, side.delta);
         entry.codeCounts = side.stored.codes.counts();
         entry.nonFiniteValues = side.stored.nonFiniteValues;
-        entry.detail.isExhaustive = m_streamsSpread || m_grid.samplesEveryWeight();
-        side.energy.writeProfiles(entry.detail);
+        detail.isExhaustive = m_streamsSpread || m_grid.samplesEveryWeight();
+        side.energy.writeProfiles(detail);
         m_spread.writeTo(index, entry);
         if (!isFailure(entry.status))
             entry.message = caveatOf(index);
         if (index == 0) {
-            entry.detail.importance = side.energy.importanceProfile();
+            detail.importance = side.energy.importanceProfile();
             return;
         }
         entry.sums = side.sums;
         entry.sums->weightedSquaredError = side.energy.weighted();
         entry.sums->weightedReferenceSquared = m_sides.front().energy.weighted();
         entry.sums->referenceSquared = m_sides.front().sums.referenceSquared;
-        entry.detail.largestErrors = side.largest.errors();
+        detail.largestErrors = side.largest.errors();
         if (m_options.resolution.mapSide > 0 && (side.sums.maxAbsError > 0 || side.sums.nonFiniteErrors > 0)) {
-            entry.detail.map = m_map;
-            entry.detail.map.rms.resize(static_cast<size_t>(m_map.size().area()));
-            entry.detail.map.peak.resize(entry.detail.map.rms.size());
-            side.cells.writeTo(entry.detail.map);
+            detail.map = m_map;
+            detail.map.rms.resize(static_cast<size_t>(m_map.size().area()));
+            detail.map.peak.resize(detail.map.rms.size());
+            side.cells.writeTo(detail.map);
         }
     }
 

@@ -40,10 +40,10 @@ bool Spread::isDone() const {
 
 void Spread::writeTo(size_t side, Entry& entry) const {
     const auto& [values, errors] = m_sides[side];
-    entry.detail.values = values.histogram();
+    entry.detail.edit().values = values.histogram();
     if (side == 0)
         return;
-    entry.detail.errors = errors ? errors->histogram() : Histogram();
+    entry.detail.edit().errors = errors ? errors->histogram() : Histogram();
     entry.absErrorPercentiles = errors ? errors->percentiles() : Percentiles{};
 }
 

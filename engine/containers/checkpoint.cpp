@@ -1,9 +1,10 @@
 #include "engine/containers/checkpoint.h"
 
+#include "engine/core/sorting.h"
 #include "engine/core/text.h"
-#include "engine/core/threads.h"
 
 #include <map>
+#include <numeric>
 
 namespace ql {
 namespace {
@@ -29,7 +30,7 @@ std::vector<Shard> readShards(const Location& location) {
 }
 
 void sortAndRefuseRepeats(std::vector<StoredTensor>& tensors) {
-    std::ranges::stable_sort(tensors, {}, &StoredTensor::name);
+    sortLarge(tensors, std::less<>(), &StoredTensor::name);
     for (size_t i = tensors.size(); i-- > 1;) {
         if (tensors[i].name == tensors[i - 1].name)
             tensors[i - 1].problem = tensors[i - 1].error("is stored a second time in " + tensors[i].file->name);
@@ -97,6 +98,9 @@ Checkpoint openCheckpoint(const std::filesystem::path& path) {
     std::vector<Shard> shards = readShards(location);
     std::map<std::string, std::string> metadata;
     std::vector<std::string> notes;
+    checkpoint.tensors.reserve(
+        std::accumulate(shards.begin(), shards.end(), size_t{0},
+                        [](size_t sum, const Shard& shard) { return sum + shard.header.tensors.size(); }));
     for (Shard& shard : shards) {
         checkpoint.files.push_back(shard.header.file);
         if (shard.problem)
@@ -104,7 +108,8 @@ Checkpoint openCheckpoint(const std::filesystem::path& path) {
         else
             checkpoint.container = shard.header.container;
         notes.insert(notes.end(), shard.header.notes.begin(), shard.header.notes.end());
-        std::ranges::move(shard.header.tensors, std::back_inserter(checkpoint.tensors));
+        std::vector<StoredTensor> own = std::move(shard.header.tensors);
+        std::ranges::move(own, std::back_inserter(checkpoint.tensors));
         metadata.insert(shard.header.metadata.begin(), shard.header.metadata.end());
     }
     if (checkpoint.problems.size() == shards.size())

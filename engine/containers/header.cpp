@@ -1,6 +1,7 @@
 #include "engine/containers/header.h"
 
 #include "engine/core/text.h"
+#include "engine/core/threads.h"
 
 #include <nlohmann/json.hpp>
 
@@ -86,10 +87,11 @@ void setBytes(StoredTensor& tensor, uint64_t offset, uint64_t size) {
 }
 
 void refuseOverlaps(std::vector<StoredTensor>& tensors) {
-    std::ranges::stable_sort(tensors, {}, &StoredTensor::byteOffset);
     StoredTensor* furthest = nullptr;
     const auto endOf = [](const StoredTensor& tensor) { return tensor.byteOffset + tensor.byteSize; };
-    for (StoredTensor& tensor : tensors) {
+    for (const size_t index : sortedOrder(
+             tensors.size(), [&](size_t a, size_t b) { return tensors[a].byteOffset < tensors[b].byteOffset; })) {
+        StoredTensor& tensor = tensors[index];
         if (tensor.problem || tensor.byteSize == 0)
             continue;
         if (furthest != nullptr && tensor.byteOffset < endOf(*furthest)) {

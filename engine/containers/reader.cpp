@@ -57,7 +57,8 @@ void Reader::load(std::span<const ByteWindow> windows, Slab& slab, const std::st
     for (const ByteWindow& window : windows) {
         const SystemFile& file = open(window.tensor->file);
         readWindow(file, window, next, stop);
-        if (file.stamp() != window.tensor->file->stamp)
+        const bool isLastOfFile = &window == &windows.back() || (&window + 1)->tensor->file != window.tensor->file;
+        if (isLastOfFile && file.stamp() != window.tensor->file->stamp)
             throw window.tensor->error("the file changed after it was opened; open it again");
         slab.m_windows.emplace_back(window, ByteRows{next, strideInMemory(window)});
         next += roomInMemory(window);

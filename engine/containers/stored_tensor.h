@@ -3,6 +3,7 @@
 #include "engine/containers/block_types.h"
 #include "engine/containers/dtype.h"
 #include "engine/containers/system_file.h"
+#include "engine/core/boxed.h"
 #include "engine/core/error.h"
 #include "engine/core/shape.h"
 
@@ -31,7 +32,7 @@ struct StoredTensor {
     uint64_t byteOffset = 0;
     uint64_t byteSize = 0;
     /// Set if the bytes must not be read. The fields above may then be incomplete.
-    std::optional<Error> problem;
+    Boxed<Error> problem;
 
     [[nodiscard]] Error error(std::string_view cause, Error::Kind kind = Error::Kind::Unreadable) const {
         return {file->name, name, cause, kind};

@@ -20,7 +20,7 @@ public:
     Error(std::string_view file, std::string_view tensor, std::string_view cause, Kind kind = Kind::Unreadable)
         : std::runtime_error(prefix(file) + prefix(tensor) + std::string(cause)), m_kind(kind) {}
     Error(std::string_view file, std::string_view cause) : Error(file, {}, cause) {}
-    explicit Error(std::string_view cause) : Error({}, {}, cause) {}
+    explicit Error(std::string_view cause = {}) : Error({}, {}, cause) {}
 
     [[nodiscard]] Kind kind() const { return m_kind; }
 

@@ -3,7 +3,6 @@
 #include "engine/core/text.h"
 
 #include <algorithm>
-#include <span>
 
 namespace ql {
 
@@ -22,30 +21,31 @@ std::string_view nestedBlockOf(std::string_view name) {
 } // namespace
 
 NameParts splitName(std::string_view tensorName) {
-    const std::vector<std::string_view> words = split(withoutSuffix(tensorName, ".weight"), '.');
+    const std::string_view name = withoutSuffix(tensorName, ".weight");
+    const auto wordAt = [&](size_t start) { return name.substr(start, name.find('.', start) - start); };
     NameParts parts;
     // An index with only `weight` or `bias` after it numbers the steps of an nn.Sequential, not repeated blocks.
-    const size_t end = words.size() - (words.back() == "bias" ? 1 : 0);
+    const size_t end = withoutSuffix(name, ".bias").size();
     size_t kindStart = 0;
-    for (size_t i = 0; i + 1 < end && !parts.block; ++i) {
-        parts.block = parseIndex(words[i]);
+    for (size_t start = 0; start + wordAt(start).size() < end && !parts.block; start += wordAt(start).size() + 1) {
+        parts.block = parseIndex(wordAt(start));
         if (parts.block) {
-            parts.stack = join(std::span(words).first(i), ".");
-            kindStart = i + 1;
+            parts.stack = name.substr(0, std::max<size_t>(start, 1) - 1);
+            kindStart = start + wordAt(start).size() + 1;
         }
     }
-    std::vector<std::string_view> kind;
-    for (size_t i = kindStart; i < words.size(); ++i) {
-        if (!parts.expert && !kind.empty() &&
-            (kind.back().ends_with("experts") || kind.back().ends_with("_exps") ||
-             kind.back().ends_with("put_linear"))) {
-            parts.expert = parseIndex(words[i]);
-            if (parts.expert)
-                continue;
+    const std::string_view kind = name.substr(kindStart);
+    for (size_t dot = kind.find('.'); dot != std::string_view::npos; dot = kind.find('.', dot + 1)) {
+        const std::string_view before = kind.substr(0, dot);
+        const std::string_view index = wordAt(kindStart + dot + 1);
+        if (before.ends_with("experts") || before.ends_with("_exps") || before.ends_with("put_linear"))
+            parts.expert = parseIndex(index);
+        if (parts.expert) {
+            parts.kind = concat(before, kind.substr(dot + 1 + index.size()));
+            return parts;
         }
-        kind.push_back(words[i]);
     }
-    parts.kind = join(kind, ".");
+    parts.kind = kind;
     return parts;
 }
 

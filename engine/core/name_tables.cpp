@@ -61,7 +61,7 @@ Subsystems::Subsystems(const StackSizes& sizes) {
 }
 
 const std::string& Subsystems::of(const NameParts& parts) {
-    const auto [known, isNew] = m_known.try_emplace({parts.stack, parts.kind});
+    const auto [known, isNew] = m_known[parts.stack].try_emplace(parts.kind);
     if (isNew)
         known->second = lookUp(parts);
     return known->second;

@@ -54,7 +54,7 @@ private:
     [[nodiscard]] std::string lookUp(const NameParts& parts) const;
 
     std::string m_mainStack;
-    std::map<std::pair<std::string, std::string>, std::string> m_known;
+    std::map<std::string, std::map<std::string, std::string>> m_known; ///< by stack and kind
 };
 
 } // namespace ql

@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <locale>
+#include <cstring>
 
 namespace ql {
 namespace {
@@ -12,8 +12,8 @@ namespace {
 template <class... Format>
 std::string toChars(double value, Format... format) {
     if (std::isnan(value))
-        return "nan"; // to_chars would show its sign
-    std::array<char, 400> text{};
+        return "nan";           // to_chars would show its sign
+    std::array<char, 400> text; // NOLINT(*-member-init): filled before it is read
     return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value, format...).ptr};
 }
 
@@ -23,6 +23,10 @@ std::string scaled(uint64_t amount, const std::array<std::string_view, 5>& units
     for (; value >= 999.5 && unit + 1 < units.size(); ++unit)
         value /= 1000;
     return concat(shortNumber(value), units[unit]);
+}
+
+char toLower(char letter) {
+    return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
 }
 
 bool isDigit(char letter) {
@@ -70,6 +74,17 @@ std::string counted(size_t count, std::string_view noun) {
     return concat(count, " ", noun, count == 1 ? "" : "s");
 }
 
+std::string joinedAndFreed(std::vector<std::string> pieces) {
+    size_t size = 0;
+    for (const std::string& piece : pieces)
+        size += piece.size();
+    std::string text;
+    text.reserve(size);
+    for (std::string& piece : pieces)
+        text += std::string(std::move(piece));
+    return text;
+}
+
 std::vector<std::string_view> split(std::string_view text, char separator) {
     std::vector<std::string_view> parts;
     for (size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
@@ -83,15 +98,19 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 std::string upperCase(std::string_view text) {
     std::string upper(text);
     for (char& letter : upper)
-        letter = std::toupper(letter, std::locale::classic());
+        letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
     return upper;
 }
 
 std::string lowerCase(std::string_view text) {
     std::string lower(text);
     for (char& letter : lower)
-        letter = std::tolower(letter, std::locale::classic());
+        letter = toLower(letter);
     return lower;
+}
+
+bool containsInAnyCase(std::string_view text, std::string_view word) {
+    return word.empty() || !std::ranges::search(text, word, {}, toLower).empty();
 }
 
 std::optional<double> parseNumber(std::string_view text) {
@@ -109,6 +128,14 @@ std::optional<int> parseIndex(std::string_view text) {
 }
 
 bool naturalLess(std::string_view left, std::string_view right) {
+    // Tensor names share long beginnings.
+    size_t same = 0;
+    while (same + 8 <= std::min(left.size(), right.size()) && std::memcmp(&left[same], &right[same], 8) == 0)
+        same += 8;
+    while (same > 0 && isDigit(left[same - 1]))
+        --same;
+    left.remove_prefix(same);
+    right.remove_prefix(same);
     while (!left.empty() && !right.empty()) {
         if (isDigit(left.front()) && isDigit(right.front())) {
             const std::string_view a = takeDigits(left);
@@ -127,6 +154,7 @@ bool naturalLess(std::string_view left, std::string_view right) {
 
 std::string printable(std::string_view text) {
     std::string shown;
+    shown.reserve(text.size());
     for (size_t i = 0; i < text.size(); ++i) {
         const auto byte = static_cast<unsigned char>(text[i]);
         const bool isC1 =

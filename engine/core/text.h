@@ -48,14 +48,23 @@ std::string join(const Range& items, std::string_view separator) {
     return text;
 }
 
+/// End to end, without ever holding much more than the result.
+std::string joinedAndFreed(std::vector<std::string> pieces);
+
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string lowerCase(std::string_view text);
 std::string upperCase(std::string_view text);
 inline bool contains(std::string_view text, std::string_view part) {
     return text.find(part) != std::string::npos;
 }
+/// `word` is in lower case. Only ASCII letters have a case here.
+bool containsInAnyCase(std::string_view text, std::string_view word);
 inline std::string_view withoutSuffix(std::string_view text, std::string_view suffix) {
     return text.ends_with(suffix) ? text.substr(0, text.size() - suffix.size()) : text;
+}
+/// What follows the last dot.
+inline std::string_view lastWordOf(std::string_view name) {
+    return name.substr(name.rfind('.') + 1);
 }
 /// The whole of `text` as a number from 0 to INT_MAX.
 std::optional<int> parseIndex(std::string_view text);

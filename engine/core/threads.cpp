@@ -5,7 +5,9 @@
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
+#include <algorithm>
 #include <atomic>
+#include <numeric>
 #include <optional>
 
 namespace ql {
@@ -41,6 +43,39 @@ void parallelRuns(size_t count, const std::function<void(size_t)>& body) {
         for (size_t i = run * kRun; i < std::min(count, (run + 1) * kRun); ++i)
             body(i);
     });
+}
+
+std::vector<size_t> indicesWhere(size_t count, const std::function<bool(size_t)>& test) {
+    std::vector<uint8_t> passes(count);
+    parallelRuns(count, [&](size_t i) { passes[i] = test(i) ? 1 : 0; });
+    std::vector<size_t> found;
+    for (size_t i = 0; i < count; ++i) {
+        if (passes[i] != 0)
+            found.push_back(i);
+    }
+    return found;
+}
+
+std::vector<size_t> sortedOrder(size_t count, const std::function<bool(size_t, size_t)>& less) {
+    std::vector<size_t> order(count);
+    std::iota(order.begin(), order.end(), 0);
+    // Merging, unlike quicksort, is stable, stays in the cache and gains from runs that are in order already.
+    const auto at = [&](size_t index) { return order.begin() + static_cast<ptrdiff_t>(std::min(index, count)); };
+    constexpr size_t kRun = 4096;
+    parallelFor((count + kRun - 1) / kRun, [&](size_t run) {
+        if (!std::is_sorted(at(run * kRun), at((run + 1) * kRun), std::cref(less)))
+            std::stable_sort(at(run * kRun), at((run + 1) * kRun), std::cref(less));
+    });
+    for (size_t width = kRun; width < count; width *= 2) {
+        parallelFor((count + width - 1) / (2 * width), [&](size_t pair) {
+            const auto middle = at((2 * pair + 1) * width);
+            // What is in place at either end need not be merged.
+            std::inplace_merge(std::upper_bound(at(2 * pair * width), middle, *middle, std::cref(less)), middle,
+                               std::lower_bound(middle, at((2 * pair + 2) * width), middle[-1], std::cref(less)),
+                               std::cref(less));
+        });
+    }
+    return order;
 }
 
 } // namespace ql

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <vector>
 
 // The only door to the thread pool.
 namespace ql {
@@ -17,5 +18,11 @@ void parallelFor(size_t count, const std::function<void(size_t)>& body);
 
 /// The same for a great many short calls, in any order.
 void parallelRuns(size_t count, const std::function<void(size_t)>& body);
+
+/// Those of 0 .. count - 1 that pass, in order. `test` is called from several threads.
+std::vector<size_t> indicesWhere(size_t count, const std::function<bool(size_t)>& test);
+
+/// 0 .. count - 1 in the order of `less`, and equal ones in their own.
+std::vector<size_t> sortedOrder(size_t count, const std::function<bool(size_t, size_t)>& less);
 
 } // namespace ql

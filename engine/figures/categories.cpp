@@ -8,6 +8,7 @@ constexpr int kPlainRank = 1000;
 } // namespace
 
 double Categories::add(const std::string& type, int bits, bool isQuantized) {
+    const std::scoped_lock lock(m_mutex);
     return static_cast<double>(
         m_found.try_emplace({bits + (isQuantized ? 0 : kPlainRank), type}, m_found.size()).first->second);
 }

@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include <mutex>
+
 namespace ql {
 
 /// Collects the types that a heatmap's cells have, and then orders them by width.
@@ -16,6 +18,7 @@ public:
     void applyTo(Figure& figure, const std::string& title) const;
 
 private:
+    std::mutex m_mutex;
     std::map<std::pair<int, std::string>, size_t> m_found; ///< by width, to the order of discovery
 };
 

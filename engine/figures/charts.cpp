@@ -20,11 +20,15 @@ public:
     KindColors(const Report& report, const std::vector<Sheet>& sheets) {
         if (sheets.empty() || sheets.front().rows != Sheet::Rows::Kinds)
             return;
+        const Sheet& sheet = sheets.front();
         std::set<std::string_view> quantized;
-        for (const RecordPtr& record : report.tensors) {
-            if (std::ranges::any_of(record->candidates,
-                                    [](const Entry& entry) { return entry.storage && entry.storage->quantized; }))
-                quantized.insert(record->place.kind);
+        const auto isQuantized = [&](TensorId tensor) {
+            return std::ranges::any_of(report.tensors[tensor]->candidates,
+                                       [](const Entry& entry) { return entry.storage && entry.storage->quantized; });
+        };
+        for (size_t cell = 0; cell < sheet.cells.size(); ++cell) {
+            if (std::ranges::any_of(sheet.cells[cell], isQuantized))
+                quantized.insert(sheet.rowLabels[cell / sheet.columns()]);
         }
         m_kinds = sheets.front().rowLabels;
         std::ranges::stable_partition(m_kinds, [&](const std::string& kind) { return quantized.contains(kind); });
@@ -94,11 +98,13 @@ Figure depthFigure(const Report& report, const FigureOptions& options) {
                     .model = label,
                     .x = {.title = "Block", .isInteger = true},
                     .y = axisOf(metric)};
+        const std::vector<GridCell> cells = cellsOf(
+            sheet, [&](std::span<const TensorId> members) { return cellOf(report, members, candidate, metric); });
         for (size_t row = 0; row < sheet.rowLabels.size(); ++row) {
             Series series = colors.seriesFor(sheet.rowLabels[row], Series::Style::MarkedLine);
             bool hasValue = false;
             for (size_t column = 0; column < sheet.columns(); ++column) {
-                const GridCell cell = cellOf(report, sheet.cells[row * sheet.columns() + column], candidate, metric);
+                const GridCell& cell = cells[row * sheet.columns() + column];
                 if (cell.state == CellState::Absent)
                     continue;
                 hasValue |= isPlottable(cell);

@@ -1,6 +1,7 @@
 #include "engine/figures/heatmaps.h"
 
 #include "engine/core/text.h"
+#include "engine/core/threads.h"
 #include "engine/figures/categories.h"
 
 #include <cmath>
@@ -64,6 +65,23 @@ Range symmetric(Range range) {
 
 } // namespace
 
+std::vector<GridCell> cellsOf(const Sheet& sheet, const CellMaker& makeCell) {
+    constexpr size_t kTensorsPerTask = 8192;
+    size_t tensors = 0;
+    for (const std::vector<TensorId>& members : sheet.cells)
+        tensors += members.size();
+    const size_t tasks = tensors / kTensorsPerTask + 1;
+    std::vector<GridCell> cells(sheet.cells.size());
+    // Column by column, which is the order in which the tensors lie in memory.
+    parallelFor(tasks, [&](size_t task) {
+        for (size_t i = task * cells.size() / tasks; i < (task + 1) * cells.size() / tasks; ++i) {
+            const size_t index = i % sheet.rowLabels.size() * sheet.columns() + i / sheet.rowLabels.size();
+            cells[index] = makeCell(sheet.cells[index]);
+        }
+    });
+    return cells;
+}
+
 void addSheetColumn(Figure& figure, const std::vector<Sheet>& sheets, const std::string& model,
                     const CellMaker& makeCell) {
     const int column = figure.columnCount();
@@ -83,8 +101,7 @@ void addSheetColumn(Figure& figure, const std::vector<Sheet>& sheets, const std:
                    .labels = sheet.rowLabels,
                    .needsEveryLabel = !isExperts};
         panel.title = panel.row == 0 ? model : "";
-        for (const std::vector<TensorId>& members : sheet.cells)
-            panel.grid.push_back(makeCell(members));
+        panel.grid = cellsOf(sheet, makeCell);
         figure.panels.push_back(std::move(panel));
     }
 }
@@ -101,7 +118,7 @@ GridCell cellOf(const Report& report, std::span<const TensorId> tensors, size_t 
         const CellState state = stateOf(report, entry, metric);
         if (state == CellState::Absent)
             continue;
-        totals.add(entry);
+        totals.add(entry, metric.measures == Metric::Measures::Codes);
         cell.isOverridden |= entry.storage && !entry.storage->overridingRule.empty();
         const std::optional<double> own = tensors.size() > 1 ? metric.of(entry) : std::nullopt;
         const std::pair rank(std::ranges::find(kByRank, state) - kByRank.begin(),
@@ -188,7 +205,6 @@ Figure differenceFigure(const Report& report, const FigureOptions& options) {
                   .title = concat(metric.title, ": ", name),
                   .subtitle = subtitleOf(report, std::span(options.candidates).first(2)),
                   .placeholder = "No tensors to show."};
-    RangeFinder range;
     addSheetColumn(figure, layOutSheets(report, options.withVectors), name, [&](std::span<const TensorId> members) {
         const GridCell a = cellOf(report, members, options.candidates[0], metric);
         GridCell b = cellOf(report, members, options.candidates[1], metric);
@@ -206,10 +222,16 @@ Figure differenceFigure(const Report& report, const FigureOptions& options) {
         } else {
             b.state = CellState::Value;
             b.value -= a.value;
-            range.add(b.value);
         }
         return b;
     });
+    RangeFinder range;
+    for (const Panel& panel : figure.panels) {
+        for (const GridCell& cell : panel.grid) {
+            if (cell.state == CellState::Value)
+                range.add(cell.value);
+        }
+    }
     figure.scale = {.kind = ColorScale::Kind::Diverging,
                     .isReversed = metric.worse == Metric::Worse::WhenHigher,
                     .title = "Difference in " + metric.titleWithUnit(),

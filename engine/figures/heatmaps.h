@@ -14,7 +14,10 @@ struct FigureOptions {
     bool withVectors = false;
 };
 
+/// Called from several threads.
 using CellMaker = std::function<GridCell(std::span<const TensorId>)>;
+
+std::vector<GridCell> cellsOf(const Sheet& sheet, const CellMaker& makeCell);
 
 /// Adds one column of panels. They share their width per block, so that stacks of different depth stay comparable.
 void addSheetColumn(Figure& figure, const std::vector<Sheet>& sheets, const std::string& model,

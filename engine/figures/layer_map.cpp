@@ -2,8 +2,11 @@
 
 #include "engine/core/name_tables.h"
 #include "engine/core/text.h"
+#include "engine/core/threads.h"
 #include "engine/figures/categories.h"
 #include "engine/figures/heatmaps.h"
+
+#include <atomic>
 
 namespace ql {
 
@@ -12,19 +15,19 @@ LayerMap::LayerMap(const std::vector<std::string_view>& names, bool isPartial)
     Placer placer;
     for (const std::string_view name : names)
         placer.add(name);
-    Report report;
+    std::vector<NameParts> places(names.size());
+    parallelRuns(names.size(), [&](size_t i) { places[i] = placer.placeOf(names[i]); });
     Subsystems subsystems;
-    for (const std::string_view name : names) {
-        TensorRecord record{.shape = Shape{2, 2}, .place = placer.placeOf(name)};
-        record.subsystem = subsystems.of(record.place);
-        report.tensors.push_back(std::make_shared<TensorRecord>(std::move(record)));
-    }
-    m_sheets = layOutSheets(report, true, isPartial);
+    std::vector<Spot> spots;
+    spots.reserve(places.size());
+    for (const NameParts& place : places)
+        spots.emplace_back(place, subsystems.of(place));
+    m_sheets = layOutSheets(spots, isPartial);
 }
 
 Figure LayerMap::figure(Figure blank, const std::function<LayerLook(size_t)>& lookOf) const {
     Categories categories;
-    bool hasLit = false;
+    std::atomic<bool> hasLit = false;
     addSheetColumn(blank, m_sheets, "", [&](std::span<const size_t> members) {
         GridCell cell{.state = m_isPartial ? CellState::Unknown : CellState::Absent,
                       .items = {members.begin(), members.end()}};
@@ -39,7 +42,8 @@ Figure LayerMap::figure(Figure blank, const std::function<LayerLook(size_t)>& lo
             cell.isTroubled |= look.isTroubled;
             cell.isLit |= look.isLit;
         }
-        hasLit |= cell.isLit;
+        if (cell.isLit)
+            hasLit = true;
         cell.state = CellState::Value;
         cell.tensorName = m_names[members.front()];
         cell.text = isMixed ? "~" : std::to_string(first.bits);

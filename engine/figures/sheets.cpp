@@ -1,9 +1,10 @@
 #include "engine/figures/sheets.h"
 
 #include "engine/core/text.h"
-#include "engine/report/summary.h"
+#include "engine/core/threads.h"
 
-#include <set>
+#include <unordered_map>
+#include <utility>
 
 namespace ql {
 namespace {
@@ -18,101 +19,162 @@ bool needsAttention(const TensorRecord& record) {
     });
 }
 
-/// Attention above the feed-forward layers, as data flows, and vectors last.
-struct KindKey {
-    int rank;
-    std::string_view kind;
+/// The tensors of one kind in one stack.
+struct Kind {
+    const Spot* first = nullptr;
+    bool isWanted = false;
+    int64_t weights = 0;
+    std::vector<TensorId> tensors;
 
-    explicit KindKey(const TensorRecord& record)
-        : rank((record.isMatrix() ? 0 : 2) +
-               (record.subsystem.ends_with("attention") || record.subsystem == "input_projection" ? 0 : 1)),
-          kind(record.place.kind) {}
-    bool operator<(const KindKey& other) const {
-        return rank != other.rank ? rank < other.rank : naturalLess(kind, other.kind);
+    [[nodiscard]] const NameParts& place() const { return *first->place; }
+    /// Attention above the feed-forward layers, as data flows, and vectors last.
+    bool operator<(const Kind& other) const {
+        const auto rankOf = [](const Spot* spot) { return std::pair(!spot->isMatrix, !spot->comesEarly); };
+        return rankOf(first) != rankOf(other.first) ? rankOf(first) < rankOf(other.first)
+                                                    : naturalLess(place().kind, other.place().kind);
     }
 };
 
-/// Numbers the distinct keys of some tensors in their order.
-template <class Key, class KeyOf>
-std::map<Key, size_t> numberKeys(const Report& report, const std::vector<TensorId>& tensors, size_t limit,
-                                 const KeyOf& keyOf) {
-    std::map<Key, size_t> numbers;
-    for (const TensorId tensor : tensors)
-        numbers.try_emplace(keyOf(*report.tensors[tensor]));
-    for (size_t next = 0; auto& [key, number] : numbers)
-        number = std::min(next++, limit - 1);
-    return numbers;
-}
+/// The distinct numbers among some, in order.
+class Numbering {
+public:
+    void add(int number) { m_places.try_emplace(number); }
+    /// Returns the numbers that have a place of their own.
+    std::vector<int> finish() {
+        std::vector<int> numbers;
+        for (const auto& [number, place] : m_places)
+            numbers.push_back(number);
+        std::ranges::sort(numbers);
+        for (size_t i = 0; i < numbers.size(); ++i)
+            m_places[numbers[i]] = std::min(i, kMaxNumbered - 1);
+        numbers.resize(std::min(numbers.size(), kMaxNumbered));
+        return numbers;
+    }
+    [[nodiscard]] size_t count() const { return m_places.size(); }
+    [[nodiscard]] size_t placeOf(int number) const { return m_places.at(number); }
 
-template <class Key, class KeyOf, class LabelOf>
-Sheet makeSheet(const Report& report, const std::vector<TensorId>& tensors, Sheet sheet, const KeyOf& keyOf,
-                const LabelOf& labelOf, bool withEveryBlock = false) {
-    const auto blockOf = [](const TensorRecord& record) { return record.place.block.value_or(0); };
-    const auto rows =
-        numberKeys<Key>(report, tensors, sheet.rows == Sheet::Rows::Experts ? kMaxNumbered : kMaxNamedRows, keyOf);
-    auto columns = numberKeys<int>(report, tensors, kMaxNumbered, blockOf);
-    const auto last = static_cast<size_t>(columns.rbegin()->first);
-    for (size_t block = 0; withEveryBlock && last < kMaxNumbered && block <= last; ++block)
-        columns[static_cast<int>(block)] = block;
-    for (const auto& [key, row] : rows) {
-        if (row == sheet.rowLabels.size())
-            sheet.rowLabels.push_back(labelOf(key));
-        else
+private:
+    std::unordered_map<int, size_t> m_places;
+};
+
+class Layout {
+public:
+    Layout(std::span<const Spot> spots, bool withEveryBlock) : m_spots(spots), m_withEveryBlock(withEveryBlock) {}
+
+    [[nodiscard]] Sheet byKind(const std::vector<Kind>& kinds, Sheet sheet) const {
+        const Numbering columns = numberBlocks(kinds, sheet, false);
+        for (const Kind& kind : std::span(kinds).first(std::min(kinds.size(), kMaxNamedRows)))
+            sheet.rowLabels.push_back(kind.place().kind);
+        if (kinds.size() > kMaxNamedRows)
             sheet.rowLabels.back() = "all others";
+        sheet.cells.resize(sheet.rowLabels.size() * sheet.columns());
+        for (size_t row = 0; row < kinds.size(); ++row) {
+            for (const TensorId tensor : kinds[row].tensors)
+                sheet.cells[std::min(row, kMaxNamedRows - 1) * sheet.columns() + columns.placeOf(m_spots[tensor].block)]
+                    .push_back(tensor);
+        }
+        return sheet;
     }
-    for (const auto& [block, column] : columns) {
-        if (column == sheet.blocks.size() && sheet.rows != Sheet::Rows::Tensors)
-            sheet.blocks.push_back(block);
-    }
-    sheet.cells.resize(sheet.rowLabels.size() * sheet.columns());
-    for (const TensorId tensor : tensors) {
-        const TensorRecord& record = *report.tensors[tensor];
-        sheet.cells[rows.at(keyOf(record)) * sheet.columns() + columns.at(blockOf(record))].push_back(tensor);
-    }
-    return sheet;
-}
 
-Sheet sheetByKind(const Report& report, const std::vector<TensorId>& tensors, Sheet sheet, bool withEveryBlock) {
-    return makeSheet<KindKey>(
-        report, tensors, std::move(sheet), [](const TensorRecord& record) { return KindKey(record); },
-        [](const KindKey& key) { return std::string(key.kind); }, withEveryBlock);
-}
+    /// Without rows if there are no experts.
+    [[nodiscard]] Sheet byExpert(const std::vector<Kind>& kinds, Sheet sheet) const {
+        const Numbering columns = numberBlocks(kinds, sheet, true);
+        Numbering rows;
+        forEach(kinds, true, [&](TensorId tensor) { rows.add(m_spots[tensor].expert); });
+        for (const int expert : rows.finish())
+            sheet.rowLabels.push_back(std::to_string(expert));
+        if (rows.count() > kMaxNumbered)
+            sheet.rowLabels.back() = "all others";
+        sheet.cells.resize(sheet.rowLabels.size() * sheet.columns());
+        forEach(kinds, true, [&](TensorId tensor) {
+            sheet.cells[rows.placeOf(m_spots[tensor].expert) * sheet.columns() + columns.placeOf(m_spots[tensor].block)]
+                .push_back(tensor);
+        });
+        return sheet;
+    }
+
+private:
+    void forEach(const std::vector<Kind>& kinds, bool onlyExperts, const auto& visit) const {
+        for (const Kind& kind : kinds) {
+            for (const TensorId tensor : kind.tensors) {
+                if (!onlyExperts || m_spots[tensor].expert >= 0)
+                    visit(tensor);
+            }
+        }
+    }
+
+    Numbering numberBlocks(const std::vector<Kind>& kinds, Sheet& sheet, bool onlyExperts) const {
+        Numbering columns;
+        int last = -1;
+        forEach(kinds, onlyExperts, [&](TensorId tensor) {
+            columns.add(m_spots[tensor].block);
+            last = std::max(last, m_spots[tensor].block);
+        });
+        for (int block = 0; m_withEveryBlock && !onlyExperts && std::cmp_less(last, kMaxNumbered) && block < last;
+             ++block)
+            columns.add(block);
+        sheet.blocks = columns.finish();
+        if (sheet.rows == Sheet::Rows::Tensors)
+            sheet.blocks.clear();
+        return columns;
+    }
+
+    std::span<const Spot> m_spots;
+    bool m_withEveryBlock;
+};
 
 } // namespace
 
-std::vector<Sheet> layOutSheets(const Report& report, bool withVectors, bool withEveryBlock) {
-    withVectors |= std::ranges::none_of(report.tensors, [](const RecordPtr& record) { return record->isMatrix(); });
-    std::set<std::pair<std::string_view, std::string_view>> shownKinds;
-    for (const RecordPtr& record : report.tensors) {
-        if (withVectors || record->isMatrix() || needsAttention(*record))
-            shownKinds.emplace(record->place.stack, record->place.kind);
+Spot::Spot(const NameParts& where, std::string_view subsystem)
+    : place(&where), kindKey(std::hash<std::string>()(where.kind) * 31 +
+                             (where.block ? 1 + std::hash<std::string>()(where.stack) : 0)),
+      block(where.block.value_or(0)), expert(where.expert.value_or(-1)),
+      comesEarly(subsystem.ends_with("attention") || subsystem == "input_projection") {}
+
+std::vector<Sheet> layOutSheets(std::span<const Spot> spots, bool withEveryBlock) {
+    std::unordered_map<size_t, Kind> kinds;
+    const bool wantsAll = std::ranges::none_of(spots, &Spot::isMatrix);
+    for (TensorId tensor = 0; tensor < spots.size(); ++tensor) {
+        const Spot& spot = spots[tensor];
+        Kind& kind = kinds.try_emplace(spot.kindKey, Kind{&spot}).first->second;
+        kind.isWanted |= wantsAll || spot.isWanted;
+        kind.weights += spot.weights;
+        kind.tensors.push_back(tensor);
     }
-    std::map<std::string_view, std::vector<TensorId>> ofStack;
-    std::vector<TensorId> outside;
-    for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
-        const NameParts& place = report.tensors[tensor]->place;
-        if (shownKinds.contains({place.stack, place.kind}))
-            (place.block ? ofStack[place.stack] : outside).push_back(tensor);
+    StackSizes sizes;
+    std::map<std::string_view, std::vector<Kind>> ofStack;
+    std::vector<Kind> outside;
+    for (auto& [key, kind] : kinds) {
+        sizes.add(kind.place(), kind.weights);
+        if (kind.isWanted)
+            (kind.place().block ? ofStack[kind.place().stack] : outside).push_back(std::move(kind));
     }
 
+    const Layout layout(spots, withEveryBlock);
     std::vector<Sheet> sheets;
-    for (const std::string& stack : stacksOf(report)) {
-        std::vector<TensorId>& tensors = ofStack[stack];
+    for (const std::string& stack : sizes.largestFirst()) {
+        std::vector<Kind>& own = ofStack[stack];
+        std::sort(own.begin(), own.end());
         const std::string title = stack.empty() || stack == "blocks" ? "Block" : "Block of " + stack;
-        if (!tensors.empty())
-            sheets.push_back(
-                sheetByKind(report, tensors, {.rows = Sheet::Rows::Kinds, .title = title}, withEveryBlock));
-        std::erase_if(tensors, [&](TensorId tensor) { return !report.tensors[tensor]->place.expert; });
-        if (!tensors.empty()) {
-            sheets.push_back(makeSheet<int>(
-                report, tensors, {.rows = Sheet::Rows::Experts, .title = title + ", by expert"},
-                [](const TensorRecord& record) { return record.place.expert.value_or(0); },
-                [](int expert) { return std::to_string(expert); }));
-        }
+        sheets.push_back(layout.byKind(own, {.rows = Sheet::Rows::Kinds, .title = title}));
+        sheets.push_back(layout.byExpert(own, {.rows = Sheet::Rows::Experts, .title = title + ", by expert"}));
     }
-    if (!outside.empty())
-        sheets.push_back(sheetByKind(report, outside, {.rows = Sheet::Rows::Tensors}, false));
+    std::sort(outside.begin(), outside.end());
+    sheets.push_back(layout.byKind(outside, {.rows = Sheet::Rows::Tensors}));
+    std::erase_if(sheets, [](const Sheet& sheet) { return sheet.rowLabels.empty(); });
     return sheets;
+}
+
+std::vector<Sheet> layOutSheets(const Report& report, bool withVectors) {
+    std::vector<Spot> spots(report.tensors.size());
+    parallelRuns(spots.size(), [&](TensorId tensor) {
+        const TensorRecord& record = *report.tensors[tensor];
+        Spot& spot = spots[tensor] = {record.place, record.subsystem};
+        spot.weights = record.elements();
+        spot.isMatrix = record.isMatrix();
+        spot.isWanted = withVectors || spot.isMatrix || needsAttention(record);
+    });
+    return layOutSheets(spots, false);
 }
 
 } // namespace ql

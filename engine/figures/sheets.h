@@ -2,6 +2,8 @@
 
 #include "engine/report/report.h"
 
+#include <span>
+
 namespace ql {
 
 /// Where tensors go on one heatmap.
@@ -17,9 +19,26 @@ struct Sheet {
     [[nodiscard]] size_t columns() const { return std::max<size_t>(blocks.size(), 1); }
 };
 
+/// All that the layout needs of one tensor, in one cache line.
+struct Spot {
+    Spot() = default;
+    /// `where` must outlive it.
+    Spot(const NameParts& where, std::string_view subsystem);
+
+    const NameParts* place = nullptr;
+    size_t kindKey = 0; ///< a hash of its stack and kind
+    int64_t weights = 1;
+    int block = 0;
+    int expert = -1;
+    bool comesEarly = false;
+    bool isMatrix = true;
+    bool isWanted = true; ///< a kind is shown if any of its tensors is
+};
+
 /// Block by kind for each stack, largest first, with block by expert after a stack that has experts; then the tensors
-/// outside the blocks. Without `withVectors`, norms and biases appear only if something is wrong with them.
-/// `withEveryBlock` gives a column even to blocks that have no tensor.
-std::vector<Sheet> layOutSheets(const Report& report, bool withVectors, bool withEveryBlock = false);
+/// outside the blocks. `withEveryBlock` gives a column even to blocks that have no tensor.
+std::vector<Sheet> layOutSheets(std::span<const Spot> spots, bool withEveryBlock);
+/// Without `withVectors`, norms and biases appear only if something is wrong with them.
+std::vector<Sheet> layOutSheets(const Report& report, bool withVectors);
 
 } // namespace ql

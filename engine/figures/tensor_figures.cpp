@@ -78,7 +78,7 @@ Figure profileFigure(const TensorSubject& subject, Profile Detail::* which, cons
     Panel panel{.x = {.title = capitalized(line), .isInteger = true}, .y = {.title = quantity}};
     addCandidates(subject, panel, [&](const Entry& entry) {
         return subject.report.reference && !whyNoError(subject.report, entry).empty() ? Series()
-                                                                                      : lineOf(entry.detail.*which);
+                                                                                      : lineOf((*entry.detail).*which);
     });
     return finish(figureOf(subject, line + "-profile", concat(quantity, " by ", line), placeholderOf(subject)),
                   std::move(panel));
@@ -151,14 +151,14 @@ std::string whyNoError(const Report& report, const Entry& entry) {
 
 Figure valuesFigure(const TensorSubject& subject, bool isLog) {
     Panel panel{.x = {.title = "Weight"}, .y = {.title = "Density", .isLog = isLog}};
-    if (const Histogram& values = subject.record.reference.detail.values;
+    if (const Histogram& values = subject.record.reference.detail->values;
         subject.report.reference && !values.counts.empty()) {
         Series& reference = panel.series.emplace_back(densityOf(values, Series::Style::Area));
         reference.name = subject.report.reference->label;
         reference.color = Series::kNeutral;
     }
     addCandidates(subject, panel,
-                  [](const Entry& entry) { return densityOf(entry.detail.values, Series::Style::Steps); });
+                  [](const Entry& entry) { return densityOf(entry.detail->values, Series::Style::Steps); });
     Figure figure = finish(figureOf(subject, "weights", "Weights",
                                     subject.report.importedFrom.empty() ? "No weights have been read."
                                                                         : "The imported file does not hold this."),
@@ -182,7 +182,7 @@ Figure errorsFigure(const TensorSubject& subject, bool isLog) {
     const std::string word = capitalized(errorWord(subject.report));
     Panel panel{.x = {.title = word}, .y = {.title = "Density", .isLog = isLog}};
     addCandidates(subject, panel,
-                  [](const Entry& entry) { return densityOf(entry.detail.errors, Series::Style::Steps); });
+                  [](const Entry& entry) { return densityOf(entry.detail->errors, Series::Style::Steps); });
     return finish(figureOf(subject, "errors", word + "s", placeholderOf(subject)), std::move(panel));
 }
 
@@ -228,7 +228,7 @@ Figure columnProfileFigure(const TensorSubject& subject) {
 
 Figure importanceFigure(const TensorSubject& subject) {
     Panel panel{.x = {.title = "Column", .isInteger = true}, .y = {.title = "Mean activation²", .isLog = true}};
-    if (const Profile& importance = subject.record.reference.detail.importance; !importance.rms.empty()) {
+    if (const Profile& importance = subject.record.reference.detail->importance; !importance.rms.empty()) {
         panel.series.push_back(lineOf(importance));
         panel.series.back().name = subject.report.importanceFile;
         panel.series.back().color = Series::kNeutral;
@@ -265,8 +265,8 @@ Figure mapFigure(const TensorSubject& subject, const MapOptions& options) {
             .x = {.title = "Column", .range = {-0.5, static_cast<double>(extent.cols) - 0.5}, .isInteger = true},
             .y = {.title = "Row", .range = {-0.5, static_cast<double>(extent.rows) - 0.5}, .isInteger = true}};
         const Entry& entry = entryOfSide(subject, side);
-        if (minusSide == 0 && !entry.detail.map.rms.empty())
-            panel.maps.push_back({std::make_shared<CellMap>(entry.detail.map), options.showsPeak});
+        if (minusSide == 0 && !entry.detail->map.rms.empty())
+            panel.maps.push_back({std::make_shared<CellMap>(entry.detail->map), options.showsPeak});
         if (i < options.zoomed.size() && options.zoomed[i] && !(minusSide == 0 && Totals(entry).isExact()))
             panel.maps.push_back({options.zoomed[i], options.showsPeak});
         if (panel.maps.empty())

@@ -65,7 +65,7 @@ void findSkippedModules(Inspection& model) {
 void findAdapterFaults(Inspection& model) {
     findSkippedModules(model);
     const TensorIds adapted =
-        model.where([](const TensorRecord&, const Entry& entry) { return entry.delta.has_value(); });
+        model.where([](const TensorRecord&, const Entry& entry) { return static_cast<bool>(entry.delta); });
     if (adapted.empty() && !model.report.adapter.empty() &&
         !model.where([](const TensorRecord&, const Entry& entry) { return entry.isRead; }).empty())
         model.add("lora-not-applied", Severity::Warning, {},

@@ -17,7 +17,7 @@ TensorIds tensorsOf(const Inspection& model, const Layers& layers) {
     for (const LayerOverride* layer : layers)
         names.insert(layer->layer);
     return model.where([&](const TensorRecord& record, const Entry& entry) {
-        return names.contains(withoutSuffix(entry.storage ? entry.storage->name : record.name, ".weight"));
+        return names.contains(withoutSuffix(record.nameIn(entry), ".weight"));
     });
 }
 
@@ -95,9 +95,10 @@ std::string superBlockRecipeOf(const ModelInfo& model) {
 void findFallbacks(Inspection& model) {
     static const std::set<std::string_view> fallbacks{"Q4_0", "IQ4_NL", "Q5_0", "Q5_1", "Q8_0", "f16"};
     const std::string recipe = superBlockRecipeOf(model.info);
+    if (recipe.empty())
+        return;
     const TensorIds tensors = model.where([&](const TensorRecord& record, const Entry& entry) {
-        if (recipe.empty() || !record.shape || squeezed(*record.shape).size() != 2 || !entry.storage ||
-            contains(record.name, "conv"))
+        if (!record.shape || squeezed(*record.shape).size() != 2 || !entry.storage || contains(record.name, "conv"))
             return false;
         const int64_t width = contains(entry.transform, "transposed") ? record.shape->front() : record.shape->back();
         return width % 256 != 0 && fallbacks.contains(entry.storage->format) &&
@@ -108,7 +109,7 @@ void findFallbacks(Inspection& model) {
     std::set<std::string> types;
     Totals totals;
     for (const TensorId tensor : tensors) {
-        types.insert(model.entry(tensor).storage.value().format);
+        types.insert(model.entry(tensor).storage->format);
         totals.add(model.entry(tensor));
     }
     model.add(

@@ -78,7 +78,7 @@ void findNonFinite(Inspection& model) {
                             "again, and leave these layers unquantized if it recurs."
                           : "Most likely values beyond 65,504 were cast to float16, or the training diverged. Keep "
                             "these tensors in bfloat16 or float32, from a sound checkpoint."));
-    if (const auto& largest = first.detail.largestErrors; !largest.empty() && std::isinf(largest.front().magnitude()))
+    if (const auto& largest = first.detail->largestErrors; !largest.empty() && std::isinf(largest.front().magnitude()))
         finding.weight = largest.front();
 }
 

@@ -1,5 +1,6 @@
 // zero-point-convention, unexplained-error, outlier-weight and outlier-tensor.
 
+#include "engine/core/threads.h"
 #include "engine/findings/inspection.h"
 #include "engine/report/metrics.h"
 
@@ -20,7 +21,7 @@ bool isGptq(const Entry& entry) {
 }
 
 std::string explainSwap(const TensorRecord& record, const Entry& entry) {
-    const Diagnosis& diagnosis = entry.diagnosis.value();
+    const Diagnosis& diagnosis = *entry.diagnosis;
     if (entry.transform.starts_with("tied"))
         return concat("The model does not store it, so that its loader uses ", diagnosis.other,
                       " in its place. Most likely "
@@ -33,8 +34,8 @@ std::string explainSwap(const TensorRecord& record, const Entry& entry) {
 }
 
 std::string explainWildWeight(const Entry& entry) {
-    const Storage storage = entry.storage.value_or(Storage());
-    return storage.quantized && entry.diagnosis.value().amount > std::ldexp(0.9, storage.bits)
+    const Storage& storage = *entry.storage;
+    return storage.quantized && entry.diagnosis->amount > std::ldexp(0.9, storage.bits)
                ? "Most likely a code or zero point overflowed and wrapped around when it was packed, as happens with "
                  "asymmetric schemes; quantize these layers symmetrically."
                : "Most likely bytes were altered on disk or in memory; export the model again, and see whether it "
@@ -57,7 +58,7 @@ std::string explainUnknown(const TensorRecord& record, const Entry& entry) {
 /// The cause, and what to do.
 std::string explain(const TensorRecord& record, const Entry& entry) {
     static const std::set<std::string_view> rotary{"q_proj", "k_proj", "attn_q", "attn_k", "wq", "wk"};
-    const Diagnosis& diagnosis = entry.diagnosis.value();
+    const Diagnosis& diagnosis = *entry.diagnosis;
     if (hasDoubtfulWeights(entry))
         return concat("Most likely the cause is this: ", entry.message,
                       ". Quantize symmetrically, or export as GPTQ v2.");
@@ -109,7 +110,10 @@ std::string explain(const TensorRecord& record, const Entry& entry) {
 }
 
 void worstFirst(const Inspection& model, TensorIds& tensors) {
-    std::ranges::stable_sort(tensors, std::greater<>(), [&](TensorId tensor) { return errorOf(model.entry(tensor)); });
+    std::vector<std::pair<double, TensorId>> ranked(tensors.size());
+    parallelRuns(ranked.size(), [&](size_t i) { ranked[i] = {-errorOf(model.entry(tensors[i])), tensors[i]}; });
+    std::ranges::sort(ranked);
+    std::ranges::transform(ranked, tensors.begin(), &std::pair<double, TensorId>::second);
 }
 
 void findUnexplained(Inspection& model) {
@@ -124,18 +128,17 @@ void findUnexplained(Inspection& model) {
         return cause < Cause::WildWeight && cause != Cause::UnknownFold && !(mayBeFolded && isProducer);
     });
     for (TensorIds& group : groupedBy(tensors, [&](TensorId tensor) {
-             const Cause cause = hasDoubtfulWeights(model.entry(tensor)) ? Cause::ZeroPoints
-                                                                         : model.entry(tensor).diagnosis.value().cause;
+             const Cause cause =
+                 hasDoubtfulWeights(model.entry(tensor)) ? Cause::ZeroPoints : model.entry(tensor).diagnosis->cause;
              return concat(static_cast<int>(cause),
                            cause == Cause::Unknown && model.record(tensor).isMatrix() ? "m" : "");
          })) {
         worstFirst(model, group);
         const Entry& entry = model.entry(group.front());
-        const std::string seen = !entry.sums
-                                     ? entry.message
-                                     : concat(model.record(group.front()).name, " has a relative L2 error of ",
-                                              shortNumber(errorOf(entry)), ", where ", entry.storage.value().format,
-                                              " should give ", shortNumber(entry.diagnosis.value().expectedError, 2));
+        const std::string seen = !entry.sums ? entry.message
+                                             : concat(model.record(group.front()).name, " has a relative L2 error of ",
+                                                      shortNumber(errorOf(entry)), ", where ", entry.storage->format,
+                                                      " should give ", shortNumber(entry.diagnosis->expectedError, 2));
         model.add(
             "unexplained-error", Severity::Error, group,
             concat(seen,
@@ -156,11 +159,11 @@ void findWildWeights(Inspection& model) {
     if (tensors.empty())
         return;
     std::ranges::stable_sort(tensors, std::greater<>(),
-                             [&](TensorId tensor) { return model.entry(tensor).diagnosis.value().amount; });
+                             [&](TensorId tensor) { return model.entry(tensor).diagnosis->amount; });
     const Entry& entry = model.entry(tensors.front());
-    const Diagnosis& diagnosis = entry.diagnosis.value();
+    const Diagnosis& diagnosis = *entry.diagnosis;
     const WeightError weight = diagnosis.weight.value_or(WeightError());
-    const Storage storage = entry.storage.value_or(Storage());
+    const Storage& storage = *entry.storage;
     model
         .add("outlier-weight", Severity::Warning, tensors,
              concat("Weight [", weight.row, ", ", weight.col, "] of ", model.record(tensors.front()).name, " is ",
@@ -182,7 +185,7 @@ void findOutlierTensors(Inspection& model) {
     std::vector<std::pair<double, TensorId>> outliers;
     for (TensorIds& peers : groupedBy(measured, [&](TensorId tensor) {
              const NameParts& place = model.record(tensor).place;
-             return concat(place.stack, "\n", place.kind, "\n", model.entry(tensor).storage.value().format);
+             return concat(place.stack, "\n", place.kind, "\n", model.entry(tensor).storage->format);
          })) {
         worstFirst(model, peers);
         const double median = errorOf(model.entry(peers[peers.size() / 2]));
@@ -208,14 +211,16 @@ void findOutlierTensors(Inspection& model) {
 
 void findZeroPointFaults(Inspection& model) {
     const TensorIds shifted = model.diagnosed(Cause::ZeroPoints);
+    if (shifted.empty())
+        return;
     const TensorIds layers = model.where([](const TensorRecord&, const Entry& entry) {
         return isGptq(entry) && entry.isRead &&
-               (entry.diagnosis || entry.storage.value().bits == 3 || entry.storage.value().bits == 4);
+               (entry.diagnosis || entry.storage->bits == 3 || entry.storage->bits == 4);
     });
     // Without an original the sign is statistical, so that most layers must show it, and more than a few.
-    if (shifted.empty() || (!model.hasOriginal() && (2 * shifted.size() <= layers.size() || shifted.size() < 4)))
+    if (!model.hasOriginal() && (2 * shifted.size() <= layers.size() || shifted.size() < 4))
         return;
-    const bool isHigh = model.entry(shifted.front()).diagnosis.value().amount > 0;
+    const bool isHigh = model.entry(shifted.front()).diagnosis->amount > 0;
     model.add("zero-point-convention", Severity::Error, shifted,
               concat("Every weight of ", model.named(shifted), " decodes one step too ", isHigh ? "high" : "low",
                      ". The zero points are stored ",

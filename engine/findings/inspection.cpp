@@ -1,22 +1,20 @@
 #include "engine/findings/inspection.h"
 
 #include "engine/containers/stored_tensor.h"
+#include "engine/core/threads.h"
 
 #include <unordered_map>
 
 namespace ql {
 
 TensorIds Inspection::where(const std::function<bool(const TensorRecord&, const Entry&)>& test) const {
-    TensorIds found;
-    for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
-        if (test(record(tensor), entry(tensor)))
-            found.push_back(tensor);
-    }
-    return found;
+    return indicesWhere(report.tensors.size(), [&](TensorId tensor) { return test(record(tensor), entry(tensor)); });
 }
 
 TensorIds Inspection::diagnosed(Cause cause) const {
-    return where([&](const TensorRecord&, const Entry& own) { return own.diagnosis && own.diagnosis->cause == cause; });
+    TensorIds found = m_diagnosed;
+    std::erase_if(found, [&](TensorId tensor) { return entry(tensor).diagnosis->cause != cause; });
+    return found;
 }
 
 bool Inspection::isGguf() const {

@@ -16,15 +16,16 @@ public:
     /// Without a `candidate`, it is the reference.
     Inspection(const Report& whole, std::optional<size_t> candidate, std::vector<Finding>& findings)
         : report(whole), info(candidate ? whole.candidates[*candidate] : whole.reference.value()),
-          m_candidate(candidate), m_findings(findings) {}
+          m_candidate(candidate), m_findings(findings),
+          m_diagnosed(where([](const TensorRecord&, const Entry& own) { return static_cast<bool>(own.diagnosis); })) {}
 
     [[nodiscard]] const TensorRecord& record(TensorId tensor) const { return *report.tensors[tensor]; }
     [[nodiscard]] const Entry& entry(TensorId tensor) const {
         return m_candidate ? record(tensor).candidates[*m_candidate] : record(tensor).reference;
     }
+    /// `test` is called from several threads.
     [[nodiscard]] TensorIds where(const std::function<bool(const TensorRecord&, const Entry&)>& test) const;
     [[nodiscard]] TensorIds diagnosed(Cause cause) const;
-    [[nodiscard]] bool isReference() const { return !m_candidate; }
     [[nodiscard]] bool isGguf() const;
     /// Its errors are against an original.
     [[nodiscard]] bool hasOriginal() const { return m_candidate && report.reference && !report.isDifference(); }
@@ -42,6 +43,7 @@ public:
 private:
     std::optional<size_t> m_candidate;
     std::vector<Finding>& m_findings;
+    TensorIds m_diagnosed;
 };
 
 /// Its caveat is that zero points of GPTQ v1 wrapped around.

@@ -74,24 +74,26 @@ std::vector<int> absentFrom(const std::set<int>& present, int count) {
 
 /// Without a reference, the numbering and the config tell what should be there.
 void findGaps(Inspection& model) {
+    const Metadata& metadata = model.info.metadata;
+    const int blocks =
+        declared(metadata, {"num_hidden_layers", "text_config.num_hidden_layers", "n_layer", ".block_count"});
+    const int experts = declared(metadata, {"num_experts", "num_local_experts", "n_routed_experts",
+                                            "text_config.num_experts", "text_config.num_local_experts"});
     struct Bank {
         TensorId first;
-        std::set<int> experts;
+        std::vector<int> experts;
     };
-    std::map<std::tuple<std::string, int, std::string>, Bank> banks;
+    std::map<std::tuple<int, std::string_view, std::string_view>, Bank> banks;
     std::map<std::string, std::set<int>> stacks;
     for (const TensorId tensor : model.where([](const TensorRecord& record, const Entry& entry) {
              return record.place.block && entry.status != Status::Absent;
          })) {
         const NameParts& place = model.record(tensor).place;
         stacks[place.stack].insert(place.block.value());
-        if (place.expert)
-            banks.try_emplace({place.stack, place.block.value(), place.kind}, Bank{tensor, {}})
-                .first->second.experts.insert(*place.expert);
+        if (place.expert && experts > 0)
+            banks.try_emplace({place.block.value(), place.stack, place.kind}, Bank{tensor, {}})
+                .first->second.experts.push_back(*place.expert);
     }
-    const Metadata& metadata = model.info.metadata;
-    const int blocks =
-        declared(metadata, {"num_hidden_layers", "text_config.num_hidden_layers", "n_layer", ".block_count"});
     const auto deepest = std::ranges::max_element(stacks, {}, [](const auto& stack) { return stack.second.size(); });
     const bool isMain = deepest != stacks.end() && (stacks.size() == 1 || *deepest->second.rbegin() + 1 == blocks);
     if (const std::vector<int> absent = isMain ? absentFrom(deepest->second, blocks) : std::vector<int>();
@@ -100,17 +102,15 @@ void findGaps(Inspection& model) {
                   concat("The config has ", blocks, " blocks, but ", deepest->first, " lacks ", rangesText(absent),
                          ". ", kDropped, "export the model again."));
 
-    const int experts = declared(metadata, {"num_experts", "num_local_experts", "n_routed_experts",
-                                            "text_config.num_experts", "text_config.num_local_experts"});
     TensorIds incomplete;
     std::string example;
     for (const auto& [key, bank] : banks) {
-        const std::vector<int> absent = absentFrom(bank.experts, experts);
+        const std::vector<int> absent = absentFrom({bank.experts.begin(), bank.experts.end()}, experts);
         if (absent.empty())
             continue;
         incomplete.push_back(bank.first);
         if (example.empty())
-            example = concat(std::get<2>(key), " of block ", std::get<1>(key), " lacks ", rangesText(absent));
+            example = concat(std::get<2>(key), " of block ", std::get<0>(key), " lacks ", rangesText(absent));
     }
     if (!incomplete.empty())
         model.add("missing-tensor", Severity::Warning, incomplete,

@@ -3,6 +3,7 @@
 #include "engine/findings/inspection.h"
 #include "engine/report/metrics.h"
 
+#include <atomic>
 #include <cmath>
 
 namespace ql {
@@ -20,7 +21,7 @@ bool lacksCodeOne(const Entry& entry) {
 
 /// Reports that were joined may have been measured against different originals.
 bool findOtherOriginal(Inspection& model) {
-    size_t compared = 0;
+    std::atomic<size_t> compared = 0;
     const TensorIds differing = model.where([&](const TensorRecord& record, const Entry& entry) {
         const Entry& first = record.candidates.front();
         if (!entry.isImported || !entry.sums || !first.sums || entry.sums->count != first.sums->count)
@@ -32,7 +33,7 @@ bool findOtherOriginal(Inspection& model) {
     if (2 * differing.size() <= compared)
         return false;
     model.add("wrong-reference", Severity::Error, differing,
-              concat("In ", differing.size(), " of ", counted(compared, "tensor"),
+              concat("In ", differing.size(), " of ", counted(compared.load(), "tensor"),
                      " the reference that this report was measured against has another energy than the first "
                      "candidate's. They are of different models, so their errors cannot be compared."));
     return true;
@@ -66,11 +67,13 @@ bool findWrongReference(Inspection& model) {
                                        return entry.status == Status::Ok || isFailure(entry.status);
                                    })
                                    .empty();
+    if (!sharesNothing && differing.size() < 2)
+        return false;
     // Quantization hides a fine-tune's changes, but the tensors that it leaves alone show them.
     const bool isTuned = mostDiffer(isPlain) && mostDiffer([&](const TensorRecord& record, const Entry& entry) {
                              return isPlain(record, entry) && record.isMatrix();
                          });
-    if (!sharesNothing && (differing.size() < 2 || (!isTuned && !mostDiffer(isMatrix))))
+    if (!sharesNothing && !isTuned && !mostDiffer(isMatrix))
         return false;
     Totals totals;
     for (const TensorId tensor : differing)
@@ -97,25 +100,23 @@ bool findWrongReference(Inspection& model) {
 }
 
 void findEarlierQuantization(Inspection& model) {
-    const size_t sampled =
-        model
-            .where([](const TensorRecord& record, const Entry& entry) {
-                return entry.isRead && record.isMatrix() && record.place.block && record.place.expert.value_or(0) < 2;
-            })
-            .size();
+    const auto isSampled = [](const TensorRecord& record, const Entry& entry) {
+        return entry.isRead && record.place.block && record.place.expert.value_or(0) < 2 && record.isMatrix();
+    };
     for (const Cause cause : {Cause::Nf4Before, Cause::QuantizedBefore}) {
         const TensorIds tensors = model.diagnosed(cause);
-        if (tensors.empty() || 4 * tensors.size() < sampled || model.hasFinding("already-quantized"))
+        if (tensors.empty() || 4 * tensors.size() < model.where(isSampled).size() ||
+            model.hasFinding("already-quantized"))
             continue;
-        model.add("already-quantized", Severity::Warning, tensors,
-                  concat("Although they are stored at full width, the weights of ", model.named(tensors),
-                         cause == Cause::Nf4Before
-                             ? " lie on the 16 levels of NF4. Most likely the model was loaded in 4 bits and saved "
-                               "again, as merging a QLoRA adapter can do."
-                             : concat(" take as few values as ",
-                                      shortNumber(model.entry(tensors.front()).diagnosis.value().amount),
-                                      "-bit codes give. Most likely the model was decoded from a quantized one."),
-                         kRoundedTwice));
+        model.add(
+            "already-quantized", Severity::Warning, tensors,
+            concat("Although they are stored at full width, the weights of ", model.named(tensors),
+                   cause == Cause::Nf4Before
+                       ? " lie on the 16 levels of NF4. Most likely the model was loaded in 4 bits and saved "
+                         "again, as merging a QLoRA adapter can do."
+                       : concat(" take as few values as ", shortNumber(model.entry(tensors.front()).diagnosis->amount),
+                                "-bit codes give. Most likely the model was decoded from a quantized one."),
+                   kRoundedTwice));
     }
     TensorIds tensors = model.where([](const TensorRecord&, const Entry& entry) {
         return entry.storage && entry.storage->format == "Q4_0" && entry.codeCounts.size() == 16;

@@ -1,5 +1,6 @@
 #include "engine/formats/claims.h"
 
+#include "engine/core/sorting.h"
 #include "engine/core/text.h"
 
 #include <array>
@@ -42,21 +43,40 @@ void Layer::refuseLeftovers() const {
     }
 }
 
+Claims::Claims(const Checkpoint& checkpoint) : m_checkpoint(checkpoint), m_taken(checkpoint.tensors.size()) {
+    for (const StoredTensor& tensor : checkpoint.tensors)
+        m_byLastWord[lastWordOf(tensor.name)].push_back(&tensor);
+    m_claimed.weights.reserve(checkpoint.tensors.size()); // what stays unused is never touched
+}
+
 const StoredTensor* Claims::findFree(std::string_view layer, std::string_view suffix) const {
-    const StoredTensor* tensor = m_checkpoint.find(concat(layer, ".", suffix));
-    return tensor != nullptr && isFree(*tensor) ? tensor : nullptr;
+    constexpr size_t kNear = 8;
+    if (!m_byLastWord.contains(lastWordOf(suffix)))
+        return nullptr;
+    const std::string name = concat(layer, ".", suffix);
+    const std::span<const StoredTensor> all = m_checkpoint.tensors;
+    const size_t first = m_near - std::min(m_near, kNear);
+    const auto near = all.subspan(first, std::min(2 * kNear, all.size() - first));
+    const auto searched = near.front().name <= name && name <= near.back().name ? near : all;
+    const auto found = std::ranges::lower_bound(searched, name, {}, &StoredTensor::name);
+    if (found == searched.end())
+        return nullptr;
+    m_near = indexOf(*found);
+    return found->name == name && isFree(*found) ? &*found : nullptr;
 }
 
 std::vector<std::string_view> Claims::layersWith(std::initializer_list<std::string_view> suffixes) const {
     std::vector<std::string_view> layers;
-    for (const StoredTensor& tensor : m_checkpoint.tensors) {
-        for (const std::string_view suffix : suffixes) {
-            const std::string_view stem = withoutSuffix(tensor.name, suffix);
-            if (stem.size() < tensor.name.size() && stem.ends_with('.') && isFree(tensor))
+    for (const std::string_view suffix : suffixes) {
+        const auto found = m_byLastWord.find(lastWordOf(suffix));
+        for (const StoredTensor* tensor :
+             found == m_byLastWord.end() ? std::span<const StoredTensor* const>() : found->second) {
+            const std::string_view stem = isFree(*tensor) ? withoutSuffix(tensor->name, suffix) : "";
+            if (stem.size() < tensor->name.size() && stem.ends_with('.'))
                 layers.push_back(stem.substr(0, stem.size() - 1));
         }
     }
-    std::ranges::sort(layers);
+    sortLarge(layers, std::less<>(), std::identity());
     layers.erase(std::ranges::unique(layers).begin(), layers.end());
     return layers;
 }
@@ -66,6 +86,7 @@ void Claims::add(std::string name, const std::vector<const StoredTensor*>& parts
     constexpr int64_t kMaxCols = 1 << 22;
     Weight& weight = m_claimed.weights.emplace_back();
     weight.name = std::move(name);
+    weight.parts.reserve(parts.size());
     for (const StoredTensor* part : parts) {
         if (part == nullptr)
             continue;

@@ -3,6 +3,8 @@
 #include "engine/containers/checkpoint.h"
 #include "engine/formats/weight.h"
 
+#include <unordered_map>
+
 namespace ql {
 
 /// The tensors of one module, for a format to pick from. A tensor that it leaves could change what the others mean, so
@@ -36,7 +38,7 @@ struct Claimed {
 /// Hands each stored tensor of a checkpoint to the first format that claims it.
 class Claims {
 public:
-    explicit Claims(const Checkpoint& checkpoint) : m_checkpoint(checkpoint), m_taken(checkpoint.tensors.size()) {}
+    explicit Claims(const Checkpoint& checkpoint);
 
     [[nodiscard]] const Checkpoint& checkpoint() const { return m_checkpoint; }
     [[nodiscard]] const ModelConfig& config() const { return m_checkpoint.config; }
@@ -67,6 +69,9 @@ private:
     const Checkpoint& m_checkpoint;
     std::vector<bool> m_taken;
     Claimed m_claimed;
+    std::unordered_map<std::string_view, std::vector<const StoredTensor*>> m_byLastWord;
+    /// Where findFree() last looked. Layers are claimed in order, so that the next one is near.
+    mutable size_t m_near = 0;
 };
 
 } // namespace ql

@@ -13,6 +13,7 @@
 
 #include <bit>
 #include <cstring>
+#include <variant>
 
 namespace ql {
 namespace {
@@ -161,8 +162,11 @@ private:
     throw parts.codes->error(concat(layout, " is not supported"), Error::Kind::Unsupported);
 }
 
+/// Or the name of a layout that is not decoded.
+using Convention = std::variant<ZeroPoints, std::string>;
+
 /// The tensors cannot tell this, so it comes from the config. That also names the look-alike layouts.
-ZeroPoints zeroPointsOf(const ModelConfig& config, const Parts& parts) {
+Convention conventionOf(const ModelConfig& config) {
     const std::string method = config.method();
     if (method == "auto-round") {
         const std::string packing = config.word(config.word("packing_format").empty() ? "backend" : "packing_format");
@@ -170,17 +174,17 @@ ZeroPoints zeroPointsOf(const ModelConfig& config, const Parts& parts) {
             return ZeroPoints::AsTheyAre;
         if (packing.empty() || contains(packing, "gptq"))
             return ZeroPoints::PlusOne;
-        refuse(parts, "auto-round's packing format " + packing);
+        return "auto-round's packing format " + packing;
     }
     if (!method.empty() && method != "gptq")
-        refuse(parts, concat("the ", method, " format"));
+        return concat("the ", method, " format");
     if (flagOf(config.setting("is_marlin_format")).value_or(false))
-        refuse(parts, "GPTQ's marlin layout");
+        return "GPTQ's marlin layout";
     const std::string format = config.word(config.word("checkpoint_format").empty() ? "format" : "checkpoint_format");
     if (format == "gptq_v2")
         return ZeroPoints::AsTheyAre;
     if (!format.empty() && format != "gptq")
-        refuse(parts, concat("GPTQ's ", format, " layout"));
+        return concat("GPTQ's ", format, " layout");
     const std::string producer = lowerCase(join(textsOf(member(config.setting("meta"), "quantizer")), " "));
     return contains(producer, "gptqmodel") ? ZeroPoints::PlusOneWithCarry : ZeroPoints::PlusOne;
 }
@@ -228,14 +232,16 @@ int64_t inputsOf(const Parts& parts, int bits) {
     return inputs;
 }
 
-void describeLayer(const Parts& parts, const ModelConfig& config, const GroupSizes& sizes, Weight& weight) {
+void describeLayer(const Parts& parts, const Convention& convention, const GroupSizes& sizes, Weight& weight) {
     weight.scheme.quantized = true;
     for (const auto& [part, name] :
          {std::pair{parts.codes, "qweight"}, {parts.zeros, "qzeros"}, {parts.scales, "scales"}}) {
         if (part == nullptr)
             throw weight.parts.front()->error(concat("its ", name, " tensor is missing"), Error::Kind::Incomplete);
     }
-    const ZeroPoints zeroPoints = zeroPointsOf(config, parts);
+    if (const auto* layout = std::get_if<std::string>(&convention))
+        refuse(parts, *layout);
+    const ZeroPoints zeroPoints = std::get<ZeroPoints>(convention);
     checkTypes(parts);
     const int bits = bitsOf(parts);
     const int64_t inputs = inputsOf(parts, bits);
@@ -256,6 +262,7 @@ void claimGptq(Claims& claims) {
     const ModelConfig& config = claims.config();
     const std::string method = config.method();
     const GroupSizes sizes(config);
+    const Convention convention = conventionOf(config);
     for (const std::string_view layer : claims.layersWith({"qweight", "qzeros"})) {
         const Parts parts{claims.findFree(layer, "qweight"), claims.findFree(layer, "qzeros"),
                           claims.findFree(layer, "scales"), claims.findFree(layer, "g_idx")};
@@ -263,7 +270,7 @@ void claimGptq(Claims& claims) {
         if (parts.zeros == nullptr && parts.scales == nullptr && method != "gptq" && method != "auto-round")
             continue;
         claims.add(concat(layer, ".weight"), {parts.codes, parts.zeros, parts.scales, parts.groupIndex},
-                   [&](Weight& weight) { describeLayer(parts, config, sizes, weight); });
+                   [&](Weight& weight) { describeLayer(parts, convention, sizes, weight); });
     }
 }
 

@@ -33,7 +33,7 @@ struct Scheme {
     std::vector<int> endpointCodes;
     std::vector<int> saturatedCodes;
     /// Why loaders disagree on the weights that the decoder counts as doubtful.
-    std::string doubt;
+    std::string_view doubt;
 
     /// "gptq-int4-g128", "gptq-int8-channel" or "bf16".
     [[nodiscard]] std::string name() const;

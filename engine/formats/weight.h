@@ -34,7 +34,7 @@ struct Weight {
     /// Set if its values are what an adapter adds to the tensor of its name.
     std::shared_ptr<const Adaptation> adaptation;
     /// Why it cannot be decoded.
-    std::optional<Error> problem;
+    Boxed<Error> problem;
     /// Makes the decoder, which lives no longer than a job. The extent may cut a tensor of any rank into rows; for a
     /// matrix it is the shape. Throws Error.
     std::function<MatrixPtr(const Weight&, Extent)> open;

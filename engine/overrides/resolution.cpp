@@ -10,10 +10,9 @@ namespace ql {
 Resolution::Resolution(const Modules& modules, std::string_view dialect, DeclaredScheme defaults)
     : m_modules(modules), m_inScope(modules.linear.size()),
       m_result{.dialect = std::string(dialect), .defaults = std::move(defaults)} {
-    for (const LinearLayer& layer : modules.linear) {
-        m_indexOfName.emplace(layer.name, m_result.layers.size());
+    m_result.layers.reserve(modules.linear.size());
+    for (const LinearLayer& layer : modules.linear)
         m_result.layers.push_back({.layer = layer.name, .declared = unquantized()});
-    }
 }
 
 DeclaredScheme Resolution::unquantized() const {
@@ -23,6 +22,8 @@ DeclaredScheme Resolution::unquantized() const {
 }
 
 std::optional<size_t> Resolution::layerNamed(std::string_view name) const {
+    for (size_t i = m_indexOfName.empty() ? 0 : layers().size(); i < layers().size(); ++i)
+        m_indexOfName.emplace(layers()[i].name, i);
     const auto found = m_indexOfName.find(name);
     return found == m_indexOfName.end() ? std::nullopt : std::optional(found->second);
 }

@@ -47,7 +47,7 @@ private:
     void addCosts();
 
     const Modules& m_modules;
-    std::unordered_map<std::string_view, size_t> m_indexOfName;
+    mutable std::unordered_map<std::string_view, size_t> m_indexOfName; ///< filled when first needed
     std::vector<bool> m_inScope;
     std::vector<Source> m_sources; ///< one per rule
     Overrides m_result;

@@ -53,8 +53,11 @@ Overrides resolveOverrides(const ModelConfig& config, const Modules& modules) {
     if (std::ranges::any_of(modules.linear, &LinearLayer::isPacked))
         return resolveStoredTypes(modules).finish(false);
     Overrides plain;
-    for (const LinearLayer& layer : modules.linear)
-        plain.layers.push_back({.layer = layer.name});
+    plain.layers.resize(modules.linear.size());
+    for (size_t i = 0; i < plain.layers.size(); ++i) {
+        plain.layers[i].layer = modules.linear[i].name;
+        plain.layers[i].storedBits = modules.linear[i].stored.bits;
+    }
     return plain;
 }
 

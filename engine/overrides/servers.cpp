@@ -12,10 +12,6 @@
 namespace ql {
 namespace {
 
-std::string_view lastWordOf(std::string_view layer) {
-    return layer.substr(layer.rfind('.') + 1);
-}
-
 /// What one server gives each layer.
 class Reading {
 public:
@@ -97,6 +93,10 @@ void auditDynamic(const ModelConfig& config, const std::vector<bool>& inScope, O
 }
 
 void findFusedConflicts(Overrides& overrides) {
+    if (std::ranges::all_of(overrides.layers, [&](const LayerOverride& layer) {
+            return layer.declared == overrides.layers.front().declared;
+        }))
+        return;
     std::map<std::string, std::vector<LayerOverride*>> groups;
     for (LayerOverride& layer : overrides.layers) {
         if (std::string group = fusedGroupOf(layer.layer); !group.empty())

@@ -1,6 +1,7 @@
 #include "engine/pairing/model.h"
 
 #include "engine/core/name_tables.h"
+#include "engine/core/sorting.h"
 #include "engine/core/text.h"
 #include "engine/overrides/resolver.h"
 
@@ -16,6 +17,9 @@ bool isLinear(const Weight& weight, const ModelConfig& config) {
     if (!weight.name.ends_with(".weight") || weight.parts.front()->shape.size() != 2)
         return false;
     const std::string_view layer = withoutSuffix(weight.name, ".weight");
+    if (lastWordOf(layer).ends_with("_proj") &&
+        !contains(lastWordOf(layer), "norm")) // nearly all of a large model, which so needs no pattern
+        return true;
     const NameTables& tables = NameTables::builtIn();
     if (tables.routers.matches(layer)) // linear modules in some versions of transformers, and then listed by name
         return config.setting("extra_config").contains(layer);
@@ -37,6 +41,30 @@ void adoptDeclaredGroupSize(Weight& weight, const DeclaredScheme& declared) {
         weight.scheme.groupSize = declared.groupSize;
 }
 
+/// `linearWeights` gets the index of each linear layer's weight.
+Modules modulesOf(const Model& model, std::vector<size_t>& linearWeights) {
+    const std::vector<Weight>& weights = model.weights();
+    linearWeights =
+        indicesWhere(weights.size(), [&](size_t i) { return isLinear(weights[i], model.checkpoint().config); });
+    Modules modules;
+    for (size_t i = 0, next = 0; i < weights.size(); ++i) {
+        if (next < linearWeights.size() && linearWeights[next] == i)
+            ++next;
+        else if (!weights[i].name.ends_with(".bias"))
+            modules.others.emplace_back(withoutSuffix(weights[i].name, ".weight"));
+    }
+    modules.linear.resize(linearWeights.size());
+    parallelRuns(linearWeights.size(), [&](size_t i) {
+        const Weight& weight = weights[linearWeights[i]];
+        modules.linear[i] = {std::string(withoutSuffix(weight.name, ".weight")),
+                             weight.scheme.quantized,
+                             {storedBitsOf(weight), weight.scheme.groupSize, std::nullopt, weight.scheme.name()},
+                             weight.shape ? elementCount(*weight.shape) : 0,
+                             weight.storedBytes()};
+    });
+    return modules;
+}
+
 } // namespace
 
 Model::Model(const std::filesystem::path& path)
@@ -44,9 +72,11 @@ Model::Model(const std::filesystem::path& path)
     Claimed claimed = claimWeights(m_checkpoint);
     m_weights = std::move(claimed.weights);
     m_isAdapter = claimed.isAdapter;
-    std::ranges::stable_sort(m_weights, naturalLess, &Weight::name);
+    sortLarge(m_weights, naturalLess, &Weight::name);
     refuseRepeatedNames();
-    resolveConfig();
+    m_hasRules = m_checkpoint.config.quantization || isQuantized();
+    if (m_hasRules)
+        resolveConfig();
     refuseRotatedWeights();
     const auto assumesZeroPoints = [](const Weight& weight) { return weight.scheme.family == "gptq"; };
     if (!m_checkpoint.config.quantization && std::ranges::any_of(m_weights, assumesZeroPoints))
@@ -72,36 +102,28 @@ void Model::refuseRepeatedNames() {
     m_weights.erase(repeats.begin(), repeats.end());
 }
 
+const std::shared_ptr<const Overrides>& Model::overrides() const {
+    return m_overrides.get([&] {
+        std::vector<size_t> ignored;
+        return std::make_shared<const Overrides>(resolveOverrides(m_checkpoint.config, modulesOf(*this, ignored)));
+    });
+}
+
 void Model::resolveConfig() {
-    const ModelConfig& config = m_checkpoint.config;
-    Modules modules;
-    std::vector<Weight*> weights;
-    for (Weight& weight : m_weights) {
-        std::string name(withoutSuffix(weight.name, ".weight"));
-        if (isLinear(weight, config)) {
-            modules.linear.push_back(
-                {std::move(name),
-                 weight.scheme.quantized,
-                 {storedBitsOf(weight), weight.scheme.groupSize, std::nullopt, weight.scheme.name()},
-                 weight.shape ? elementCount(*weight.shape) : 0,
-                 weight.storedBytes()});
-            weights.push_back(&weight);
-        } else if (!name.ends_with(".bias")) {
-            modules.others.push_back(std::move(name));
-        }
-    }
-    m_overrides = resolveOverrides(config, modules);
-    for (size_t i = 0; i < m_overrides.layers.size(); ++i) {
-        LayerOverride& layer = m_overrides.layers[i];
-        Weight& weight = *weights[i];
+    std::vector<size_t> weights;
+    Overrides resolved = resolveOverrides(m_checkpoint.config, modulesOf(*this, weights));
+    for (size_t i = 0; i < resolved.layers.size(); ++i) {
+        LayerOverride& layer = resolved.layers[i];
+        Weight& weight = m_weights[weights[i]];
         adoptDeclaredGroupSize(weight, layer.declared);
         if (weight.problem)
             continue;
         // compressed-tensors may keep narrow integers one to a byte.
-        const bool isUnpacked = m_overrides.dialect == "config_groups" && weight.scheme.family.starts_with("int8-");
+        const bool isUnpacked = resolved.dialect == "config_groups" && weight.scheme.family.starts_with("int8-");
         layer.storedBits = isUnpacked ? std::min(8, layer.declared.bits) : storedBitsOf(weight);
         layer.storedGroupSize = weight.scheme.groupSize;
     }
+    m_overrides.get([&] { return std::make_shared<const Overrides>(std::move(resolved)); });
 }
 
 void Model::refuseRotatedWeights() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/memo.h"
 #include "engine/formats/format.h"
 #include "engine/overrides/overrides.h"
 
@@ -17,7 +18,9 @@ public:
     [[nodiscard]] const Checkpoint& checkpoint() const { return m_checkpoint; }
     /// In natural order of their names.
     [[nodiscard]] const std::vector<Weight>& weights() const { return m_weights; }
-    [[nodiscard]] const Overrides& overrides() const { return m_overrides; }
+    /// A model that is not quantized lists its layers when this is first called.
+    [[nodiscard]] const std::shared_ptr<const Overrides>& overrides() const;
+    [[nodiscard]] bool hasRules() const { return m_hasRules; }
     [[nodiscard]] const std::vector<std::string>& notes() const { return m_notes; }
     [[nodiscard]] bool isQuantized() const;
     [[nodiscard]] bool isAdapter() const { return m_isAdapter; }
@@ -31,7 +34,8 @@ private:
     Checkpoint m_checkpoint;
     std::vector<Weight> m_weights;
     bool m_isAdapter = false;
-    Overrides m_overrides;
+    bool m_hasRules = false;
+    Memo<std::shared_ptr<const Overrides>> m_overrides;
     std::vector<std::string> m_notes;
 };
 

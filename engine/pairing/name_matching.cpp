@@ -1,6 +1,7 @@
 #include "engine/pairing/name_matching.h"
 
 #include "engine/core/name_tables.h"
+#include "engine/core/text.h"
 
 #include <unordered_map>
 
@@ -23,6 +24,18 @@ class Matcher {
 public:
     Matcher(const std::vector<Unit>& reference, const std::vector<Unit>& candidate)
         : m_reference(reference), m_candidate(candidate), m_matches(m_reference.size()), m_taken(m_candidate.size()) {}
+
+    /// Both lists are in the same order, so that equal names need no table.
+    void pairEqualNames() {
+        for (size_t left = 0, right = 0; left < m_reference.size() && right < m_candidate.size();) {
+            if (m_reference[left].name == m_candidate[right].name) {
+                m_taken[right] = true;
+                m_matches[left++] = right++;
+            } else {
+                ++(naturalLess(m_reference[left].name, m_candidate[right].name) ? left : right);
+            }
+        }
+    }
 
     /// Pairs the weights that are still free and whose keys are equal and unique, if there are at least `quorum`.
     void pairBy(KeyOf referenceKey, KeyOf candidateKey, size_t quorum = 0) {
@@ -69,6 +82,7 @@ bool isListed(const std::vector<std::string>& names, std::string_view name) {
 
 std::vector<std::optional<size_t>> matchNames(const std::vector<Unit>& reference, const std::vector<Unit>& candidate) {
     Matcher matcher(reference, candidate);
+    matcher.pairEqualNames();
     matcher.pairBy(asItIs, asItIs);
     matcher.pairBy(unwrapped, unwrapped);
     // An unknown wrapper (`bert.`) is believed only if it explains most of the model, which `mtp.` never does.

@@ -1,6 +1,7 @@
 #include "engine/pairing/operand.h"
 
 #include "engine/core/name_tables.h"
+#include "engine/core/sorting.h"
 #include "engine/core/text.h"
 #include "engine/matrix/gathered.h"
 #include "engine/matrix/transposed.h"
@@ -79,6 +80,7 @@ void Operand::fail(const Error& error) {
 
 std::vector<Unit> unitsOf(const Model& model) {
     std::vector<Unit> units;
+    units.reserve(model.weights().size());
     for (const Weight& weight : model.weights()) {
         const std::optional<int64_t> experts = bankSize(weight);
         if (!experts)
@@ -87,7 +89,7 @@ std::vector<Unit> unitsOf(const Model& model) {
             units.push_back({nameOfExpert(weight.name, expert), {.weight = &weight, .slice = expert}});
     }
     if (units.size() != model.weights().size())
-        std::ranges::stable_sort(units, naturalLess, &Unit::name);
+        sortLarge(units, naturalLess, &Unit::name);
     return units;
 }
 

@@ -40,6 +40,7 @@ class JobList {
 public:
     JobList(const Model& reference, size_t candidateCount)
         : m_reference(reference), m_units(unitsOf(reference)), m_candidateCount(candidateCount) {
+        m_pairing.jobs.reserve(2 * m_units.size()); // what stays unused is never touched
         for (const Unit& unit : m_units)
             m_pairing.jobs.push_back({unit.name, unit.operand, std::vector<Operand>(candidateCount)});
         m_pairing.referenceTensors = m_units.size();
@@ -129,7 +130,9 @@ uint64_t Job::bytesToRead() const {
 Pairing pairModels(const Model* reference, const std::vector<ModelPtr>& candidates) {
     if (reference == nullptr) {
         Pairing alone{.notes = {""}};
-        for (Unit& unit : unitsOf(*candidates.at(0))) {
+        std::vector<Unit> units = unitsOf(*candidates.at(0));
+        alone.jobs.reserve(units.size());
+        for (Unit& unit : units) {
             Job& job = alone.jobs.emplace_back(Job{std::move(unit.name), {}, {std::move(unit.operand)}});
             judgeAlone(job.candidates.front());
             if (job.candidates.front().weight->adaptation)

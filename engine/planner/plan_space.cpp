@@ -200,8 +200,8 @@ Quantizer usualQuantizer(const std::vector<ModelPtr>& models) {
     const Model& example = *models[std::min<size_t>(models.size() - 1, 1)];
     if (models.front()->isGguf() || example.isGguf())
         return Quantizer::LlamaCpp;
-    return example.overrides().defaults.symmetric.value_or(true) ? Quantizer::AutoRound
-                                                                 : Quantizer::AutoRoundAsymmetric;
+    return example.overrides()->defaults.symmetric.value_or(true) ? Quantizer::AutoRound
+                                                                  : Quantizer::AutoRoundAsymmetric;
 }
 
 std::vector<std::string_view> PlanSpace::names() const {

@@ -151,7 +151,7 @@ constexpr auto kMetrics = std::to_array<Metric>({
 
 } // namespace
 
-void Totals::add(const Entry& entry) {
+void Totals::add(const Entry& entry, bool withCodes) {
     stated = ++tensors == 1 ? &entry.stated : nullptr;
     if (entry.delta)
         delta.merge(*entry.delta);
@@ -168,7 +168,7 @@ void Totals::add(const Entry& entry) {
         storedWeights += entry.storage->weights;
         quantizedWeights += entry.storage->quantized ? entry.storage->weights : 0;
     }
-    if (!entry.codeCounts.empty()) {
+    if (withCodes && !entry.codeCounts.empty()) {
         codes += std::accumulate(entry.codeCounts.begin(), entry.codeCounts.end(), uint64_t{0});
         endpointCodes += countOf(entry, &Storage::endpointCodes);
         saturatedCodes += countOf(entry, &Storage::saturatedCodes);

@@ -23,8 +23,9 @@ struct Totals {
     uint64_t saturatedCodes = 0;
 
     Totals() = default;
-    explicit Totals(const Entry& entry) { add(entry); }
-    void add(const Entry& entry);
+    explicit Totals(const Entry& entry, bool withCodes = true) { add(entry, withCodes); }
+    /// Counting codes is most of the work, and few metrics need it.
+    void add(const Entry& entry, bool withCodes = true);
     [[nodiscard]] bool isExact() const { return sums.count > 0 && sums.maxAbsError == 0 && sums.nonFiniteErrors == 0; }
 };
 
@@ -45,7 +46,9 @@ struct Metric {
 
     /// Nothing where there is no data; NaN where a weight's error is not finite.
     [[nodiscard]] std::optional<double> of(const Totals& totals) const;
-    [[nodiscard]] std::optional<double> of(const Entry& entry) const { return of(Totals(entry)); }
+    [[nodiscard]] std::optional<double> of(const Entry& entry) const {
+        return of(Totals(entry, measures == Measures::Codes));
+    }
     /// Orders values from best to worst. NaN is worst of all.
     [[nodiscard]] double badness(double value) const;
     [[nodiscard]] std::string titleWithUnit() const;

@@ -43,7 +43,9 @@ void Delta::merge(const Delta& other) {
 }
 
 int64_t TensorRecord::elements() const {
-    int64_t count = shape ? elementCount(*shape) : 0;
+    if (shape)
+        return elementCount(*shape);
+    int64_t count = 0;
     for (const Entry& entry : candidates)
         count = count == 0 && entry.storage ? entry.storage->weights : count;
     return count;
@@ -51,7 +53,7 @@ int64_t TensorRecord::elements() const {
 
 bool TensorRecord::isMatrix() const {
     if (shape)
-        return squeezed(*shape).size() >= 2;
+        return shape->size() - static_cast<size_t>(std::ranges::count(*shape, 1)) >= 2;
     // An import may give only the number of weights.
     constexpr int64_t kLongestVector = 65536;
     return elements() == 0 || elements() > kLongestVector || std::ranges::any_of(candidates, [](const Entry& entry) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/boxed.h"
 #include "engine/core/name_parts.h"
 #include "engine/core/shape.h"
 #include "engine/overrides/overrides.h"
@@ -53,7 +54,7 @@ using Percentiles = std::array<double, kPercentiles.size()>;
 
 /// How one model stores one tensor.
 struct Storage {
-    std::string name;   ///< in that model
+    std::string name;   ///< in that model; may be empty if it is the row's
     std::string format; ///< Scheme::name()
     std::string dtype;  ///< of the codes or values on disk, as torch spells it
     bool quantized = false;
@@ -79,20 +80,20 @@ struct Entry {
     /// The cause of a failure, or a caveat on the numbers.
     std::string message;
     std::string transform;
-    std::optional<Storage> storage;
+    Boxed<Storage> storage;
     std::optional<Sums> sums;
     std::optional<Percentiles> absErrorPercentiles;
     std::vector<uint64_t> codeCounts; ///< lowest stored code first
     uint64_t nonFiniteValues = 0;
-    Detail detail;
+    Boxed<Detail> detail;
     /// Its weights were read. Without a reference nothing else tells.
     bool isRead = false;
     /// It is unreadable because a tensor that belongs to it is missing.
     bool isIncomplete = false;
-    std::optional<Delta> delta;
-    std::optional<Diagnosis> diagnosis;
     /// It comes from another program's file, and will get no more than it has.
     bool isImported = false;
+    Boxed<Delta> delta;
+    Boxed<Diagnosis> diagnosis;
     /// Metrics that such a file gives without the sums behind them.
     std::vector<std::pair<std::string, double>> stated;
 
@@ -110,6 +111,10 @@ struct TensorRecord {
     /// 0 if it is unknown.
     [[nodiscard]] int64_t elements() const;
     [[nodiscard]] bool isMatrix() const;
+    /// What the model of one of its entries calls it.
+    [[nodiscard]] const std::string& nameIn(const Entry& entry) const {
+        return entry.storage && !entry.storage->name.empty() ? entry.storage->name : name;
+    }
     bool operator==(const TensorRecord&) const = default;
 };
 

@@ -1,6 +1,7 @@
 #include "engine/report/summary.h"
 
 #include "engine/core/text.h"
+#include "engine/core/threads.h"
 
 #include <limits>
 #include <map>
@@ -24,52 +25,57 @@ std::string causeOf(const Entry& entry) {
 
 Summary summarize(const Report& report, size_t candidate) {
     Summary summary;
-    const std::vector<std::string> stacks = stacksOf(report);
+    StackSizes sizes;
+    std::vector<const NameParts*> places; // one per kind
     std::map<std::pair<std::string_view, std::string_view>, size_t> indexOfKind;
     double worst = -std::numeric_limits<double>::infinity();
     const Metric& snr = defaultMetric();
     for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
         const TensorRecord& record = *report.tensors[tensor];
         const Entry& entry = record.candidates[candidate];
-        ++summary.statusCounts.at(static_cast<size_t>(entry.status));
+        sizes.add(record.place, record.elements());
         if (entry.status != Status::Ok)
             continue;
-        summary.all.add(entry);
+        summary.all.add(entry, false);
         if (entry.storage && entry.storage->quantized)
-            summary.quantized.add(entry);
+            summary.quantized.add(entry, false);
         const NameParts& place = record.place;
         const auto [kind, isNew] = indexOfKind.try_emplace({place.stack, place.kind}, summary.kinds.size());
         if (isNew) {
-            const bool needsStack = place.block && place.stack != stacks.front();
-            summary.kinds.push_back(
-                {needsStack ? concat(place.stack, ".*.", place.kind) : place.kind, record.isMatrix(), {}});
+            places.push_back(&place);
+            summary.kinds.push_back({place.kind, record.isMatrix(), {}});
         }
-        summary.kinds[kind->second].totals.add(entry);
+        summary.kinds[kind->second].totals.add(entry, false);
         if (const auto value = snr.of(entry); value && snr.badness(*value) > worst) {
             worst = snr.badness(*value);
             summary.worst = tensor;
         }
+    }
+    const std::vector<std::string> stacks = sizes.largestFirst();
+    for (size_t i = 0; i < places.size(); ++i) {
+        if (places[i]->block && places[i]->stack != stacks.front())
+            summary.kinds[i].name.insert(0, places[i]->stack + ".*.");
     }
     return summary;
 }
 
 std::vector<TensorId> worstTensors(const Report& report, std::span<const size_t> candidates, const Metric& metric,
                                    size_t limit) {
-    std::vector<std::pair<double, TensorId>> ranked;
-    for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
+    constexpr TensorId kLeftOut = SIZE_MAX;
+    std::vector<std::pair<double, TensorId>> ranked(report.tensors.size());
+    parallelRuns(ranked.size(), [&](TensorId tensor) {
         std::optional<double> worst;
         for (const size_t candidate : candidates) {
             const Entry& entry = report.tensors[tensor]->candidates[candidate];
-            const Totals totals(entry);
             if (isFailure(entry.status))
                 worst = std::numeric_limits<double>::infinity();
-            else if (const auto value = metric.of(totals);
-                     value && (!totals.isExact() || metric.measures != Metric::Measures::Error))
+            else if (const auto value = metric.of(entry);
+                     value && (metric.measures != Metric::Measures::Error || !Totals(entry, false).isExact()))
                 worst = std::max(worst, std::optional(metric.badness(*value)));
         }
-        if (worst)
-            ranked.emplace_back(-*worst, tensor);
-    }
+        ranked[tensor] = {-worst.value_or(0), worst ? tensor : kLeftOut};
+    });
+    std::erase_if(ranked, [](const auto& item) { return item.second == kLeftOut; });
     const auto end = ranked.begin() + static_cast<ptrdiff_t>(std::min(limit, ranked.size()));
     std::partial_sort(ranked.begin(), end, ranked.end());
     std::vector<TensorId> tensors;
@@ -77,20 +83,13 @@ std::vector<TensorId> worstTensors(const Report& report, std::span<const size_t>
     return tensors;
 }
 
-std::vector<std::string> stacksOf(const Report& report) {
-    StackSizes sizes;
-    for (const RecordPtr& record : report.tensors)
-        sizes.add(record->place, record->elements());
-    return sizes.largestFirst();
-}
-
 std::vector<std::string> problemsOf(const Report& report, size_t candidate) {
     std::vector<std::pair<std::string, size_t>> causes;
     std::map<std::string, size_t> indexOfCause;
-    for (const RecordPtr& record : report.tensors) {
-        const Entry& entry = record->candidates[candidate];
-        if (entry.message.empty())
-            continue;
+    const auto entryOf = [&](TensorId tensor) -> const Entry& { return report.tensors[tensor]->candidates[candidate]; };
+    for (const TensorId tensor :
+         indicesWhere(report.tensors.size(), [&](TensorId own) { return !entryOf(own).message.empty(); })) {
+        const Entry& entry = entryOf(tensor);
         const auto [cause, isNew] = indexOfCause.try_emplace(causeOf(entry), causes.size());
         if (isNew)
             causes.emplace_back(entry.message, 0);

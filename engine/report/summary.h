@@ -11,16 +11,13 @@ struct KindTotals {
     Totals totals;
 };
 
-/// One candidate, added up from its sums.
+/// One candidate, added up from its sums. Codes are not counted.
 struct Summary {
     Totals all;
     Totals quantized;
     std::vector<KindTotals> kinds;
     /// The lowest SNR; absent if nothing is measured or all is exact.
     std::optional<TensorId> worst;
-    std::array<size_t, kStatusNames.size()> statusCounts{};
-
-    [[nodiscard]] size_t count(Status status) const { return statusCounts.at(static_cast<size_t>(status)); }
 };
 
 Summary summarize(const Report& report, size_t candidate);
@@ -29,9 +26,6 @@ Summary summarize(const Report& report, size_t candidate);
 /// left out.
 std::vector<TensorId> worstTensors(const Report& report, std::span<const size_t> candidates, const Metric& metric,
                                    size_t limit);
-
-/// The stacks of repeated blocks, the one with the most weights first.
-std::vector<std::string> stacksOf(const Report& report);
 
 /// Failures and caveats of one candidate. A cause that repeats is said once, with a count.
 std::vector<std::string> problemsOf(const Report& report, size_t candidate);

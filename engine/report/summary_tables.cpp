@@ -1,6 +1,7 @@
 #include "engine/report/summary_tables.h"
 
 #include "engine/core/text.h"
+#include "engine/core/threads.h"
 #include "engine/report/summary.h"
 
 namespace ql {
@@ -74,14 +75,14 @@ TextTable formatsTable(const Report& report) {
                      {"Bits/weight", true}},
                     {}};
     const auto addModel = [&](const ModelInfo& model, const auto& entryOf) {
-        std::map<std::pair<int, std::string>, Totals> formats;
+        std::map<std::pair<int, std::string_view>, Totals> formats;
         for (const RecordPtr& record : report.tensors) {
             if (const Entry& entry = entryOf(*record); entry.storage && !entry.transform.starts_with("tied"))
-                formats[{entry.storage->bits, entry.storage->format}].add(entry);
+                formats[{entry.storage->bits, entry.storage->format}].add(entry, false);
         }
         for (const auto& [format, totals] : formats) {
             const bool isKnown = totals.storedWeights > 0;
-            table.rows.push_back({model.label, format.second, std::to_string(totals.tensors),
+            table.rows.push_back({model.label, std::string(format.second), std::to_string(totals.tensors),
                                   isKnown ? humanCount(static_cast<uint64_t>(totals.storedWeights)) : "",
                                   isKnown ? shareText(totals.storedWeights, model.weights) : "",
                                   textOf("stored_bytes", totals), textOf("bits_per_weight", totals)});
@@ -144,15 +145,17 @@ std::string describeReference(const Report& report) {
 }
 
 std::string describeLeftOut(const Report& report, size_t candidate) {
-    const Summary summary = summarize(report, candidate);
+    const auto entryOf = [&](TensorId tensor) -> const Entry& { return report.tensors[tensor]->candidates[candidate]; };
+    std::map<Status, size_t> counts;
+    for (const TensorId tensor : indicesWhere(report.tensors.size(), [&](TensorId own) {
+             return entryOf(own).status > Status::Absent || report.isPending(entryOf(own));
+         }))
+        ++counts[entryOf(tensor).status];
+    const size_t pending = counts[Status::Ok];
+    counts.erase(Status::Ok);
     std::vector<std::string> parts;
-    for (const Status status : {Status::OnlyInReference, Status::OnlyInCandidate, Status::ShapeMismatch,
-                                Status::Unsupported, Status::Unreadable}) {
-        if (summary.count(status) > 0)
-            parts.push_back(concat(summary.count(status), " ", statusName(status)));
-    }
-    const auto pending = std::ranges::count_if(
-        report.tensors, [&](const RecordPtr& record) { return report.isPending(record->candidates[candidate]); });
+    for (const auto& [status, count] : counts)
+        parts.push_back(concat(count, " ", statusName(status)));
     if (pending > 0)
         parts.push_back(concat(pending, " not computed"));
     return parts.empty()

@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <map>
+#include <numeric>
 #include <random>
 
 namespace ql::test {
@@ -61,7 +62,7 @@ const std::map<std::string, Blocks (*)()> kModels{
     {"many-x10", [] { return transformer(96, 64, 32, 32, 1735); }},
 };
 
-void addLayer(const Layer& layer, const std::string& variant, uint64_t seed, ModelFile& file) {
+void addLayer(const Layer& layer, const std::string& variant, int64_t groupSize, uint64_t seed, ModelFile& file) {
     static const std::map<std::string, GptqSettings> quantized{
         {"w4", {4, 32}}, {"w8", {8, -1}}, {"w3-shuffled", {3, 32, true}}};
     constexpr int64_t kRank = 16;
@@ -79,10 +80,9 @@ void addLayer(const Layer& layer, const std::string& variant, uint64_t seed, Mod
     else if (layer.shape.size() > 2) // GPTQ has no convolutions
         file.addF32(layer.name + ".weight", layer.shape, values);
     else
-        file.addGptq(layer.name, extent, values,
-                     {quantized.at(variant).bits,
-                      variant != "w8" && extent.cols % 128 == 0 ? 128 : quantized.at(variant).groupSize,
-                      quantized.at(variant).shufflesGroups});
+        file.addGptq(
+            layer.name, extent, values,
+            {quantized.at(variant).bits, variant == "w8" ? -1 : groupSize, quantized.at(variant).shufflesGroups});
 }
 
 void writeImportance(const fs::path& path, const Blocks& blocks) {
@@ -100,11 +100,12 @@ void writeImportance(const fs::path& path, const Blocks& blocks) {
 }
 
 void writeShards(const fs::path& folder, const Blocks& blocks, const std::string& variant) {
+    const int64_t groupSize = std::gcd(128, std::gcd(blocks[0].front().shape.back(), blocks[0].back().shape.back()));
     uint64_t seed = 0;
     for (size_t shard = 0; shard < blocks.size(); ++shard) {
         ModelFile file;
         for (const Layer& layer : blocks[shard])
-            addLayer(layer, variant, ++seed, file);
+            addLayer(layer, variant, groupSize, ++seed, file);
         file.save(folder, concat("model-", shard + 1, "-of-", blocks.size(), ".safetensors"));
     }
     if (variant.starts_with('w'))
@@ -112,7 +113,7 @@ void writeShards(const fs::path& folder, const Blocks& blocks, const std::string
             folder / "config.json",
             concat(
                 R"({"quantization_config":{"quant_method":"auto-round","packing_format":"auto_round:auto_gptq","bits":)",
-                variant[1], "}}"));
+                variant[1], R"(,"group_size":)", variant == "w8" ? -1 : groupSize, "}}"));
 }
 
 } // namespace

@@ -154,7 +154,7 @@ private:
         many[0] = m_pair[0];
         m_user.window.session().open(many);
         const auto isWanted = [](const RecordPtr& record) {
-            return record->isMatrix() && record->candidates[0].storage.value().quantized;
+            return record->isMatrix() && record->candidates[0].storage->quantized;
         };
         spinUntil([&] { return !m_user.state().isEmpty(); });
         std::vector<TensorId> matrices;

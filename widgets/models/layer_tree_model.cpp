@@ -1,6 +1,7 @@
 #include "widgets/models/layer_tree_model.h"
 
 #include "engine/core/text.h"
+#include "engine/core/threads.h"
 #include "widgets/models/descriptions.h"
 #include "widgets/plots/colors.h"
 #include "widgets/qt_text.h"
@@ -28,6 +29,25 @@ QString shortText(const GridCell& cell, const Metric& metric) {
     }
 }
 
+/// The group that a tensor is in at some depth of the tree: a word and a number. Nothing below its last.
+std::optional<std::pair<std::string_view, int>> groupOf(const NameParts& place, int depth) {
+    constexpr int kNoNumber = -1;
+    const int level = depth + (place.block ? 0 : 2);
+    if (level > (place.expert ? 3 : 1))
+        return std::nullopt;
+    const std::array<std::pair<std::string_view, int>, 4> groups{
+        {{place.stack.empty() ? "blocks" : std::string_view(place.stack), kNoNumber},
+         {"block ", place.block.value_or(0)},
+         {"experts", kNoNumber},
+         {"expert ", place.expert.value_or(0)}}};
+    return groups.at(static_cast<size_t>(level));
+}
+
+std::string leafName(const NameParts& place) {
+    const size_t afterExperts = place.expert ? place.kind.find("experts.") : std::string::npos;
+    return afterExperts == std::string::npos ? place.kind : place.kind.substr(afterExperts + 8);
+}
+
 } // namespace
 
 LayerTreeModel::LayerTreeModel(const ViewState& state, QObject* parent) : QAbstractItemModel(parent), m_state(state) {
@@ -37,49 +57,44 @@ LayerTreeModel::LayerTreeModel(const ViewState& state, QObject* parent) : QAbstr
 }
 
 void LayerTreeModel::setFilter(const QString& words) {
-    m_filter = words.split(u' ', Qt::SkipEmptyParts);
+    m_filter = filterWords(words);
     rebuild();
 }
 
-size_t LayerTreeModel::addNode(size_t parent, std::string name, bool isGroup) {
-    m_nodes.push_back({std::move(name), parent, static_cast<int>(m_nodes[parent].children.size()), isGroup, {}, {}});
-    m_nodes[parent].children.push_back(m_nodes.size() - 1);
-    return m_nodes.size() - 1;
+const std::vector<size_t>& LayerTreeModel::childrenOf(size_t node) const {
+    Node& own = m_nodes[node];
+    if (!own.isGroup || !own.children.empty())
+        return own.children;
+    const auto add = [&](std::string name, bool isGroup) {
+        m_nodes.push_back({std::move(name), node, static_cast<int>(own.children.size()), isGroup, own.depth + 1});
+        return own.children.emplace_back(m_nodes.size() - 1);
+    };
+    std::map<std::pair<std::string_view, int>, size_t> groups;
+    auto known = groups.end();
+    for (const TensorId tensor : own.tensors) {
+        const NameParts& place = m_report->tensors[tensor]->place;
+        const auto group = groupOf(place, own.depth);
+        if (group && (known == groups.end() || known->first != *group)) {
+            known = groups.try_emplace(*group, 0).first;
+            if (known->second == 0)
+                known->second = add(concat(group->first, group->second < 0 ? "" : std::to_string(group->second)), true);
+        }
+        m_nodes[group ? known->second : add(leafName(place), false)].tensors.push_back(tensor);
+    }
+    return own.children;
 }
 
 void LayerTreeModel::rebuild() {
     beginResetModel();
-    const Report& report = m_state.report();
+    m_report = m_state.sharedReport();
     m_valueColumns = static_cast<int>(m_state.shown().size());
+    m_values.clear();
     m_nodes.assign(1, {.isGroup = true});
-    m_nodeOfTensor.assign(report.tensors.size(), 0);
-    std::map<std::pair<size_t, std::string>, size_t> groups;
-    for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
-        const TensorRecord& record = *report.tensors[tensor];
-        if (!std::ranges::all_of(
-                m_filter, [&](const QString& word) { return qs(record.name).contains(word, Qt::CaseInsensitive); }))
-            continue;
-        size_t node = 0;
-        const auto descend = [&](const std::string& name) {
-            const auto [group, isNew] = groups.try_emplace({node, name}, m_nodes.size());
-            node = isNew ? addNode(node, name, true) : group->second;
-            m_nodes[node].tensors.push_back(tensor);
-        };
-        const NameParts& place = record.place;
-        if (place.block) {
-            descend(place.stack.empty() ? "blocks" : place.stack);
-            descend(concat("block ", *place.block));
-        }
-        if (place.expert) {
-            descend("experts");
-            descend(concat("expert ", *place.expert));
-        }
-        const size_t afterExperts = place.expert ? place.kind.find("experts.") : std::string::npos;
-        m_nodeOfTensor[tensor] =
-            addNode(node, afterExperts == std::string::npos ? place.kind : place.kind.substr(afterExperts + 8), false);
-        m_nodes.back().tensors = {tensor};
-    }
-    forgetValues();
+    m_nodes.front().tensors = indicesWhere(m_report->tensors.size(), [&](TensorId tensor) {
+        return std::ranges::all_of(m_filter, [&](const std::string& word) {
+            return containsInAnyCase(m_report->tensors[tensor]->name, word);
+        });
+    });
     endResetModel();
 }
 
@@ -91,22 +106,26 @@ void LayerTreeModel::forgetValues() {
     RangeFinder range;
     if (metric.id == "bits_per_weight")
         range.add(0);
-    for (const RecordPtr& record : m_state.report().tensors) {
-        for (const size_t candidate : m_state.shown()) {
-            const Entry& entry = record->candidates[candidate];
-            if (const auto value = metric.of(entry);
-                value && (!onlyQuantized || (entry.storage && entry.storage->quantized)))
-                range.add(barPosition(metric, *value));
-        }
+    const std::vector<RecordPtr>& records = m_state.report().tensors;
+    std::vector<double> positions(records.size());
+    for (const size_t candidate : m_state.shown()) {
+        parallelRuns(records.size(), [&](TensorId tensor) {
+            const Entry& entry = records[tensor]->candidates[candidate];
+            const auto value = metric.of(entry);
+            positions[tensor] = value && (!onlyQuantized || (entry.storage && entry.storage->quantized))
+                                    ? barPosition(metric, *value)
+                                    : HUGE_VAL;
+        });
+        for (const double position : positions)
+            range.add(position);
     }
     m_barRange = range.range();
 }
 
 void LayerTreeModel::refresh() {
-    if (std::cmp_not_equal(m_valueColumns, m_state.shown().size())) {
+    if (std::cmp_not_equal(m_valueColumns, m_state.shown().size()))
         rebuild();
-        return;
-    }
+    m_report = m_state.sharedReport();
     forgetValues();
     if (m_valueColumns > 0 && rowCount() > 0) {
         Q_EMIT headerDataChanged(Qt::Horizontal, 1, m_valueColumns);
@@ -120,13 +139,22 @@ std::optional<TensorId> LayerTreeModel::tensorAt(const QModelIndex& index) const
 }
 
 QModelIndex LayerTreeModel::indexOf(TensorId tensor) const {
-    const size_t node = tensor < m_nodeOfTensor.size() ? m_nodeOfTensor[tensor] : 0;
-    return node == 0 ? QModelIndex() : createIndex(m_nodes[node].row, 0, node);
+    size_t node = 0;
+    while (m_nodes[node].isGroup) {
+        const std::vector<size_t>& children = childrenOf(node);
+        const auto found = std::ranges::find_if(
+            children, [&](size_t child) { return std::ranges::binary_search(m_nodes[child].tensors, tensor); });
+        if (found == children.end())
+            return {};
+        node = *found;
+    }
+    return createIndex(m_nodes[node].row, 0, node);
 }
 
 QModelIndex LayerTreeModel::index(int row, int column, const QModelIndex& parent) const {
-    return hasIndex(row, column, parent) ? createIndex(row, column, nodeAt(parent).children[static_cast<size_t>(row)])
-                                         : QModelIndex();
+    return hasIndex(row, column, parent)
+               ? createIndex(row, column, childrenOf(parent.internalId())[static_cast<size_t>(row)])
+               : QModelIndex();
 }
 
 QModelIndex LayerTreeModel::parent(const QModelIndex& child) const {
@@ -135,7 +163,10 @@ QModelIndex LayerTreeModel::parent(const QModelIndex& child) const {
 }
 
 int LayerTreeModel::rowCount(const QModelIndex& parent) const {
-    return parent.column() > 0 ? 0 : static_cast<int>(nodeAt(parent).children.size());
+    return parent.column() > 0 ? 0 : static_cast<int>(childrenOf(parent.internalId()).size());
+}
+bool LayerTreeModel::hasChildren(const QModelIndex& parent) const {
+    return parent.column() <= 0 && nodeAt(parent).isGroup && !nodeAt(parent).tensors.empty();
 }
 int LayerTreeModel::columnCount(const QModelIndex& /*parent*/) const {
     return 1 + m_valueColumns;
@@ -165,7 +196,7 @@ QVariant LayerTreeModel::valueData(const QModelIndex& index, int role) const {
 
 QVariant LayerTreeModel::data(const QModelIndex& index, int role) const {
     // Between the state's change and the reset that follows it, the nodes are those of another report.
-    if (!index.isValid() || m_nodeOfTensor.size() != m_state.report().tensors.size() ||
+    if (!index.isValid() || m_report->tensors.size() != m_state.report().tensors.size() ||
         std::cmp_greater(index.column(), m_state.shown().size()))
         return {};
     const Node& node = nodeAt(index);

@@ -4,6 +4,8 @@
 
 #include <QAbstractItemModel>
 
+#include <deque>
+
 namespace ql {
 
 /// Stacks, blocks, experts and tensors in natural order, with the metric of each candidate in view. Groups show their
@@ -20,15 +22,14 @@ public:
     /// Keeps the tensors whose names hold every word of `words`.
     void setFilter(const QString& words);
     /// How many pass the filter.
-    [[nodiscard]] size_t tensorCount() const {
-        return m_nodeOfTensor.size() - static_cast<size_t>(std::ranges::count(m_nodeOfTensor, 0));
-    }
+    [[nodiscard]] size_t tensorCount() const { return m_nodes.front().tensors.size(); }
     [[nodiscard]] std::optional<TensorId> tensorAt(const QModelIndex& index) const;
     [[nodiscard]] QModelIndex indexOf(TensorId tensor) const;
 
     [[nodiscard]] QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
     [[nodiscard]] QModelIndex parent(const QModelIndex& child) const override;
     [[nodiscard]] int rowCount(const QModelIndex& parent = {}) const override;
+    [[nodiscard]] bool hasChildren(const QModelIndex& parent = {}) const override;
     [[nodiscard]] int columnCount(const QModelIndex& parent = {}) const override;
     [[nodiscard]] QVariant data(const QModelIndex& index, int role) const override;
     [[nodiscard]] QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
@@ -39,14 +40,15 @@ private:
         size_t parent = 0;
         int row = 0;
         bool isGroup = false;
-        std::vector<size_t> children;
+        int depth = 0;
+        std::vector<size_t> children;  ///< empty until they are first asked for
         std::vector<TensorId> tensors; ///< all beneath it
     };
 
     void rebuild();
     void refresh();
     void forgetValues();
-    size_t addNode(size_t parent, std::string name, bool isGroup);
+    const std::vector<size_t>& childrenOf(size_t node) const;
     [[nodiscard]] const Node& nodeAt(const QModelIndex& index) const {
         return m_nodes[index.isValid() ? index.internalId() : 0];
     }
@@ -54,10 +56,10 @@ private:
     [[nodiscard]] QVariant valueData(const QModelIndex& index, int role) const;
 
     const ViewState& m_state;
-    QStringList m_filter;
+    std::vector<std::string> m_filter;
     int m_valueColumns = 0;
-    std::vector<Node> m_nodes;          ///< the root first
-    std::vector<size_t> m_nodeOfTensor; ///< 0 if it is filtered out
+    ReportPtr m_report;               ///< the one that the nodes are of
+    mutable std::deque<Node> m_nodes; ///< the root first
     Range m_barRange;
     /// Only for rows that have been in view since the last change.
     mutable std::map<std::pair<size_t, int>, GridCell> m_values;

@@ -1,6 +1,7 @@
 #include "widgets/models/list_model.h"
 
 #include "engine/core/text.h"
+#include "engine/core/threads.h"
 #include "engine/report/summary_tables.h"
 #include "widgets/plots/colors.h"
 #include "widgets/qt_text.h"
@@ -16,8 +17,8 @@ QVariant alignmentOf(const ListColumn& column) {
 
 } // namespace
 
-void ListModel::setRows(QList<ListColumn> columns, size_t count, CellOf cellOf) {
-    show({std::move(columns), count, std::move(cellOf)});
+void ListModel::setRows(QList<ListColumn> columns, size_t count, CellOf cellOf, Shortcuts shortcuts) {
+    show({std::move(columns), count, std::move(cellOf), std::move(shortcuts)});
 }
 
 void ListModel::setTable(const TextTable& table) {
@@ -30,7 +31,7 @@ void ListModel::setTable(const TextTable& table) {
 }
 
 void ListModel::setFilter(const QString& words) {
-    m_filter = words.split(u' ', Qt::SkipEmptyParts);
+    m_filter = filterWords(words);
     show(m_source);
 }
 
@@ -41,10 +42,12 @@ void ListModel::sort(int column, Qt::SortOrder order) {
 }
 
 bool ListModel::passesFilter(const Source& source, size_t row) const {
-    return std::ranges::all_of(m_filter, [&](const QString& word) {
+    return std::ranges::all_of(m_filter, [&](const std::string& word) {
+        if (source.shortcuts.holds)
+            return source.shortcuts.holds(row, word);
         for (int column = 0; column < source.columns.size(); ++column) {
             if (!source.columns[column].isNumeric &&
-                source.cellOf(row, column).text.contains(word, Qt::CaseInsensitive))
+                containsInAnyCase(source.cellOf(row, column).text.toStdString(), word))
                 return true;
         }
         return false;
@@ -53,36 +56,39 @@ bool ListModel::passesFilter(const Source& source, size_t row) const {
 
 void ListModel::sortRows(const Source& source, std::vector<size_t>& rows) const {
     struct Key {
-        bool isEmpty;
-        double number;
-        std::string text;
-        size_t row;
+        double number = 0;
+        size_t row = 0;
+        const std::string* text = nullptr; ///< null for a number
     };
-    std::vector<Key> keys;
-    keys.reserve(rows.size());
-    for (const size_t row : rows) {
-        const ListCell cell = source.cellOf(row, m_sortColumn);
-        const double number = cell.number.value_or(0);
-        keys.push_back({cell.text.isEmpty(), std::isnan(number) ? -HUGE_VAL : number,
-                        cell.number ? "" : cell.text.toStdString(), row});
-    }
-    const auto less = [](const Key& a, const Key& b) {
-        return a.number != b.number ? a.number < b.number : naturalLess(a.text, b.text);
-    };
-    std::ranges::stable_sort(keys, [&](const Key& a, const Key& b) {
-        if (a.isEmpty != b.isEmpty)
-            return b.isEmpty;
-        return m_sortOrder == Qt::AscendingOrder ? less(a, b) : less(b, a);
+    const double sign = m_sortOrder == Qt::AscendingOrder ? 1 : -1;
+    std::vector<Key> keys(rows.size());
+    std::vector<std::unique_ptr<std::string>> texts(rows.size());
+    parallelRuns(rows.size(), [&](size_t i) {
+        std::optional<double> number =
+            source.shortcuts.numberOf ? source.shortcuts.numberOf(rows[i], m_sortColumn) : std::nullopt;
+        if (!number) {
+            const ListCell cell = source.cellOf(rows[i], m_sortColumn);
+            number = cell.number;
+            texts[i] = number ? nullptr : std::make_unique<std::string>(cell.text.toStdString());
+        }
+        keys[i] = {sign * (std::isnan(number.value_or(0)) ? -HUGE_VAL : number.value_or(0)), rows[i], texts[i].get()};
     });
-    std::ranges::transform(keys, rows.begin(), &Key::row);
+    const std::vector<size_t> order = sortedOrder(keys.size(), [&](size_t left, size_t right) {
+        const Key& a = keys[left];
+        const Key& b = keys[right];
+        if (a.text == nullptr && b.text == nullptr)
+            return a.number < b.number;
+        if (a.text == nullptr || b.text == nullptr)
+            return a.text == nullptr;
+        if (a.text->empty() != b.text->empty())
+            return b.text->empty();
+        return sign > 0 ? naturalLess(*a.text, *b.text) : naturalLess(*b.text, *a.text);
+    });
+    std::ranges::transform(order, rows.begin(), [&](size_t i) { return keys[i].row; });
 }
 
 void ListModel::show(Source source) {
-    std::vector<size_t> order;
-    for (size_t row = 0; row < source.count; ++row) {
-        if (passesFilter(source, row))
-            order.push_back(row);
-    }
+    std::vector<size_t> order = indicesWhere(source.count, [&](size_t row) { return passesFilter(source, row); });
     if (m_sortColumn >= 0 && m_sortColumn < source.columns.size())
         sortRows(source, order);
 

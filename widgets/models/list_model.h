@@ -34,10 +34,18 @@ public:
     /// Must own what it reads: it is called until the next setRows().
     using CellOf = std::function<ListCell(size_t row, int column)>;
 
+    /// For a long list whose cells are costly to spell out. Like CellOf, they are called from several threads.
+    struct Shortcuts {
+        /// `word` is in lower case.
+        std::function<bool(size_t row, std::string_view word)> holds;
+        /// What a cell sorts by; nothing to sort it as any other.
+        std::function<std::optional<double>(size_t row, int column)> numberOf;
+    };
+
     using QAbstractTableModel::QAbstractTableModel;
 
     /// If as many rows stay in view as before, so do the selection and the scroll position.
-    void setRows(QList<ListColumn> columns, size_t count, CellOf cellOf);
+    void setRows(QList<ListColumn> columns, size_t count, CellOf cellOf, Shortcuts shortcuts = {});
     void setTable(const TextTable& table);
     /// Keeps the rows that hold every word of `words` in some column of text.
     void setFilter(const QString& words);
@@ -59,6 +67,7 @@ private:
         QList<ListColumn> columns;
         size_t count = 0;
         CellOf cellOf;
+        Shortcuts shortcuts;
     };
 
     void show(Source source);
@@ -67,7 +76,7 @@ private:
 
     Source m_source;
     std::vector<size_t> m_order;
-    QStringList m_filter;
+    std::vector<std::string> m_filter; ///< in lower case
     int m_sortColumn = -1;
     Qt::SortOrder m_sortOrder = Qt::AscendingOrder;
 };

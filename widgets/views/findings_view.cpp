@@ -87,12 +87,9 @@ void FindingsView::openTensor(size_t index) {
     if (index >= finding.tensors.size() || m_report != state().sharedReport())
         return;
     const TensorId tensor = finding.tensors[index];
-    const auto& diagnosis =
-        finding.candidate ? m_report->tensors[tensor]->candidates[*finding.candidate].diagnosis : std::nullopt;
-    state().openIn(finding.candidate, tensor,
-                   index == 0  ? finding.weight
-                   : diagnosis ? diagnosis->weight
-                               : std::nullopt);
+    const TensorRecord& record = *m_report->tensors[tensor];
+    const Entry& entry = finding.candidate ? record.candidates[*finding.candidate] : record.reference;
+    state().openIn(finding.candidate, tensor, index == 0 ? finding.weight : entry.diagnosis->weight);
 }
 
 } // namespace ql

@@ -1,6 +1,7 @@
 #include "widgets/views/overrides_pane.h"
 
 #include "engine/core/text.h"
+#include "engine/core/threads.h"
 #include "engine/report/export/tables.h"
 #include "engine/report/override_tables.h"
 #include "widgets/parts/controls.h"
@@ -11,8 +12,6 @@
 
 #include <QSplitter>
 #include <QToolButton>
-
-#include <unordered_map>
 
 namespace ql {
 namespace {
@@ -76,12 +75,12 @@ void OverridesPane::showModel(std::optional<size_t> candidate, bool onlyOverridd
     const Report& report = m_state.report();
     const ModelInfo& model = candidate ? report.candidates[*candidate] : report.reference.value();
     m_title->setText(qs(model.label));
+    m_candidate = candidate;
     const bool isNew = std::exchange(m_overrides, model.overrides) != model.overrides;
     if (isNew) {
         m_summary->setText(qs(describeOverrides(*m_overrides)));
         m_families = familiesOf(*m_overrides);
         m_layout = mapOf(*m_overrides);
-        findTensors(candidate);
         listRules();
         light({});
     }
@@ -89,19 +88,9 @@ void OverridesPane::showModel(std::optional<size_t> candidate, bool onlyOverridd
         listLayers();
 }
 
-void OverridesPane::findTensors(std::optional<size_t> candidate) {
-    const Report& report = m_state.report();
-    std::unordered_map<std::string_view, TensorId> tensorOfLayer;
-    for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
-        const TensorRecord& record = *report.tensors[tensor];
-        const auto& storage = (candidate ? record.candidates[*candidate] : record.reference).storage;
-        tensorOfLayer.emplace(withoutSuffix(storage ? storage->name : record.name, ".weight"), tensor);
-    }
-    m_tensors.clear();
-    for (const LayerOverride& layer : m_overrides->layers) {
-        const auto tensor = tensorOfLayer.find(layer.layer);
-        m_tensors.push_back(tensor == tensorOfLayer.end() ? std::nullopt : std::optional(tensor->second));
-    }
+std::string_view OverridesPane::layerOf(TensorId tensor) const {
+    const TensorRecord& record = *m_state.report().tensors[tensor];
+    return withoutSuffix(record.nameIn(m_candidate ? record.candidates.at(*m_candidate) : record.reference), ".weight");
 }
 
 void OverridesPane::listRules() {
@@ -165,15 +154,20 @@ void OverridesPane::lightFamily(size_t family) {
 }
 
 void OverridesPane::showSelection() {
-    const auto selected = m_state.selection() ? std::ranges::find(m_listed, m_state.selection(),
-                                                                  [this](size_t layer) { return m_tensors[layer]; })
-                                              : m_listed.end();
+    const auto selected =
+        m_state.selection()
+            ? std::ranges::find(m_listed, layerOf(m_state.selection().value()),
+                                [this](size_t layer) -> std::string_view { return m_overrides->layers[layer].layer; })
+            : m_listed.end();
     m_layers->showAsCurrent(selected - m_listed.begin());
 }
 
 void OverridesPane::withTensor(size_t layer, void (ViewState::*action)(TensorId)) {
-    if (const std::optional<TensorId> tensor = m_tensors[layer])
-        (m_state.*action)(*tensor);
+    const std::vector<TensorId> found = indicesWhere(m_state.report().tensors.size(), [&](TensorId tensor) {
+        return layerOf(tensor) == m_overrides->layers[layer].layer;
+    });
+    if (!found.empty())
+        (m_state.*action)(found.front());
 }
 
 } // namespace ql

@@ -27,7 +27,7 @@ public:
     void showSelection();
 
 private:
-    void findTensors(std::optional<size_t> candidate);
+    [[nodiscard]] std::string_view layerOf(TensorId tensor) const;
     void listRules();
     void listLayers();
     void light(const std::vector<bool>& isLit);
@@ -45,7 +45,7 @@ private:
     LayerMap m_layout;
     bool m_onlyOverridden = false;
     std::vector<size_t> m_listed;
-    std::vector<std::optional<TensorId>> m_tensors; ///< one per layer
+    std::optional<size_t> m_candidate; ///< absent for the reference
 };
 
 } // namespace ql

@@ -45,6 +45,28 @@ ListCell listCellOf(const Report& report, TableRow row, const Column& column) {
     return shown;
 }
 
+ListModel::Shortcuts shortcutsOf(const ReportPtr& report, const std::shared_ptr<const std::vector<TableRow>>& rows) {
+    const auto holds = [report, rows](size_t index, std::string_view word) {
+        const TableRow row = (*rows)[index];
+        const TensorRecord& record = *report->tensors[row.tensor];
+        const Entry& entry = record.candidates[row.candidate];
+        return std::ranges::any_of(
+            std::array<std::string_view, 5>{
+                record.name, report->candidates[row.candidate].label, statusName(entry.status),
+                entry.storage ? entry.storage->format : std::string_view(), entry.transform},
+            [&](std::string_view text) { return containsInAnyCase(text, word); });
+    };
+    const auto numberOf = [report, rows](size_t index, int place) -> std::optional<double> {
+        const TableRow row = (*rows)[index];
+        const Column& column = allColumns()[static_cast<size_t>(place)];
+        if (column.id == "parameter") // tensors are in that order already
+            return static_cast<double>(row.tensor);
+        return column.metric != nullptr ? column.metric->of(report->tensors[row.tensor]->candidates[row.candidate])
+                                        : std::nullopt;
+    };
+    return {holds, numberOf};
+}
+
 } // namespace
 
 class TableView::List : public ListView {
@@ -146,9 +168,11 @@ void TableView::refresh() {
                          qs(concat(column.definition, " In CSV: ", column.id))});
     }
     m_list->rows().setRows(
-        headings, m_rows->size(), [report = m_report, all = m_rows, columns = m_columns](size_t row, int column) {
-            return listCellOf(*report, (*all)[row], allColumns()[columns[static_cast<size_t>(column)]]);
-        });
+        headings, m_rows->size(),
+        [report = m_report, all = m_rows](size_t row, int column) {
+            return listCellOf(*report, (*all)[row], allColumns()[static_cast<size_t>(column)]);
+        },
+        shortcutsOf(m_report, m_rows));
     if (m_report->isComplete())
         m_list->fitColumns();
 }

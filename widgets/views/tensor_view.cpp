@@ -135,8 +135,8 @@ void TensorView::showRecord() {
 void TensorView::showHeading() {
     const Report& report = state().report();
     const Detail& detail =
-        (report.reference && m_record->reference.storage ? m_record->reference : m_record->candidates[m_shown.front()])
-            .detail;
+        *(report.reference && m_record->reference.storage ? m_record->reference : m_record->candidates[m_shown.front()])
+             .detail;
     std::vector<std::string> facts{m_record->shape ? shapeText(*m_record->shape)
                                    : m_record->elements() > 0
                                        ? counted(static_cast<size_t>(m_record->elements()), "weight")
@@ -177,7 +177,7 @@ void TensorView::listLargestErrors() {
     m_largest->setEmptyText(qs(whyNoError(report, m_record->candidates[m_shown.front()])));
     std::vector<std::pair<WeightError, QString>> errors;
     for (const size_t candidate : m_shown) {
-        for (const WeightError& error : m_record->candidates[candidate].detail.largestErrors)
+        for (const WeightError& error : m_record->candidates[candidate].detail->largestErrors)
             errors.emplace_back(error, m_shown.size() == 1 ? "" : candidate == m_shown.front() ? "A  " : "B  ");
     }
     std::ranges::stable_sort(errors, std::greater<>(), [](const auto& item) { return item.first.magnitude(); });

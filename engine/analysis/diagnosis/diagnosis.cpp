@@ -128,7 +128,7 @@ private:
     }
 
     std::optional<Diagnosis> explainError() {
-        const Profile& rows = m_isTransposed ? m_entry.detail.columns : m_entry.detail.rows;
+        const Profile& rows = m_isTransposed ? m_entry.detail->columns : m_entry.detail->rows;
         const MatrixPtr ours = candidate();
         const MatrixPtr theirs = reference();
         const Rect strip =
@@ -168,9 +168,9 @@ private:
     }
 
     [[nodiscard]] std::optional<Diagnosis> findWildWeight() const {
-        if (m_entry.detail.largestErrors.empty())
+        if (m_entry.detail->largestErrors.empty())
             return std::nullopt;
-        const WeightError& weight = m_entry.detail.largestErrors.front();
+        const WeightError& weight = m_entry.detail->largestErrors.front();
         // Quantizers clip large weights on purpose.
         if (const float kept = weight.candidate / weight.reference; kept > 0.25F && kept < 1.5F)
             return std::nullopt;
@@ -208,7 +208,8 @@ void diagnose(std::span<const Job> jobs, TensorId tensor, TensorRecord& record, 
     const Job& job = jobs[tensor];
     const auto attempt = [](Entry& entry, const auto& find) {
         try {
-            entry.diagnosis = entry.isRead ? find() : entry.diagnosis;
+            if (const std::optional<Diagnosis> found = entry.isRead ? find() : std::nullopt)
+                entry.diagnosis = *found;
         } catch (const Error& error) { // it could be read a moment ago
             entry.message = error.what();
         }

@@ -52,6 +52,10 @@ private:
         write(value.value());
     }
     template <class T>
+    void write(const Boxed<T>& value) {
+        write(*value);
+    }
+    template <class T>
     void write(const std::shared_ptr<T>& value) {
         m_text += '\n';
         write(*value);

@@ -1,5 +1,7 @@
 #include "engine/report/export/tables.h"
 
+#include "engine/core/text.h"
+#include "engine/core/threads.h"
 #include "engine/report/export/csv.h"
 #include "engine/report/summary.h"
 
@@ -36,12 +38,19 @@ std::string tensorCsv(const Report& report, std::span<const TableRow> rows, std:
     for (const size_t column : columns)
         csv.text(allColumns()[column].id);
     csv.endRow();
-    for (const TableRow row : rows) {
-        for (const size_t column : columns)
-            std::visit(CellWriter{&csv}, allColumns()[column].cell(report, row));
-        csv.endRow();
-    }
-    return csv.take();
+    constexpr size_t kRun = 1024;
+    std::vector<std::string> runs((rows.size() + kRun - 1) / kRun + 1);
+    runs.front() = csv.take();
+    parallelFor(runs.size() - 1, [&](size_t run) {
+        CsvWriter part(separator);
+        for (const TableRow row : rows.subspan(run * kRun, std::min(kRun, rows.size() - run * kRun))) {
+            for (const size_t column : columns)
+                std::visit(CellWriter{&part}, allColumns()[column].cell(report, row));
+            part.endRow();
+        }
+        (runs[run + 1] = part.take()).shrink_to_fit();
+    });
+    return joinedAndFreed(std::move(runs));
 }
 
 std::string overridesCsv(const Overrides& overrides) {

@@ -125,7 +125,7 @@ private:
         return static_cast<Status>(found - kStatusNames.begin());
     }
 
-    [[nodiscard]] std::optional<Storage> storage(int64_t elements) const {
+    [[nodiscard]] Boxed<Storage> storage(int64_t elements) const {
         static const std::map<std::string, bool> flags{
             {"true", true},      {"false", false}, {"1", true},       {"0", false},   {"yes", true},
             {"no", false},       {"wahr", true},   {"falsch", false}, {"vrai", true}, {"faux", false},
@@ -144,7 +144,7 @@ private:
             own.quantized = !own.format.empty() && !isPlainFormat(own.format);
         if (own.format.empty())
             own.format = own.quantized ? "quantized" : plainFormatOf(own.dtype);
-        return own.format.empty() && elements == 0 ? std::nullopt : std::optional(own);
+        return own.format.empty() && elements == 0 ? Boxed<Storage>() : own;
     }
 
     void readSums(int64_t elements, Entry& own) const {
@@ -216,8 +216,8 @@ std::optional<Report> reportOfErrorCsv(std::string_view text, const std::filesys
         }
         tensor.subsystem = row.text("subsystem");
         if (const std::string dtype = row.text("reference_dtype"); !dtype.empty())
-            tensor.reference.storage = {
-                .name = name, .format = plainFormatOf(dtype), .dtype = dtype, .weights = tensor.elements()};
+            tensor.reference.storage =
+                Storage{.name = name, .format = plainFormatOf(dtype), .dtype = dtype, .weights = tensor.elements()};
     }
     if (importer.report.candidates.empty())
         throw Error(path.string(), "the table has a header, but no row with a parameter");

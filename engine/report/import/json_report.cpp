@@ -121,6 +121,11 @@ struct JsonReader {
     }
 
     template <class T>
+    static void read(const Json& json, Boxed<T>& value) {
+        read(json, value.edit());
+    }
+
+    template <class T>
     static void read(const Json& json, std::shared_ptr<const T>& value) {
         auto fresh = std::make_shared<T>();
         read(json, *fresh);

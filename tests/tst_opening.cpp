@@ -194,8 +194,8 @@ private Q_SLOTS:
         const std::string whole = readFile(fixture("torch/legacy.bin"));
         writeFile(box / "m.bin", whole.substr(0, whole.size() - 200));
         const Model model(box / "m.bin");
-        const auto damaged =
-            std::ranges::count_if(model.weights(), [](const Weight& weight) { return static_cast<bool>(weight.problem); });
+        const auto damaged = std::ranges::count_if(
+            model.weights(), [](const Weight& weight) { return static_cast<bool>(weight.problem); });
         QVERIFY(damaged > 0 && damaged < 24);
     }
 

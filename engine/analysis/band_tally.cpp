@@ -41,24 +41,33 @@ void LargestErrors::offer(const WeightError& error) {
     }
 }
 
-Tile ReferenceBand::add(const DecodedTile& tile, Tile scratch) {
+void ReferenceBand::add(const DecodedTile& tile, Tile scratch) {
     stored.addCodes(tile);
+    m_tile = &tile;
+    m_scratch = scratch;
+    m_finite.reset();
+    if (m_needsEnergy)
+        finiteValues();
+}
+
+Tile ReferenceBand::finiteValues() {
+    if (m_finite)
+        return *m_finite;
+    const DecodedTile& tile = *m_tile;
     const EnergySink sink{energy.rows.data() + (tile.rect.row - energy.band.row),
                           energy.columns.data() + tile.rect.col};
-    if (const std::optional<double> sum = sumValues(tile.values, tile.extent(), sink)) {
-        squared += *sum;
-        return tile.values;
-    }
+    if (sumValues(tile.values, tile.extent(), sink))
+        return m_finite.emplace(tile.values);
     forEachValue(tile.extent(), [&](int64_t row, int64_t col) {
         const float value = tile.values.row(row)[col];
         stored.nonFiniteValues += std::isfinite(value) ? 0 : 1;
-        scratch.row(row)[col] = std::isfinite(value) ? value : 0;
+        m_scratch.row(row)[col] = std::isfinite(value) ? value : 0;
     });
-    squared += sumValues(scratch, tile.extent(), sink).value();
-    return scratch;
+    sumValues(m_scratch, tile.extent(), sink);
+    return m_finite.emplace(m_scratch);
 }
 
-void CandidateBand::add(const DecodedTile& tile, Tile reference, Tile finiteReference, Tile scratch) {
+void CandidateBand::add(const DecodedTile& tile, ReferenceBand& reference, Tile scratch) {
     const Rect& rect = tile.rect;
     stored.addCodes(tile);
     if (rect.col == 0)
@@ -67,15 +76,18 @@ void CandidateBand::add(const DecodedTile& tile, Tile reference, Tile finiteRefe
                           cells.peaks() + rect.col};
     TileSums tileSums;
     Tile values = tile.values;
-    if (finiteReference.data != reference.data || !sumErrors(reference, values, tile.extent(), sink, tileSums)) {
+    Tile finiteReference = reference.values();
+    if (!sumErrors(finiteReference, values, tile.extent(), sink, tileSums)) {
         values = scratch;
-        setAsideNonFinite(tile, reference, finiteReference, values);
+        finiteReference = reference.finiteValues();
+        setAsideNonFinite(tile, reference.values(), finiteReference, values);
         sumErrors(finiteReference, values, tile.extent(), sink, tileSums);
     }
     sums.merge({.count = rect.area(),
                 .absError = tileSums.absolute,
                 .squaredError = tileSums.squared,
                 .signedError = tileSums.signedSum,
+                .referenceSquared = tileSums.referenceSquared,
                 .candidateSquared = tileSums.candidateSquared,
                 .dot = tileSums.dot,
                 .maxAbsError = tileSums.peak});

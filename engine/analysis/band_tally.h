@@ -36,16 +36,26 @@ private:
     std::vector<WeightError> m_errors;
 };
 
-struct ReferenceBand {
-    ReferenceBand(const Rect& band, int codeCount) : stored(codeCount), energy(band) {}
+class ReferenceBand {
+public:
+    /// Without `needsEnergy`, the candidates' sums are all that looks at a sound tile.
+    ReferenceBand(const Rect& band, int codeCount, bool needsEnergy)
+        : stored(codeCount), energy(band), m_needsEnergy(needsEnergy) {}
 
-    /// Returns the tile for the kernel: `tile` itself or, if some values are not finite, a copy in `scratch` with
-    /// zeros.
-    Tile add(const DecodedTile& tile, Tile scratch);
+    /// `tile` and `scratch` must last until the next call.
+    void add(const DecodedTile& tile, Tile scratch);
+    [[nodiscard]] Tile values() const { return m_tile->values; }
+    /// The same or, if some values are not finite, a copy with zeros.
+    Tile finiteValues();
 
     StoredTally stored;
     BandEnergy energy;
-    double squared = 0;
+
+private:
+    bool m_needsEnergy;
+    const DecodedTile* m_tile = nullptr;
+    Tile m_scratch;
+    std::optional<Tile> m_finite;
 };
 
 class CandidateBand {
@@ -53,15 +63,14 @@ public:
     CandidateBand(const Rect& band, int codeCount, const CellMap& map, int largestErrors)
         : stored(codeCount), energy(band), cells(map, band), largest(largestErrors) {}
 
-    /// `finiteReference` is what ReferenceBand::add() returned for `reference`.
-    void add(const DecodedTile& tile, Tile reference, Tile finiteReference, Tile scratch);
+    void add(const DecodedTile& tile, ReferenceBand& reference, Tile scratch);
     void finish() { cells.flush(energy.columns.data()); }
 
     StoredTally stored;
     BandEnergy energy;
     CellTally cells;
     LargestErrors largest;
-    Sums sums; ///< but for referenceSquared
+    Sums sums;
 
 private:
     void setAsideNonFinite(const DecodedTile& tile, Tile reference, Tile finiteReference, Tile finite);

@@ -42,7 +42,7 @@ public:
     }
 
     Entry operator()(const Operand& operand, const std::string& rowName) const {
-        Entry entry{.status = operand.status, .message = operand.message, .transform = operand.transformText()};
+        Entry entry{.status = operand.status, .message = *operand.message, .transform = operand.transformText()};
         const Weight* weight = operand.weight;
         entry.isIncomplete = weight != nullptr && weight->problem && weight->problem->kind() == Error::Kind::Incomplete;
         if (weight == nullptr || (weight->scheme.family.empty() && !weight->shape))

@@ -35,14 +35,16 @@ public:
             m_squared += m_rowEnergy[row];
         if constexpr (kErrors)
             m_others = {sumOfLanes(kTag, total.absolute), sumOfLanes(kTag, total.signedSum),
-                        sumOfLanes(kTag, total.candidateSquared), sumOfLanes(kTag, total.dot)};
+                        sumOfLanes(kTag, total.candidateSquared), sumOfLanes(kTag, total.dot),
+                        sumOfLanes(kTag, total.referenceSquared)};
     }
 
-    [[nodiscard]] bool isFinite() const { return std::isfinite(m_squared + m_others[2] + m_others[3]); }
+    [[nodiscard]] bool isFinite() const { return std::isfinite(m_squared + m_others[2] + m_others[3] + m_others[4]); }
     /// Squares of values below this lose digits in float.
     [[nodiscard]] bool hasUnderflowed() const {
         constexpr double kSmallest = 0x1p-40;
-        return (m_peak > 0 && m_peak < kSmallest) || (kErrors && m_others[2] < kSmallest * kSmallest);
+        return (m_peak > 0 && m_peak < kSmallest) ||
+               (kErrors && std::min(m_others[2], m_others[4]) < kSmallest * kSmallest);
     }
 
     void commit(const EnergySink& sink, TileSums& sums) const {
@@ -63,6 +65,7 @@ public:
             sums.signedSum = m_others[1];
             sums.candidateSquared = m_others[2];
             sums.dot = m_others[3];
+            sums.referenceSquared = m_others[4];
             sums.peak = m_peak;
         }
     }
@@ -77,14 +80,17 @@ private:
         V signedSum;
         V candidateSquared;
         V dot;
+        V referenceSquared;
 
         HWY_INLINE Running()
-            : absolute(hn::Zero(kTag)), signedSum(absolute), candidateSquared(absolute), dot(absolute) {}
+            : absolute(hn::Zero(kTag)), signedSum(absolute), candidateSquared(absolute), dot(absolute),
+              referenceSquared(absolute) {}
         HWY_INLINE void add(const Running& other) {
             absolute = hn::Add(absolute, other.absolute);
             signedSum = hn::Add(signedSum, other.signedSum);
             candidateSquared = hn::Add(candidateSquared, other.candidateSquared);
             dot = hn::Add(dot, other.dot);
+            referenceSquared = hn::Add(referenceSquared, other.referenceSquared);
         }
     };
 
@@ -115,6 +121,7 @@ private:
                     column.signedSum = i == 0 ? e : hn::Add(column.signedSum, e);
                     column.candidateSquared = hn::MulAdd(c, c, column.candidateSquared);
                     column.dot = hn::MulAdd(r, c, column.dot);
+                    column.referenceSquared = hn::MulAdd(r, r, column.referenceSquared);
                 }
                 rowEnergy[i] = hn::MulAdd(e, e, rowEnergy[i]);
                 energy = hn::MulAdd(e, e, energy);
@@ -151,7 +158,7 @@ private:
     int64_t m_cols;
     double m_squared = 0;
     double m_peak = 0;
-    std::array<double, 4> m_others{}; ///< in the order of Running
+    std::array<double, 5> m_others{}; ///< in the order of Running
 };
 
 /// Float is exact enough unless the values are tiny or huge; only then is the tile summed again in double.

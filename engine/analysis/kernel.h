@@ -23,6 +23,7 @@ struct TileSums { // NOLINT(*-member-init): columnPeaks is written before it is 
     double squared = 0;
     double absolute = 0;
     double signedSum = 0;
+    double referenceSquared = 0;
     double candidateSquared = 0;
     double dot = 0;
     double peak = 0;

@@ -104,6 +104,8 @@ private:
 
     static int codeCountOf(const Subject& subject) { return subject.operand->scheme().codeCount; }
 
+    [[nodiscard]] bool needsReferenceEnergy() const { return m_sides.size() == 1 || !m_importance.values.empty(); }
+
     /// Bands finish in any order but merge in their own, so that no sum depends on the threads.
     void readPass(bool isFirst) {
         const std::optional<Spread> emptySpread = m_streamsSpread ? std::optional(m_spread) : std::nullopt;
@@ -129,7 +131,7 @@ private:
         for (size_t side = 0; side < m_sides.size(); ++side) {
             sources.emplace_back(*m_sides[side].matrix, band, m_pool.slabBytes(m_sides.size()), *workspace, side);
             if (isFirst && side == 0)
-                result.reference.emplace(band, codeCountOf(m_subjects[side]));
+                result.reference.emplace(band, codeCountOf(m_subjects[side]), needsReferenceEnergy());
             else if (isFirst)
                 result.candidates.emplace_back(band, codeCountOf(m_subjects[side]), m_map,
                                                m_options.resolution.largestErrors);
@@ -152,8 +154,8 @@ private:
 
     void readTile(const Rect& rect, std::vector<TileSource>& sources, Workspace& workspace, BandResult& result) {
         const DecodedTile reference = sources.front().decode(rect, m_stop);
-        const Tile finiteReference =
-            result.reference ? result.reference->add(reference, workspace.scratch[0].tile()) : Tile();
+        if (result.reference)
+            result.reference->add(reference, workspace.scratch[0].tile());
         offerTile(0, reference, workspace, result);
         const DecodedTile delta = result.deltas.empty() ? DecodedTile() : sources.back().decode(rect, m_stop);
         if (result.deltas.size() == 1)
@@ -164,8 +166,7 @@ private:
             try {
                 const DecodedTile candidate = sources[side].decode(rect, m_stop);
                 if (result.reference)
-                    result.candidates[side - 1].add(candidate, reference.values, finiteReference,
-                                                    workspace.scratch[1].tile());
+                    result.candidates[side - 1].add(candidate, *result.reference, workspace.scratch[1].tile());
                 if (!result.deltas.empty())
                     sumDelta(delta, reference.values, candidate.values, result.deltas[side]);
                 offerTile(side, candidate, workspace, result);
@@ -212,7 +213,6 @@ private:
             return;
         m_sides.front().stored.merge(result.reference->stored);
         m_sides.front().energy.merge(result.reference->energy);
-        m_sides.front().sums.referenceSquared += result.reference->squared;
         for (size_t i = 0; i < result.candidates.size(); ++i) {
             const CandidateBand& band = result.candidates[i];
             Side& side = m_sides[i + 1];
@@ -240,7 +240,8 @@ private:
         entry.codeCounts = side.stored.codes.counts();
         entry.nonFiniteValues = side.stored.nonFiniteValues;
         detail.isExhaustive = m_streamsSpread || m_grid.samplesEveryWeight();
-        side.energy.writeProfiles(detail);
+        if (index > 0 || m_sides.size() == 1)
+            side.energy.writeProfiles(detail);
         m_spread.writeTo(index, entry);
         if (!isFailure(entry.status))
             entry.message = caveatOf(index);
@@ -251,7 +252,6 @@ private:
         entry.sums = side.sums;
         entry.sums->weightedSquaredError = side.energy.weighted();
         entry.sums->weightedReferenceSquared = m_sides.front().energy.weighted();
-        entry.sums->referenceSquared = m_sides.front().sums.referenceSquared;
         detail.largestErrors = side.largest.errors();
         if (m_options.resolution.mapSide > 0 && (side.sums.maxAbsError > 0 || side.sums.nonFiniteErrors > 0)) {
             detail.map = m_map;

@@ -114,7 +114,7 @@ Scales scalesOfNorm(const Fold& fold, const std::stop_token& stop) {
 }
 
 const LineSums& consumerColumns(const Fold& fold, const std::stop_token& stop) {
-    return fold.consumerSums.get([&] { return sumLines({fold.consumer, stop}, Lines::Inputs, stop); });
+    return *fold.consumerSums.get([&] { return sumLines({fold.consumer, stop}, Lines::Inputs, stop); });
 }
 
 /// Both layers give an estimate of each scale. Their geometric mean cancels the shrinking that rounding causes.

@@ -291,12 +291,11 @@ Operand croppedOperand(const Operand& operand, const Shape& shape) {
 
 void failOnShape(Operand& candidate, const Shape& wanted) {
     const Shape own = candidate.shape().value();
-    candidate.status = Status::ShapeMismatch;
-    candidate.message =
+    candidate.fail(
         Error(candidate.weight->parts.front()->file->name, candidate.weight->name,
               own == wanted ? concat("its shape ", shapeText(own), " does not fit the head counts in the metadata")
-                            : concat("its shape is ", shapeText(own), ", but the reference's is ", shapeText(wanted)))
-            .what();
+                            : concat("its shape is ", shapeText(own), ", but the reference's is ", shapeText(wanted))));
+    candidate.status = Status::ShapeMismatch;
 }
 
 } // namespace ql

@@ -34,7 +34,7 @@ struct Fold {
     /// Rows cost a pass over both layers, so they are only looked at if one of these is folded, or there are none.
     std::vector<FoldPtr> evidence;
 
-    Memo<LineSums> consumerSums;
+    Memo<Boxed<LineSums>> consumerSums;
     Memo<std::vector<float>> scales; ///< empty if nothing was folded
 };
 

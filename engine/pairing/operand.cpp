@@ -75,7 +75,7 @@ std::string Operand::transformText() const {
 
 void Operand::fail(const Error& error) {
     status = error.kind() == Error::Kind::Unsupported ? Status::Unsupported : Status::Unreadable;
-    message = error.what();
+    message = std::string(error.what());
 }
 
 std::vector<Unit> unitsOf(const Model& model) {

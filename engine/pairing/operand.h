@@ -28,13 +28,13 @@ struct Folding {
 /// One model's side of a job.
 struct Operand {
     Status status = Status::Ok;
-    std::string message;            ///< names file, tensor and cause if the status is a failure
+    /// The model does not store this tensor; `weight` is the one that it is tied to.
+    bool isTied = false;
+    Boxed<std::string> message;     ///< names file, tensor and cause if the status is a failure
     const Weight* weight = nullptr; ///< null if the model lacks the tensor; of an assembly, its first source
     /// Set if this is one of the experts that are stacked in the weight.
     std::optional<int64_t> slice;
     std::shared_ptr<const Assembly> assembly;
-    /// The model does not store this tensor; `weight` is the one that it is tied to.
-    bool isTied = false;
     Folding folding;
 
     [[nodiscard]] bool isDecodable() const { return weight != nullptr && !weight->problem; }

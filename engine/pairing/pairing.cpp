@@ -25,7 +25,7 @@ void judge(const Operand& reference, Operand& candidate) {
         candidate.status = Status::Absent;
     } else if (isFailure(reference.status)) {
         candidate.status = reference.status;
-        candidate.message = "in the reference, " + reference.message;
+        candidate.message = "in the reference, " + *reference.message;
     } else if (candidate.weight == nullptr) {
         candidate.status = Status::OnlyInReference;
     } else if (reference.weight == nullptr) {
@@ -54,7 +54,7 @@ public:
             const Weight* twin =
                 matcher.matches[i].weight == nullptr ? findTiedTwin(candidate, m_units[i].name) : nullptr;
             jobs[i].candidates[slot] =
-                twin != nullptr ? Operand{.weight = twin, .isTied = true} : std::move(matcher.matches[i]);
+                twin != nullptr ? Operand{.isTied = true, .weight = twin} : std::move(matcher.matches[i]);
         }
         for (size_t i = 0; i < matcher.units.size(); ++i) {
             const Unit& extra = matcher.units[i];
@@ -91,7 +91,7 @@ private:
         if (isNew) {
             const Weight* twin = findTiedTwin(m_reference, name);
             m_pairing.jobs.push_back(
-                {name, {.weight = twin, .isTied = twin != nullptr}, std::vector<Operand>(m_candidateCount)});
+                {name, {.isTied = twin != nullptr, .weight = twin}, std::vector<Operand>(m_candidateCount)});
         }
         return m_pairing.jobs[known->second];
     }

@@ -55,7 +55,7 @@ struct WeightError {
 struct Detail {
     Histogram values;
     Histogram errors;
-    /// Of the error for a candidate; of the weights for the reference, or for a tensor that stands alone.
+    /// Of the error for a candidate; of the weights for a tensor that stands alone.
     Profile rows;
     Profile columns;
     /// The reference's only: the mean importance of each run of columns.

@@ -59,6 +59,12 @@ Summary summarize(const Report& report, size_t candidate) {
     return summary;
 }
 
+std::vector<Summary> summarizeAll(const Report& report) {
+    std::vector<Summary> summaries(report.candidates.size());
+    parallelFor(summaries.size(), [&](size_t i) { summaries[i] = summarize(report, i); });
+    return summaries;
+}
+
 std::vector<TensorId> worstTensors(const Report& report, std::span<const size_t> candidates, const Metric& metric,
                                    size_t limit) {
     constexpr TensorId kLeftOut = SIZE_MAX;

@@ -21,6 +21,7 @@ struct Summary {
 };
 
 Summary summarize(const Report& report, size_t candidate);
+std::vector<Summary> summarizeAll(const Report& report);
 
 /// Up to `limit` tensors, worst in any of `candidates` first: those that failed, then by `metric`. Exact tensors are
 /// left out.

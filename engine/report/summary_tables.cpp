@@ -18,7 +18,7 @@ std::string shareText(int64_t part, int64_t whole) {
 
 } // namespace
 
-TextTable modelsTable(const Report& report) {
+TextTable modelsTable(const Report& report, std::span<const Summary> summaries) {
     TextTable table{{{"Model"}, {"Format"}, {"Size", true}, {"Bits/weight", true}, {"Quantized", true}}, {}};
     if (report.reference)
         table.headings.insert(table.headings.end(), {{"SNR, all", true}, {"SNR, quantized", true}, {"Worst tensor"}});
@@ -30,7 +30,7 @@ TextTable modelsTable(const Report& report) {
                         bits ? fixedNumber(*bits, 2) : "", shareText(model.quantizedWeights, model.weights)});
         if (!report.reference)
             continue;
-        const Summary summary = summarize(report, i);
+        const Summary& summary = summaries[i];
         const TensorRecord* worst = summary.worst ? report.tensors[*summary.worst].get() : nullptr;
         row.insert(
             row.end(),
@@ -40,7 +40,7 @@ TextTable modelsTable(const Report& report) {
     return table;
 }
 
-TextTable kindsTable(const Report& report) {
+TextTable kindsTable(const Report& report, std::span<const Summary> summaries) {
     TextTable table{{{"Kind"}, {"Tensors", true}}, {}};
     const size_t perCandidate = report.reference ? 2 : 1;
     std::map<std::string, size_t> rowOfKind;
@@ -49,7 +49,7 @@ TextTable kindsTable(const Report& report) {
         table.headings.push_back({prefix + "Bits/weight", true});
         if (report.reference)
             table.headings.push_back({prefix + "SNR", true});
-        for (const KindTotals& kind : summarize(report, i).kinds) {
+        for (const KindTotals& kind : summaries[i].kinds) {
             if (!kind.isMatrix)
                 continue;
             const auto [known, isNew] = rowOfKind.try_emplace(kind.name, table.rows.size());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/report/report.h"
+#include "engine/report/summary.h"
 
 // The summary in words and rounded figures, for the terminal, Markdown and the window alike.
 namespace ql {
@@ -19,10 +19,11 @@ constexpr std::string_view kErrorIsNotQuality =
     "Weight error is not model quality: it finds breakage and orders the widths of one tensor, but GPTQ and auto-round "
     "raise it on purpose to lower output error.";
 
-/// A row per candidate: size, bits per weight, share quantized, SNR and worst tensor.
-TextTable modelsTable(const Report& report);
+/// A row per candidate: size, bits per weight, share quantized, SNR and worst tensor. Without a reference it needs no
+/// summaries.
+TextTable modelsTable(const Report& report, std::span<const Summary> summaries);
 /// A row per kind of matrix, with bits per weight and SNR for each candidate.
-TextTable kindsTable(const Report& report);
+TextTable kindsTable(const Report& report, std::span<const Summary> summaries);
 /// A row per model and storage format.
 TextTable formatsTable(const Report& report);
 /// A row per candidate and kind that an adapter changes, after one for all; none without an adapter.

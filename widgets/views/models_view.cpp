@@ -1,6 +1,7 @@
 #include "widgets/views/models_view.h"
 
 #include "engine/core/text.h"
+#include "engine/core/threads.h"
 #include "engine/report/summary.h"
 #include "engine/report/summary_tables.h"
 #include "widgets/parts/controls.h"
@@ -35,10 +36,21 @@ ModelsView::ModelsView(ViewState& state, QWidget* parent)
 
 void ModelsView::refresh() {
     const Report& report = state().report();
-    m_summary->rows().setTable(modelsTable(report));
-    m_formats->rows().setTable(formatsTable(report));
-    m_kinds->rows().setTable(kindsTable(report));
-    m_adapted->rows().setTable(adapterTable(report));
+    std::vector<Summary> summaries;
+    TextTable formats;
+    TextTable adapted;
+    parallelFor(2, [&](size_t task) {
+        if (task == 0) {
+            summaries = summarizeAll(report);
+        } else {
+            formats = formatsTable(report);
+            adapted = adapterTable(report);
+        }
+    });
+    m_summary->rows().setTable(modelsTable(report, summaries));
+    m_formats->rows().setTable(formats);
+    m_kinds->rows().setTable(kindsTable(report, summaries));
+    m_adapted->rows().setTable(adapted);
     m_tabs->setTabVisible(m_tabs->indexOf(m_adapted), m_adapted->rows().rowCount() > 0);
     listProblems();
     listMetadata();

@@ -79,7 +79,9 @@ std::string plainTable(TextTable table) {
 }
 
 std::string plainSummary(const Report& report) {
-    std::string text = concat(printable(describeReference(report)), "\n\n", plainTable(modelsTable(report)));
+    std::string text =
+        concat(printable(describeReference(report)), "\n\n",
+               plainTable(modelsTable(report, report.reference ? summarizeAll(report) : std::vector<Summary>())));
     for (const TextTable& table : {report.reference ? TextTable() : formatsTable(report), adapterTable(report)})
         text += table.rows.empty() ? "" : "\n" + plainTable(table);
     for (const std::string& line : leftOutLines(report))
@@ -114,15 +116,16 @@ std::string plainOverrides(const Overrides& overrides) {
 }
 
 std::string markdownSummary(const Report& report, const std::vector<ImageLink>& images) {
-    std::string text =
-        concat("## ",
-               !report.reference       ? "Quantization"
-               : report.isDifference() ? "Difference between quantizations"
-                                       : "Quantization error",
-               "\n\n", markdownText(describeReference(report)), "\n\n", markdownTable(modelsTable(report)), "\n");
+    const std::vector<Summary> summaries = summarizeAll(report);
+    std::string text = concat("## ",
+                              !report.reference       ? "Quantization"
+                              : report.isDifference() ? "Difference between quantizations"
+                                                      : "Quantization error",
+                              "\n\n", markdownText(describeReference(report)), "\n\n",
+                              markdownTable(modelsTable(report, summaries)), "\n");
     for (const std::string& line : leftOutLines(report))
         text += concat(markdownText(line), "\n\n");
-    text += concat("### By kind\n\n", markdownTable(kindsTable(report)), "\n");
+    text += concat("### By kind\n\n", markdownTable(kindsTable(report, summaries)), "\n");
     if (const TextTable adapted = adapterTable(report); !adapted.rows.empty())
         text += concat("### LoRA\n\n", markdownTable(adapted), "\n");
     for (const ImageLink& image : images) {

@@ -3,6 +3,7 @@ list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 add_library(quantloupe_app STATIC ${sources})
 set_target_properties(quantloupe_app PROPERTIES AUTOMOC ON)
 target_link_libraries(quantloupe_app PUBLIC quantloupe_widgets)
+target_compile_definitions(quantloupe_app PRIVATE QUANTLOUPE_APP_ID="${app_id}")
 target_precompile_headers(quantloupe_app PRIVATE <QtWidgets> <filesystem> <functional> <stop_token>)
 
 file(GLOB_RECURSE demo_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/demo/*)
@@ -12,7 +13,6 @@ qt_add_resources(quantloupe_app demo PREFIX / BASE ${PROJECT_SOURCE_DIR}/resourc
 add_executable(quantloupe main.cpp)
 set_target_properties(quantloupe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(quantloupe PRIVATE quantloupe_app)
-install(TARGETS quantloupe)
 # Models of many tensors are a third faster with it. The sanitizers bring an allocator of their own.
 find_library(JEMALLOC jemalloc)
 if(JEMALLOC AND NOT QUANTLOUPE_SANITIZE)

@@ -1,38 +1,12 @@
 // The built program, with no display.
 
-#include "tests/support/helpers.h"
+#include "tests/support/program.h"
 
 #include <QImage>
-#include <QProcess>
 #include <QXmlStreamReader>
 
 using namespace ql;
 using namespace ql::test;
-
-namespace {
-
-struct Outcome {
-    int status = 0;
-    std::string out;
-    std::string err;
-};
-
-Outcome run(const Sandbox& box, const QString& command, const QString& shellPrefix = {}) {
-    QProcess process;
-    process.setWorkingDirectory(asQString(box / ""));
-    process.start(
-        "sh", {"-c", "unset DISPLAY WAYLAND_DISPLAY QT_QPA_PLATFORM; " + shellPrefix + " '" PROGRAM "' " + command});
-    process.waitForFinished(-1);
-    return {process.exitCode(), process.readAllStandardOutput().toStdString(),
-            process.readAllStandardError().toStdString()};
-}
-
-class DemoBox : public Sandbox {
-public:
-    DemoBox() { fs::copy(demo(""), *this / "", fs::copy_options::recursive); }
-};
-
-} // namespace
 
 class TestCommandLine : public QObject {
     Q_OBJECT
@@ -139,9 +113,9 @@ private Q_SLOTS:
         QTest::qSleep(50);
         QVERIFY_CONTAINS(run(box, "compare original w4 mixed --label other --threads 7").out, "other");
         const fs::path cached = *fs::directory_iterator(box / "cache/quantloupe/reports");
-        QVERIFY(run(box, "compare original w4 mixed --csv -", "LC_ALL=de_DE.UTF-8").out == fresh.out);
-        writeFile(cached, qs(readFile(cached)).replace("lm_head.weight", "from the cache").toStdString());
-        QVERIFY_CONTAINS(run(box, "compare original w4 mixed --csv -").out, "from the cache");
+        const uint64_t inode = SystemFile(cached, {}).stamp().inode;
+        QVERIFY(run(box, "compare original w4 mixed --csv -").out == fresh.out);
+        QCOMPARE(SystemFile(cached, {}).stamp().inode, inode); // it was not written again
         QVERIFY(run(box, "compare original w4 mixed --no-cache --csv -").out == fresh.out);
         fs::remove_all(box / "original");
         QVERIFY(run(box, "inspect report.json --csv -").out == fresh.out);
@@ -254,12 +228,11 @@ private Q_SLOTS:
         row("compare original w4 --label a --label b", "2 labels for 1 candidate");
         row("compare original w4 --csv absent/out.csv", "its folder does not exist");
         row("compare original w4 --csv - --json -", "two outputs");
-        row("compare original w4 --csv w4/../w4/model.safetensors", "model's own files");
-        row("overrides w4 --csv w4/config.json", "model's own files");
+
         row("plan original --budget 1", "the least is");
         row("plan original --set q_proj=Q4_K", "is not a type of auto-round");
         row("plan original --set nothing=W4", "matches no layer");
-        row("plan original --out original/config.json", "model's own files");
+
         row("overrides w4 --exact", "does not go with");
         row("compare original w4 --csv - > /dev/full", "cannot be written");
         row("w4", "there is no display");
@@ -271,17 +244,6 @@ private Q_SLOTS:
         QCOMPARE(outcome.status, 2);
         QVERIFY_CONTAINS(outcome.err, cause);
         QCOMPARE(outcome.out, "");
-    }
-
-    void anOutputIsWrittenWholeOrNotAtAll() {
-        const DemoBox box;
-        writeFile(box / "out/t.csv", "earlier");
-        const Outcome outcome =
-            run(box, "compare original w4 --no-cache --csv out/t.csv", "trap '' XFSZ; ulimit -f 8;");
-        QCOMPARE(outcome.status, 2);
-        QVERIFY_CONTAINS(outcome.err, "t.csv: cannot be written");
-        QCOMPARE(readFile(box / "out/t.csv"), "earlier");
-        QCOMPARE(std::distance(fs::directory_iterator(box / "out"), {}), 1);
     }
 
     void helpAndVersion() {

@@ -2,6 +2,7 @@
 
 #include "engine/analysis/report_cache.h"
 #include "engine/figures/charts.h"
+#include "engine/figures/figure_csv.h"
 #include "engine/figures/tensor_figures.h"
 #include "engine/report/export/json_report.h"
 #include "engine/report/export/prose.h"

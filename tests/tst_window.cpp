@@ -464,6 +464,42 @@ private Q_SLOTS:
         }
     }
 
+    void namesNeverBecomeMarkup() {
+        const std::string markup = "<img src=x>";
+        for (const auto& [model, value] : {std::pair{"<img src=r>", 1.0F}, {"<img src=c>", 0.0F}}) {
+            ModelFile()
+                .addF32(concat(markup, ".0.", markup, "_proj.weight"), {32, 32}, std::vector(1024, value))
+                .addBytes(markup, markup, {1}, "x")
+                .save(inBox(model));
+            writeFile(inBox(model) / "config.json", concat("{\"", markup, "\":\"", markup, "\"}"));
+        }
+        WindowDriver user;
+        user.open({inBox("<img src=r>"), inBox("<img src=c>")});
+        auto& tabs = user.find<QTabWidget>("views");
+        for (int tab = 0; tab < tabs.count(); ++tab) {
+            tabs.setCurrentIndex(tab);
+            QTest::qWait(20);
+        }
+        QStringList toolTips;
+        for (const QWidget* widget : user.window.findChildren<QWidget*>()) {
+            toolTips << widget->toolTip();
+            if (const auto* label = qobject_cast<const QLabel*>(widget);
+                label != nullptr && label->text().contains("<img"))
+                QCOMPARE(label->textFormat(), Qt::PlainText);
+        }
+        for (const QAbstractItemView* view : user.window.findChildren<QAbstractItemView*>()) {
+            const QAbstractItemModel& model = *view->model();
+            for (int column = 0; model.inherits("ql::ListModel") && column < model.columnCount(); ++column) {
+                toolTips << model.headerData(column, Qt::Horizontal, Qt::ToolTipRole).toString();
+                for (int row = 0; row < model.rowCount(); ++row)
+                    toolTips << model.index(row, column).data(Qt::ToolTipRole).toString();
+            }
+        }
+        toolTips << user.find<QTreeView>("layers").model()->index(0, 0).data(Qt::ToolTipRole).toString();
+        QCOMPARE(toolTips.filter("<img"), QStringList());
+        QVERIFY(toolTips.filter("&lt;img").size() > 5);
+    }
+
     void aRunCanBeCancelledResumedReplacedAndClosed() {
         const Paths slow = makeSparsePair(inBox("slow"), 4000, {2048, 4096});
         auto user = std::make_unique<WindowDriver>();

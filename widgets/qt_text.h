@@ -10,7 +10,12 @@
 namespace ql {
 
 inline QString qs(std::string_view text) {
-    return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
+    return QString::fromUtf8(QByteArrayView(text));
+}
+
+/// For plots: a control character would make an SVG invalid.
+inline QString plotText(std::string_view text) {
+    return qs(printable(text));
 }
 
 /// Qt guesses whether a tooltip is markup. This makes it wrap, and keeps names from files as text.

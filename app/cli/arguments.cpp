@@ -10,74 +10,18 @@ namespace {
 
 using enum Command;
 
-struct CommandInfo {
-    Command command;
-    std::string_view name;
-    std::string_view operands;
-    size_t leastPaths;
-    size_t mostPaths;
-    std::string_view help;
-};
-
-constexpr auto kCommands = std::to_array<CommandInfo>({
-    {Window, "", "[PATH...]", 0, SIZE_MAX, "open the window; roles are inferred"},
-    {Compare, "compare", "REFERENCE CANDIDATE...", 2, SIZE_MAX, "measure the error of every tensor"},
-    {Inspect, "inspect", "PATH...", 1, SIZE_MAX, "one model from its headers; or reports, CSVs and logs"},
-    {Check, "check", "MODEL", 1, 1, "say what is wrong with a model, and why"},
-    {Overrides, "overrides", "PATH", 1, 1, "the config's rules, and each layer as declared and stored"},
-    {Plan, "plan", "REFERENCE [CANDIDATE...]", 1, SIZE_MAX, "simulate, choose and export the types of the next run"},
-    {Merge, "merge", "PART.json...", 1, SIZE_MAX, "join the parts of one comparison"},
-    {Demo, "demo", "DIR", 1, 1, "write the demo models into DIR"},
-});
-
-constexpr unsigned bit(Command command) {
-    return 1U << static_cast<unsigned>(command);
-}
-constexpr unsigned kReporting = bit(Compare) | bit(Inspect) | bit(Merge);
-
-struct OptionInfo {
-    std::string_view name;
-    std::string_view value;
-    unsigned commands;
-    std::string_view help;
-};
-
-constexpr auto kOptions = std::to_array<OptionInfo>({
-    {"csv", "FILE", kReporting | bit(Overrides) | bit(Plan),
-     "a row per candidate and tensor; for overrides and plan, per layer"},
-    {"summary-csv", "FILE", kReporting, "a row per candidate, then totals by kind"},
-    {"json", "FILE", kReporting | bit(Check), "the whole report, which the window opens without the models"},
-    {"markdown", "FILE", kReporting, "the summary for a model card; links the --plots"},
-    {"plots", "DIR", kReporting | bit(Overrides) | bit(Plan), "write the standard plots into DIR"},
-    {"plot-format", "FORMAT", kReporting | bit(Overrides) | bit(Plan), "png (the default), svg or pdf"},
-    {"metric", "NAME", kReporting, "the CSV column that the plots show (snr_db)"},
-    {"label", "NAME", kReporting, "name the candidates, in order; may be repeated"},
-    {"imatrix", "FILE", bit(Compare) | bit(Plan), "llama.cpp's importance matrix, for the weighted error"},
-    {"adapter", "PATH", bit(Compare) | bit(Check), "a LoRA adapter that was merged into the candidates"},
-    {"reference", "PATH", bit(Check), "the original, with which check finds more"},
-    {"fail-on", "SEVERITY", bit(Check), "error (the default) or warning"},
-    {"only", "REGEX", bit(Compare), "only the tensors whose name holds a match"},
-    {"exact", "", bit(Compare), "percentiles and histograms from every weight; reads twice"},
-    {"threads", "N", bit(Check) | bit(Compare) | bit(Plan), "how many threads (all cores)"},
-    {"no-cache", "", bit(Check) | bit(Compare) | bit(Plan), "neither use nor keep cached results"},
-    {"part", "K/N", bit(Compare), "only share K of N, counted from 1, for merge to join"},
-    {"quantizer", "NAME", bit(Plan), "plan for auto-round, auto-round-asym or llama.cpp"},
-    {"start", "TYPE", bit(Plan), "plan from this type, not from the first candidate"},
-    {"set", "REGEX=TYPE", bit(Plan), "pin the matching layers to a type; may be repeated"},
-    {"budget", "SIZE", bit(Plan), "suggest types for 4.5 bits per weight, say, or for 3.2GB"},
-    {"types", "A,B,...", bit(Plan), "the types that may be suggested (all)"},
-    {"out", "FILE", bit(Plan), "write the quantizer's file, and print its command"},
-    {"demo", "", bit(Window), "open the demo in the window"},
-});
-
 void checkUsage(const QCommandLineParser& parser, const CommandInfo& command) {
-    const std::string usage = concat("quantloupe ", command.name, command.name.empty() ? "" : " ", command.operands);
-    for (const OptionInfo& option : kOptions) {
+    const std::string usage = command.synopsis();
+    for (const OptionInfo& option : allOptions()) {
         const QStringList values = parser.values(qs(option.name));
-        if (parser.isSet(qs(option.name)) && (option.commands & bit(command.command)) == 0)
+        if (parser.isSet(qs(option.name)) && !option.goesWith(command.command))
             throw Error(concat("--", option.name, " does not go with `", usage, "`"));
         if (values.contains(QString()) || (values.size() > 1 && option.name != "label" && option.name != "set"))
             throw Error(concat("--", option.name, " needs one ", option.value));
+        if (const auto choices = option.choices();
+            !choices.empty() && !values.isEmpty() &&
+            std::ranges::count(choices, values.front().toLower().toStdString()) == 0)
+            throw Error(concat("--", option.name, " is one of ", join(choices, ", ")));
     }
     const auto paths = static_cast<size_t>(parser.positionalArguments().size());
     if (paths < command.leastPaths || paths > command.mostPaths || parser.positionalArguments().contains(QString()))
@@ -87,19 +31,10 @@ void checkUsage(const QCommandLineParser& parser, const CommandInfo& command) {
 OutputRequest outputsOf(const QCommandLineParser& parser) {
     const auto value = [&](const char* name) { return parser.value(name).toStdString(); };
     OutputRequest outputs{value("csv"), value("summary-csv"), value("json"), value("markdown"), value("plots")};
-    if (parser.isSet("plot-format")) {
-        const std::optional<PlotFormat> format = plotFormatNamed(lowerCase(value("plot-format")));
-        if (!format)
-            throw Error(concat("--plot-format is one of ", join(kPlotFormatNames, ", ")));
-        outputs.plotFormat = *format;
-    }
+    if (parser.isSet("plot-format"))
+        outputs.plotFormat = plotFormatNamed(lowerCase(value("plot-format"))).value();
     if (parser.isSet("metric"))
-        outputs.metric = findMetric(value("metric"));
-    if (outputs.metric == nullptr) {
-        std::vector<std::string_view> ids;
-        std::ranges::transform(allMetrics(), std::back_inserter(ids), &Metric::id);
-        throw Error(concat("--metric is one of ", join(ids, ", ")));
-    }
+        outputs.metric = &metric(lowerCase(value("metric")));
     return outputs;
 }
 
@@ -109,26 +44,23 @@ PlanRequest planRequestOf(const QCommandLineParser& parser) {
         .start = value("start"), .budget = value("budget"), .types = value("types"), .file = value("out")};
     for (const QString& rule : parser.values("set"))
         request.rules.push_back(rule.toStdString());
-    if (parser.isSet("quantizer")) {
-        const auto* found = std::ranges::find(kQuantizerNames, lowerCase(value("quantizer")));
-        if (found == kQuantizerNames.end())
-            throw Error(concat("--quantizer is one of ", join(kQuantizerNames, ", ")));
-        request.quantizer = static_cast<Quantizer>(found - kQuantizerNames.begin());
-    }
+    if (parser.isSet("quantizer"))
+        request.quantizer = static_cast<Quantizer>(std::ranges::find(kQuantizerNames, lowerCase(value("quantizer"))) -
+                                                   kQuantizerNames.begin());
     return request;
 }
 
 } // namespace
 
 Arguments parseArguments(const std::vector<std::string>& words) {
-    const auto* named =
-        words.empty() ? kCommands.end()
-                      : std::ranges::find(kCommands.begin() + 1, kCommands.end(), words.front(), &CommandInfo::name);
-    const CommandInfo& command = named == kCommands.end() ? kCommands.front() : *named;
+    const std::span<const CommandInfo> commands = allCommands();
+    const auto named =
+        words.empty() ? commands.end() : std::ranges::find(commands.subspan(1), words.front(), &CommandInfo::name);
+    const CommandInfo& command = named == commands.end() ? commands.front() : *named;
     QCommandLineParser parser;
     parser.addOption(QCommandLineOption(QStringList{"h", "help"}));
     parser.addOption(QCommandLineOption("version"));
-    for (const OptionInfo& option : kOptions)
+    for (const OptionInfo& option : allOptions())
         parser.addOption({qs(option.name), {}, qs(option.value)});
     QStringList list(command.name.empty() ? 1 : 0); // the parser skips its first word
     std::ranges::transform(words, std::back_inserter(list), qs);
@@ -150,10 +82,7 @@ Arguments parseArguments(const std::vector<std::string>& words) {
     arguments.importance = parser.value("imatrix").toStdString();
     arguments.adapter = parser.value("adapter").toStdString();
     arguments.reference = parser.value("reference").toStdString();
-    if (const QString severity = parser.value("fail-on").toLower(); severity == "warning")
-        arguments.failOn = Severity::Warning;
-    else if (!severity.isEmpty() && severity != "error")
-        throw Error("--fail-on is error or warning");
+    arguments.failOn = parser.value("fail-on").toLower() == "warning" ? Severity::Warning : Severity::Error;
     arguments.analysis.exact = parser.isSet("exact");
     if (parser.isSet("threads")) {
         constexpr int kMostThreads = 256;
@@ -174,24 +103,6 @@ Arguments parseArguments(const std::vector<std::string>& words) {
             throw Error("--only is not a valid pattern: " + only.problem());
     }
     return arguments;
-}
-
-std::string helpText() {
-    const auto line = [](std::string left, size_t width, std::string_view right) {
-        left.resize(width, ' ');
-        return concat("  ", left, right, "\n");
-    };
-    std::string text = "Quantloupe inspects quantized model weights.\n\n";
-    for (const CommandInfo& command : kCommands)
-        text += line(concat("quantloupe ", command.name, command.name.empty() ? "" : " ", command.operands), 44,
-                     command.help);
-    text += "\nA PATH is a model's folder, a shard or index in it, a single file, a Hugging Face cache folder,\n"
-            "or a repo id that is already in that cache. A FILE of - is standard output.\n\n";
-    for (const OptionInfo& option : kOptions)
-        text += line(concat("--", option.name, " ", option.value), 22, option.help);
-    return text + line("--version, --help", 18, "") +
-           "\nExit status: 0 done; 1 some tensor could not be read or decoded, or check found an error; 2 bad usage,\n"
-           "or an input that cannot be opened or an output that cannot be written.\n";
 }
 
 } // namespace ql

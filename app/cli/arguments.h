@@ -1,12 +1,11 @@
 #pragma once
 
+#include "app/cli/usage.h"
 #include "app/outputs.h"
 #include "engine/analysis/analysis.h"
 #include "engine/planner/plan_types.h"
 
 namespace ql {
-
-enum class Command : uint8_t { Window, Compare, Inspect, Check, Overrides, Plan, Merge, Demo, Help, Version };
 
 /// The options of `plan`, as they were typed: their meaning depends on the model.
 struct PlanRequest {
@@ -38,7 +37,5 @@ struct Arguments {
 
 /// `words` come after the program's name. Throws Error for bad usage.
 Arguments parseArguments(const std::vector<std::string>& words);
-
-std::string helpText();
 
 } // namespace ql

@@ -1,5 +1,6 @@
 #include "app/cli/commands.h"
 
+#include "app/cli/application.h"
 #include "app/cli/arguments.h"
 #include "app/cli/inputs.h"
 #include "app/cli/plan_command.h"
@@ -8,6 +9,7 @@
 #include "app/window/main_window.h"
 #include "engine/core/files.h"
 #include "engine/core/simd.h"
+#include "engine/core/system.h"
 #include "engine/core/text.h"
 #include "engine/figures/layer_map.h"
 #include "engine/findings/findings.h"
@@ -50,7 +52,7 @@ int finish(Report report, const std::vector<std::string>& labels, const OutputRe
         for (const std::string& problem : problems)
             printProblem(concat(report.candidates[candidate].label, ": ", problem));
     }
-    const auto screen = outputs.plotFolder.empty() ? nullptr : std::make_unique<Offscreen>();
+    const auto screen = outputs.plotFolder.empty() ? nullptr : std::make_unique<Application>(Application::Screen::None);
     const auto shared = std::make_shared<const Report>(withFindings(std::move(report)));
     CommandOutput{prepareOutputs(shared, outputs), plainSummary(*shared) + plainFindings(*shared)}.write();
     return shared->hasFailures() ? kFoundFault : kDone;
@@ -107,7 +109,7 @@ int overrides(const Arguments& arguments) {
     if (!arguments.outputs.csv.empty())
         output.files.push_back({arguments.outputs.csv, [&] { return overridesCsv(overrides); }});
     if (!arguments.outputs.plotFolder.empty() && !overrides.layers.empty()) {
-        const Offscreen screen;
+        const Application application(Application::Screen::None);
         output.files.push_back(plotFile(overridesFigure(mapOf(overrides), overrides, model.label), arguments.outputs));
     }
     output.write();
@@ -143,12 +145,7 @@ int demo(const Arguments& arguments) {
 }
 
 int window(const Arguments& arguments) {
-    // Qt aborts if it finds no display.
-    if (std::ranges::all_of(std::array{"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}, qEnvironmentVariableIsEmpty))
-        throw Error("there is no display for the window. The commands need none; "
-                    "see quantloupe --help");
-    QtArguments qt;
-    const QApplication application(qt.count, qt.values.data());
+    const Application application(Application::Screen::Desktop);
     setUpApplication();
     MainWindow mainWindow;
     mainWindow.show();
@@ -160,6 +157,8 @@ int window(const Arguments& arguments) {
 }
 
 int run(const Arguments& arguments) {
+    if (arguments.command != Command::Window)
+        announceInterruptions();
     selectSimdTarget(qgetenv("QUANTLOUPE_SIMD").toStdString());
     switch (arguments.command) {
     case Command::Compare: return compare(arguments);

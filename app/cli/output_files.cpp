@@ -2,8 +2,7 @@
 
 #include "app/cli/terminal.h"
 #include "engine/core/files.h"
-
-#include <QApplication>
+#include "engine/core/text.h"
 
 #include <set>
 
@@ -24,8 +23,14 @@ void CommandOutput::write() const {
 
 void checkOutputs(const OutputRequest& outputs, const fs::path& another,
                   const std::function<void(const fs::path&)>& refuseInput) {
-    if (!outputs.plotFolder.empty())
+    if (!outputs.plotFolder.empty()) {
         createFolder(outputs.plotFolder);
+        // A plot is written through a link of its name.
+        for (const fs::directory_entry& entry : fs::directory_iterator(outputs.plotFolder)) {
+            if (entry.path().extension() == concat(".", kPlotFormatNames.at(static_cast<size_t>(outputs.plotFormat))))
+                refuseInput(entry.path());
+        }
+    }
     std::set<fs::path> taken;
     for (const fs::path& path : {outputs.csv, outputs.summaryCsv, outputs.json, outputs.markdown, another}) {
         if (path.empty())
@@ -39,17 +44,5 @@ void checkOutputs(const OutputRequest& outputs, const fs::path& another,
         refuseInput(path);
     }
 }
-
-Offscreen::Offscreen() {
-    qputenv("QT_QPA_PLATFORM", "offscreen");
-    qunsetenv("QT_QPA_PLATFORMTHEME"); // a desktop's theme may want its display
-    qInstallMessageHandler([](QtMsgType type, const QMessageLogContext& /*context*/, const QString& message) {
-        if (type != QtWarningMsg) // Qt warns of the desktop session that a server lacks
-            printProblem(message.toStdString());
-    });
-    m_application = std::make_unique<QApplication>(m_arguments.count, m_arguments.values.data());
-}
-
-Offscreen::~Offscreen() = default;
 
 } // namespace ql

@@ -1,5 +1,6 @@
 #include "app/cli/plan_command.h"
 
+#include "app/cli/application.h"
 #include "app/cli/terminal.h"
 #include "engine/core/text.h"
 #include "engine/figures/plan_figures.h"
@@ -78,7 +79,7 @@ CommandOutput runPlan(const Arguments& arguments, const Comparison& comparison, 
         output.files.push_back(
             {arguments.outputs.csv, [space, plan, measured] { return planCsv(*space, plan, measured); }});
     if (!arguments.outputs.plotFolder.empty()) {
-        const Offscreen screen;
+        const Application application(Application::Screen::None);
         for (const Figure& figure :
              {planFigure(LayerMap(space->names()), *space, plan), planCurveFigure(*space, plan, allowed)})
             output.files.push_back(plotFile(figure, arguments.outputs));

@@ -5,15 +5,12 @@
 #include "engine/core/text.h"
 #include "engine/findings/findings.h"
 #include "engine/planner/simulation.h"
-#include "engine/report/import/import.h"
 #include "widgets/qt_text.h"
 
 #include <QElapsedTimer>
 
 namespace ql {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr int kPollMilliseconds = 150;
 
@@ -23,37 +20,6 @@ const Operand& operandOf(const Comparison& comparison, TensorId tensor, size_t s
     if (!comparison.reference())
         return job.candidates.at(side);
     return side == 0 ? job.reference : job.candidates.at(side - 1);
-}
-
-std::vector<SourcePtr> importedSources(const fs::path& path) {
-    const auto report = std::make_shared<const Report>(importFile(path));
-    std::vector<SourcePtr> sources;
-    for (size_t i = 0; i < report->candidates.size(); ++i)
-        sources.push_back(
-            std::make_shared<Source>(Source{nullptr, report->candidates[i], {report, i, fs::absolute(path)}}));
-    return sources;
-}
-
-Opened openPaths(const std::vector<fs::path>& paths, const std::stop_token& stop) {
-    Opened opened{.sources = std::vector<std::vector<SourcePtr>>(paths.size())};
-    for (size_t i = 0; i < paths.size(); ++i) {
-        throwIfCancelled(stop);
-        try {
-            if (isImportable(paths[i])) {
-                opened.sources[i] = importedSources(paths[i]);
-            } else if (ImportanceFile::recognizes(paths[i])) {
-                opened.importance = std::make_shared<ImportanceFile>(paths[i]);
-            } else if (!paths[i].empty()) {
-                const auto model = std::make_shared<Model>(paths[i]);
-                opened.sources[i] = {std::make_shared<Source>(Source{model, describeModel(*model)})};
-            }
-        } catch (const SeveralModels& several) {
-            opened.choices.insert(opened.choices.end(), several.paths().begin(), several.paths().end());
-        } catch (const Error& error) {
-            opened.problems << qs(error.what());
-        }
-    }
-    return opened;
 }
 
 } // namespace
@@ -69,6 +35,8 @@ void EngineBridge::start(Lane& lane, Task task) {
             answer(stop, task(stop));
         } catch (const Cancelled&) {
             return;
+        } catch (const std::bad_alloc&) {
+            answer(stop, [this] { Q_EMIT failed(tr("There is not enough memory.")); });
         } catch (const std::exception& error) {
             answer(stop, [this, message = qs(error.what())] { Q_EMIT failed(message); });
         }

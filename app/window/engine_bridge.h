@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/window/lineup.h"
+#include "app/window/opening.h"
 #include "engine/analysis/analysis.h"
 #include "widgets/models/backend.h"
 
@@ -8,16 +8,6 @@
 #include <QTimer>
 
 namespace ql {
-
-/// What came of opening some paths.
-struct Opened {
-    /// For each path: a model, the candidates of a report, or nothing.
-    std::vector<std::vector<SourcePtr>> sources;
-    ImportancePtr importance;
-    /// The models of a folder that holds several.
-    std::vector<std::filesystem::path> choices;
-    QStringList problems;
-};
 
 /// The one bridge between the engine's threads and the GUI thread, on which all of it is called and all of it answers.
 /// Work that has been superseded is stopped and its results are dropped. Destroying the bridge stops and joins all

@@ -41,6 +41,7 @@ void setUpApplication() {
     QApplication::setOrganizationName("quantloupe");
     QApplication::setApplicationName("quantloupe");
     QApplication::setApplicationDisplayName("Quantloupe");
+    QApplication::setDesktopFileName(QUANTLOUPE_APP_ID);
     QApplication::setWindowIcon(QIcon(":/icons/quantloupe.svg"));
     applyTheme(QSettings().value("theme").toString());
 }

@@ -191,9 +191,9 @@ namespace ql {
 HWY_EXPORT(sumValueTile);
 HWY_EXPORT(sumErrorTile);
 
-std::optional<double> sumValues(Tile values, Extent extent, const EnergySink& sink) {
+bool sumValues(Tile values, Extent extent, const EnergySink& sink) {
     TileSums sums;
-    return HWY_DYNAMIC_DISPATCH(sumValueTile)(values, extent, sink, sums) ? std::optional(sums.squared) : std::nullopt;
+    return HWY_DYNAMIC_DISPATCH(sumValueTile)(values, extent, sink, sums);
 }
 
 bool sumErrors(Tile reference, Tile candidate, Extent extent, const EnergySink& sink, TileSums& sums) {

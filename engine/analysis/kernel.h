@@ -30,10 +30,8 @@ struct TileSums { // NOLINT(*-member-init): columnPeaks is written before it is 
     std::array<float, kTileCols> columnPeaks;
 };
 
-/// Returns the sum of squares, or nothing, leaving `sink` untouched, if a value is not finite.
-std::optional<double> sumValues(Tile values, Extent extent, const EnergySink& sink);
-
-/// Returns false, leaving `sink` untouched, if a value is not finite.
+// Both return false, leaving `sink` untouched, if a value is not finite.
+bool sumValues(Tile values, Extent extent, const EnergySink& sink);
 bool sumErrors(Tile reference, Tile candidate, Extent extent, const EnergySink& sink, TileSums& sums);
 
 } // namespace ql

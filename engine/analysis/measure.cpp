@@ -37,10 +37,38 @@ struct BandResult {
     std::vector<std::optional<Error>> failures;
 };
 
+struct OpenSubject : Subject {
+    MatrixPtr matrix;
+};
+
+void fail(const Subject& subject, std::string message) {
+    subject.entry->status = Status::Unreadable;
+    subject.entry->message = std::move(message);
+}
+
+/// Without the candidates whose decoder cannot be made. Throws Error if the reference's cannot.
+std::vector<OpenSubject> openAll(std::span<const Subject> subjects, const std::stop_token& stop) {
+    std::vector<OpenSubject> open;
+    for (const Subject& subject : subjects) {
+        try {
+            auto [matrix, transform] = openUnfolded(*subject.operand, stop);
+            // The window measures a tensor again, into an entry that may say this already.
+            if (std::string& said = subject.entry->transform; !said.ends_with(transform))
+                said += concat(said.empty() ? "" : "; ", transform);
+            open.push_back({subject, std::move(matrix)});
+        } catch (const Error& error) {
+            if (open.empty())
+                throw;
+            fail(subject, error.what());
+        }
+    }
+    return open;
+}
+
 /// The state of one job. Side 0 is the reference.
 class Measurement {
 public:
-    Measurement(std::span<const Subject> subjects, const MeasureOptions& options, WorkspacePool& pool,
+    Measurement(std::span<const OpenSubject> subjects, const MeasureOptions& options, WorkspacePool& pool,
                 const std::stop_token& stop)
         : m_subjects(subjects), m_options(options), m_pool(pool), m_stop(stop),
           m_grid(matrixExtent(subjects.front().operand->shape().value())),
@@ -58,11 +86,7 @@ public:
             m_delta = openDelta(*options.adapter, subjects.size() > 1 ? subjects.front().operand : nullptr, pool, stop);
         m_sides.reserve(subjects.size());
         for (const Subject& subject : subjects) {
-            auto [matrix, transform] = openUnfolded(*subject.operand, stop);
-            // The window measures a tensor again, into an entry that may say this already.
-            if (std::string& said = subject.entry->transform; !said.ends_with(transform))
-                said += concat(said.empty() ? "" : "; ", transform);
-            m_sides.push_back({std::move(matrix), StoredTally(codeCountOf(subject)),
+            m_sides.push_back({StoredTally(codeCountOf(subject)),
                                EnergyTally(m_grid.extent(), options.resolution.profileBins, m_importance),
                                CellTally(m_map, m_map.rect), LargestErrors(options.resolution.largestErrors),
                                Buffer<float>(m_streamsSpread ? 0 : static_cast<size_t>(m_grid.sampleSize()))});
@@ -91,7 +115,6 @@ public:
 
 private:
     struct Side {
-        MatrixPtr matrix;
         StoredTally stored;
         EnergyTally energy;
         CellTally cells;
@@ -129,7 +152,7 @@ private:
         const WorkspacePool::Lease workspace = m_pool.borrow();
         std::vector<TileSource> sources;
         for (size_t side = 0; side < m_sides.size(); ++side) {
-            sources.emplace_back(*m_sides[side].matrix, band, m_pool.slabBytes(m_sides.size()), *workspace, side);
+            sources.emplace_back(*m_subjects[side].matrix, band, m_pool.slabBytes(m_sides.size()), *workspace, side);
             if (isFirst && side == 0)
                 result.reference.emplace(band, codeCountOf(m_subjects[side]), needsReferenceEnergy());
             else if (isFirst)
@@ -229,8 +252,7 @@ private:
         const Side& side = m_sides[index];
         Entry& entry = *m_subjects[index].entry;
         if (const auto& failure = side.failure ? side.failure : m_sides.front().failure) {
-            entry.status = Status::Unreadable;
-            entry.message = concat(side.failure ? "" : "in the reference, ", failure->what());
+            fail(m_subjects[index], concat(side.failure ? "" : "in the reference, ", failure->what()));
             return;
         }
         Detail& detail = entry.detail.edit();
@@ -278,7 +300,7 @@ private:
         return m_importanceProblem;
     }
 
-    std::span<const Subject> m_subjects;
+    std::span<const OpenSubject> m_subjects;
     const MeasureOptions& m_options;
     WorkspacePool& m_pool;
     const std::stop_token& m_stop;
@@ -303,16 +325,15 @@ void measure(std::span<const Subject> subjects, const MeasureOptions& options, W
         return;
     }
     const auto failAll = [&](const Error& error) {
-        for (const Subject& subject : subjects) {
-            subject.entry->status = Status::Unreadable;
-            subject.entry->message = error.what();
-        }
+        for (const Subject& subject : subjects)
+            fail(subject, error.what());
     };
     try {
-        Measurement(subjects, options, pool, stop).run();
+        if (const std::vector<OpenSubject> open = openAll(subjects, stop); open.size() > 1 || subjects.size() == 1)
+            Measurement(open, options, pool, stop).run();
     } catch (const std::bad_alloc&) {
         failAll(subjects.front().operand->weight->parts.front()->error("there is not enough memory to read it"));
-    } catch (const Error& error) { // a decoder could not be made
+    } catch (const Error& error) { // the reference or the adapter could not be opened
         failAll(error);
     }
 }

@@ -4,7 +4,7 @@
 #include "engine/core/simd.h"
 #include "engine/core/text.h"
 #include "engine/report/export/json_report.h"
-#include "engine/report/import/import.h"
+#include "engine/report/import/json_report.h"
 
 #include <QCryptographicHash>
 #include <QDir>
@@ -39,7 +39,8 @@ void evict(const fs::path& folder, uint64_t limitBytes) {
 
 } // namespace
 
-ReportCache::ReportCache(const Comparison& comparison, bool exact, uint64_t limitBytes) : m_limitBytes(limitBytes) {
+ReportCache::ReportCache(const Comparison& comparison, bool exact, uint64_t limitBytes)
+    : m_folder(cacheFolder() / "reports"), m_limitBytes(limitBytes) {
     QCryptographicHash hash(QCryptographicHash::Sha256);
     const auto add = [&](const std::string& text) { hash.addData({text.c_str(), std::ssize(text) + 1}); };
     const auto addFile = [&](const SourceFile& file) {
@@ -52,20 +53,39 @@ ReportCache::ReportCache(const Comparison& comparison, bool exact, uint64_t limi
     for (const ModelPtr& model : comparison.models())
         add(concat("model ", model->checkpoint().files.size()));
     std::ranges::for_each(comparison.files(), addFile);
-    m_isUsable &= comparison.extras().stored.empty();
+    // A report that would push out most others is not worth its writing.
+    constexpr uint64_t kLeastEntryBytes = 1000;
+    m_isUsable &= comparison.extras().stored.empty() &&
+                  comparison.jobs().size() * comparison.models().size() * kLeastEntryBytes <= limitBytes;
+    if (!m_isUsable)
+        return;
     for (const Job& job : comparison.jobs())
         add(job.name);
-    m_path = cacheFolder() / "reports" / (hash.result().toHex().toStdString() + ".json");
+    m_key = hash.result().toHex().toStdString();
+}
+
+// The key holds the program's stamp, so the hash need not be the same in another build.
+fs::path ReportCache::pathOf(const std::string& content) const {
+    return m_folder / concat(m_key, "-", std::hash<std::string>()(content), ".json");
 }
 
 std::optional<Report> ReportCache::load() const {
-    std::error_code missing;
-    fs::last_write_time(m_path, fs::file_time_type::clock::now(), missing);
-    try {
-        return m_isUsable && fs::exists(m_path, missing) ? std::optional(importFile(m_path)) : std::nullopt;
-    } catch (const Error&) {
+    if (!m_isUsable)
         return std::nullopt;
+    for (const QFileInfo& found :
+         QDir(m_folder).entryInfoList({QString::fromStdString(m_key + "-*.json")}, QDir::Files)) {
+        const fs::path path = found.filesystemFilePath();
+        try {
+            const std::string content = readWholeFile(path, m_limitBytes);
+            if (pathOf(content).filename() != path.filename())
+                continue;
+            std::error_code readOnly;
+            fs::last_write_time(path, fs::file_time_type::clock::now(), readOnly);
+            return readReport(content, path);
+        } catch (const Error&) { // NOLINT(bugprone-empty-catch): it is measured again
+        }
     }
+    return std::nullopt;
 }
 
 void ReportCache::store(const Report& report) const {
@@ -76,9 +96,10 @@ void ReportCache::store(const Report& report) const {
     if (!m_isUsable || !report.isComplete() || hasUnreadable)
         return;
     try {
-        createFolder(m_path.parent_path());
-        writeWholeFile(m_path, reportJson(report));
-        evict(m_path.parent_path(), m_limitBytes);
+        createFolder(m_folder);
+        if (const std::string content = reportJson(report); content.size() <= m_limitBytes)
+            writeWholeFile(pathOf(content), content);
+        evict(m_folder, m_limitBytes);
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): the results are not affected
     }
 }

@@ -13,7 +13,7 @@ int64_t tileRowsFor(Extent extent) {
 /// A band is also the longest run that a layout stored by columns can be read in, so it is never low.
 int64_t bandRowsFor(Extent extent) {
     constexpr int64_t kLeastWeights = 1 << 22;
-    const int64_t least = extent.cols > 8192 ? 1024 : 2048;
+    const int64_t least = extent.cols > 16384 ? 512 : extent.cols > 4096 ? 1024 : 2048;
     return std::clamp(roundUp(kLeastWeights / extent.cols, least), least, int64_t{65536});
 }
 

@@ -151,18 +151,14 @@ const Scales& scalesOf(const FoldPtr& fold, const std::stop_token& stop, bool is
     const auto isFolded = [&](const FoldPtr& other) { return !scalesOf(other, stop).empty(); };
     if (!fold || (!fold->evidence.empty() && std::ranges::none_of(fold->evidence, isFolded)))
         return none;
-    try {
-        // Each job starts with its own layer, so that two threads share the work.
-        if (fold->source == Fold::Source::Rows && isConsumer)
-            consumerColumns(*fold, stop);
-        return fold->scales.get([&] {
-            return fold->source == Fold::Source::Norm   ? scalesOfNorm(*fold, stop)
-                   : fold->source == Fold::Source::Rows ? scalesOfRows(*fold, stop)
-                                                        : storedScales(*fold, stop);
-        });
-    } catch (const Error&) { // the tensor that cannot be read says so in its own row
-        return none;
-    }
+    // Each job starts with its own layer, so that two threads share the work.
+    if (fold->source == Fold::Source::Rows && isConsumer)
+        consumerColumns(*fold, stop);
+    return fold->scales.get([&] {
+        return fold->source == Fold::Source::Norm   ? scalesOfNorm(*fold, stop)
+               : fold->source == Fold::Source::Rows ? scalesOfRows(*fold, stop)
+                                                    : storedScales(*fold, stop);
+    });
 }
 
 /// Without the rounding of multiplying by a quotient.

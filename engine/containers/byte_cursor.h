@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/containers/system_file.h"
+#include "engine/core/system.h"
 
 #include <array>
 #include <bit>

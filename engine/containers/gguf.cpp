@@ -7,13 +7,27 @@
 namespace ql {
 namespace {
 
-constexpr uint64_t kMaxEntries = 1'000'000;
+constexpr uint64_t kMaxKeys = 10'000;
+constexpr uint64_t kMaxStrings = 10'000'000;
 constexpr uint32_t kStringType = 8;
 constexpr uint32_t kArrayType = 9;
 constexpr std::array<uint64_t, 13> kLeastValueBytes{1, 1, 2, 2, 4, 4, 4, 1, 8, 12, 8, 8, 8};
 
+/// Throws unless `count` items of `itemBytes` can follow, within the file and within the limit of a header.
+void requireRoom(const ByteCursor& cursor, uint64_t count, uint64_t itemBytes, std::string_view what) {
+    cursor.require(count, itemBytes, what);
+    if (cursor.offset() + count * itemBytes > kMaxHeaderBytes)
+        cursor.fail(concat("its header is larger than the limit of ", humanBytes(kMaxHeaderBytes)));
+}
+
+uint64_t readLength(ByteCursor& cursor) {
+    const auto length = cursor.number<uint64_t>();
+    requireRoom(cursor, length, 1, "bytes");
+    return length;
+}
+
 std::string readString(ByteCursor& cursor) {
-    return cursor.text(cursor.number<uint64_t>());
+    return cursor.text(readLength(cursor));
 }
 
 uint32_t readValueType(ByteCursor& cursor) {
@@ -28,14 +42,14 @@ std::string readValue(ByteCursor& cursor, uint32_t type, int depth);
 /// Vocabularies are only counted.
 std::string readArray(ByteCursor& cursor, int depth) {
     constexpr uint64_t kMostShown = 256;
-    constexpr int kMaxDepth = 4;
+    constexpr uint64_t kMostArrays = 16;
     const uint32_t type = readValueType(cursor);
     const auto count = cursor.number<uint64_t>();
-    cursor.require(count, kLeastValueBytes.at(type), "items");
-    if (depth == kMaxDepth || (type == kArrayType && count > kMostShown) ||
-        (type == kStringType && count > 10 * kMaxEntries))
+    requireRoom(cursor, count, kLeastValueBytes.at(type), "items");
+    // llama.cpp itself reads no array of arrays.
+    if ((type == kArrayType && (depth > 0 || count > kMostArrays)) || (type == kStringType && count > kMaxStrings))
         cursor.fail("an array of its metadata is past the limits of size or nesting");
-    if (count <= kMostShown) {
+    if (count <= (depth == 0 ? kMostShown : kMostArrays)) {
         std::vector<std::string> items;
         for (uint64_t i = 0; i < count; ++i)
             items.push_back(readValue(cursor, type, depth + 1));
@@ -44,7 +58,7 @@ std::string readArray(ByteCursor& cursor, int depth) {
     if (type != kStringType)
         cursor.skip(count * kLeastValueBytes.at(type));
     for (uint64_t i = 0; type == kStringType && i < count; ++i)
-        cursor.skip(cursor.number<uint64_t>());
+        cursor.skip(readLength(cursor));
     return counted(count, type == kStringType ? "string" : "number");
 }
 
@@ -126,8 +140,8 @@ void readGguf(const SystemFile& file, Header& header) {
     const auto keyCount = cursor.number<uint64_t>();
     cursor.require(tensorCount, 24, "tensors");
     cursor.require(keyCount, 13, "metadata keys");
-    if (std::max(tensorCount, keyCount) > kMaxEntries)
-        cursor.fail(concat("it has more tensors or keys than the limit of ", kMaxEntries));
+    if (tensorCount > kMaxTensorsInFile || keyCount > kMaxKeys)
+        cursor.fail(concat("it has more than the limit of ", kMaxTensorsInFile, " tensors or ", kMaxKeys, " keys"));
     for (uint64_t i = 0; i < keyCount; ++i) {
         std::string key = readString(cursor);
         const uint32_t type = readValueType(cursor);

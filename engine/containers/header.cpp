@@ -14,9 +14,6 @@ using namespace std::string_view_literals;
 
 static_assert(std::endian::native == std::endian::little, "containers and decoders read little-endian words in place");
 
-constexpr size_t kMaxRank = 16;
-constexpr int64_t kMaxElements = int64_t{1} << 44;
-
 /// Says what a file is when it is something that people mistake for weights.
 std::string explainForeignFile(std::string_view start) {
     if (start.empty())
@@ -33,6 +30,13 @@ std::string explainForeignFile(std::string_view start) {
 } // namespace
 
 StoredTensor& Header::addTensor(std::string name) {
+    nameBytes += name.size();
+    if (name.size() > kMaxNameBytes)
+        throw Error(file->name, name.substr(0, 60) + "...",
+                    concat("its name is longer than the limit of ", kMaxNameBytes, " bytes"));
+    if (tensors.size() == kMaxTensorsInFile || nameBytes > kMaxHeaderBytes)
+        throw Error(file->name, concat("it has more than the limit of ", kMaxTensorsInFile, " tensors, or ",
+                                       humanBytes(kMaxHeaderBytes), " of names"));
     return tensors.emplace_back(StoredTensor{.name = std::move(name), .file = file});
 }
 
@@ -58,12 +62,8 @@ Header readHeader(const std::filesystem::path& path, const std::string& name) {
 void setShape(StoredTensor& tensor, Shape shape) {
     if (shape.size() > kMaxRank)
         throw tensor.error(concat("it has more dimensions than the limit of ", kMaxRank));
-    int64_t volume = 1;
-    for (const int64_t size : shape) {
-        if (size < 0 || size > kMaxElements / volume)
-            throw tensor.error("its shape is negative, fractional or past the limit of 2^44 elements");
-        volume *= std::max<int64_t>(size, 1);
-    }
+    if (!isWithinLimits(shape))
+        throw tensor.error("its shape is negative, fractional or past the limit of 2^44 elements");
     tensor.shape = std::move(shape);
 }
 

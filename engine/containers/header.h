@@ -12,6 +12,11 @@ constexpr std::string_view kWhatOpens = "It opens models and adapters (safetenso
                                         "tensor CSVs with a parameter column, llama.cpp's convert and quantize logs, "
                                         "LoRA merge reports and quantization configs";
 
+/// The limit of safetensors, which serves for every container.
+constexpr uint64_t kMaxHeaderBytes = 100'000'000;
+constexpr uint64_t kMaxTensorsInFile = 1'000'000;
+constexpr size_t kMaxNameBytes = 1024;
+
 /// What one container file says of itself.
 struct Header {
     Container container = Container::Safetensors;
@@ -19,7 +24,9 @@ struct Header {
     std::vector<StoredTensor> tensors;
     Metadata metadata;
     std::vector<std::string> notes;
+    uint64_t nameBytes = 0;
 
+    /// Throws Error past the limits above.
     StoredTensor& addTensor(std::string name);
 };
 

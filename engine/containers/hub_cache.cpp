@@ -48,6 +48,11 @@ std::optional<fs::path> currentSnapshot(const fs::path& folder) {
     return snapshots.front().filesystemFilePath();
 }
 
+bool isCachedBlob(const fs::path& file) {
+    return file.parent_path().filename() == "blobs" &&
+           file.parent_path().parent_path().filename().string().starts_with(kRepoPrefix);
+}
+
 std::optional<std::string> repoIdOfSnapshot(const fs::path& folder) {
     const std::string repo = folder.parent_path().parent_path().filename().string();
     if (folder.parent_path().filename() != "snapshots" || !repo.starts_with(kRepoPrefix))

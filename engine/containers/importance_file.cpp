@@ -8,7 +8,6 @@
 namespace ql {
 namespace {
 
-constexpr uint32_t kMaxEntries = 1'000'000;
 constexpr uint32_t kLongestName = 256;
 
 bool isGguf(const SystemFile& file) {
@@ -19,7 +18,7 @@ bool isGguf(const SystemFile& file) {
 bool startsLikeOlderForm(const SystemFile& file) {
     ByteCursor cursor(file, {}, 0, file.stamp().size);
     const auto [entries, nameLength] = cursor.number<std::array<uint32_t, 2>>();
-    return entries > 0 && entries <= kMaxEntries && nameLength <= kLongestName &&
+    return entries > 0 && entries <= kMaxTensorsInFile && nameLength <= kLongestName &&
            cursor.text(nameLength).ends_with(".weight");
 }
 
@@ -71,7 +70,11 @@ void ImportanceFile::readOlderForm(const SystemFile& file) {
     const auto count = cursor.number<uint32_t>();
     cursor.require(count, 12, "entries");
     for (uint32_t i = 0; i < count; ++i) {
-        Entry& entry = m_entries[cursor.text(cursor.number<uint32_t>())];
+        const auto nameLength = cursor.number<uint32_t>();
+        if (nameLength > kLongestName)
+            cursor.fail(
+                concat("at byte ", cursor.offset(), " is a name that is longer than the limit of ", kLongestName));
+        Entry& entry = m_entries[cursor.text(nameLength)];
         entry.calls = std::max(cursor.number<int32_t>(), 1);
         entry.sumCount = cursor.number<uint32_t>();
         entry.sumsOffset = cursor.offset();
@@ -103,7 +106,7 @@ std::vector<float> ImportanceFile::read(const std::string& tensorName, std::opti
     file.read(entry.sumsOffset + index * static_cast<uint64_t>(inputs) * sizeof(float),
               std::as_writable_bytes(std::span(values)), tensorName);
     if (file.stamp() != m_source->stamp)
-        throw Error(m_source->name, tensorName, "the file changed after it was opened; open it again");
+        throw Error(m_source->name, tensorName, m_source->describeChange());
     for (float& value : values) {
         value /= count;
         if (!std::isfinite(value) || value < 0)

@@ -2,12 +2,9 @@
 
 #include "engine/containers/hub_cache.h"
 #include "engine/containers/importance_file.h"
-#include "engine/core/files.h"
-#include "engine/core/json.h"
 #include "engine/core/text.h"
 
 #include <QRegularExpression>
-#include <nlohmann/json.hpp>
 
 #include <set>
 
@@ -17,7 +14,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kIndex = ".index.json";
-constexpr uint64_t kMaxIndexBytes = 500'000'000;
 
 /// A file's model, as its name tells: `model-00001-of-00003.safetensors` is one of three files of `model.safetensors`.
 struct Series {
@@ -31,7 +27,7 @@ bool isUsualName(const std::string& name) {
 
 Series seriesOf(const std::string& file) {
     static const QRegularExpression shard(R"(^(.*)-(\d{1,6})-of-(\d{1,6})(\.\w+)$)");
-    constexpr int kMaxShards = 10'000;
+
     const QRegularExpressionMatch match = shard.match(QString::fromStdString(file));
     const int count = match.captured(3).toInt();
     if (count == 0 || count > kMaxShards)
@@ -56,27 +52,11 @@ std::set<std::string> namesIn(const fs::path& folder, std::string_view suffix) {
     return names;
 }
 
-std::map<std::string, std::vector<std::string>> readIndex(const fs::path& path) {
-    const Json index = parseJson(readWholeFile(path, kMaxIndexBytes), path.string());
-    const Json& weightMap = member(index, "weight_map");
-    if (!weightMap.is_object() || weightMap.empty())
-        throw Error(path.string(), "the index has no weight_map");
-    std::map<std::string, std::vector<std::string>> tensorsByFile;
-    for (const auto& [tensor, file] : weightMap.items())
-        tensorsByFile[textOf(file).value_or("")].push_back(tensor);
-    return tensorsByFile;
-}
-
-void promise(Location& location, std::string index, std::map<std::string, std::vector<std::string>> tensorsByFile) {
-    for (const auto& [file, tensors] : tensorsByFile) {
-        const fs::path relative = fs::path(file).lexically_normal();
-        if (file.empty() || relative.has_root_path() || *relative.begin() == "..")
-            throw Error((location.folder / index).string(), tensors.front(),
-                        concat("'", file, "' is not a file inside the model's folder"));
-        location.files.push_back(file);
-    }
+void promise(Location& location, std::string index, const TensorsByFile& listed) {
+    location.promisedTensors = confined(listed, location.folder / index, location.manifest != nullptr);
     location.index = std::move(index);
-    location.promisedTensors = std::move(tensorsByFile);
+    for (const auto& [file, tensors] : location.promisedTensors)
+        location.files.push_back(file);
 }
 
 /// True if `file` is a manifest or one of its files, or is empty and the folder holds no other model.
@@ -87,11 +67,11 @@ bool useManifest(Location& location, const std::string& file) {
     std::shared_ptr<const Manifest> manifest = mayMeanIt ? Manifest::find(location.folder) : nullptr;
     if (!manifest)
         return false;
-    auto arrays = manifest->arraysByFile();
+    const TensorsByFile arrays = manifest->arraysByFile();
     if (file.ends_with(".bin") && !arrays.contains(file))
         return false;
-    promise(location, std::string(Manifest::kFileName), std::move(arrays));
     location.manifest = std::move(manifest);
+    promise(location, std::string(Manifest::kFileName), arrays);
     location.path = location.folder / Manifest::kFileName;
     return true;
 }
@@ -223,6 +203,14 @@ SeveralModels::SeveralModels(const fs::path& folder, const std::vector<std::stri
                    join(names, ", "))) {
     for (const std::string& name : names)
         m_paths.push_back(folder / name);
+}
+
+bool isFileOfAModel(const std::string& name) {
+    static const QRegularExpression companions(
+        R"(^((generation_|adapter_|\w*processor_|\w*quant\w*_)?config\.json|tokenizer.*|vocab\.\w+|merges\.txt|)"
+        R"((special_tokens_map|added_tokens|manifest)\.json|chat_template\..*|.*\.(index\.json|model|tiktoken))$)");
+    return std::ranges::count(kWeightSuffixes, lowerCase(fs::path(name).extension().string())) > 0 ||
+           companions.match(QString::fromStdString(name)).hasMatch();
 }
 
 Location locateModel(const fs::path& path) {

@@ -24,7 +24,7 @@ struct Location {
     /// Set if the index is one, and the files have no headers.
     std::shared_ptr<const Manifest> manifest;
     /// The index's promise of which tensors each file holds.
-    std::map<std::string, std::vector<std::string>> promisedTensors;
+    TensorsByFile promisedTensors;
 };
 
 /// A folder that holds more than one model, as most GGUF repos do.
@@ -42,5 +42,8 @@ private:
 /// Resolves a folder, a shard, index or config inside it, a single file, a Hugging Face cache folder or a cached repo
 /// id. Throws SeveralModels, or Error if that is no model.
 Location locateModel(const std::filesystem::path& path);
+
+/// True for the names of weights, configs and tokenizers, whether or not this program reads them.
+bool isFileOfAModel(const std::string& name);
 
 } // namespace ql

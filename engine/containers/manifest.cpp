@@ -8,8 +8,6 @@
 namespace ql {
 namespace {
 
-constexpr uint64_t kMaxManifestBytes = 100'000'000;
-
 bool isArray(const Json& entry) {
     return entry.contains("offset") && entry.contains("dtype");
 }
@@ -33,7 +31,7 @@ std::shared_ptr<const Manifest> Manifest::find(const std::filesystem::path& fold
     const std::filesystem::path path = folder / kFileName;
     if (!std::filesystem::is_regular_file(path))
         return nullptr;
-    auto root = std::make_shared<Json>(parseJson(readWholeFile(path, kMaxManifestBytes), path.string()));
+    auto root = std::make_shared<Json>(parseJson(readWholeFile(path, kMaxHeaderBytes), path.string()));
     return recognizes(*root) ? std::make_shared<Manifest>(Manifest{std::move(root)}) : nullptr;
 }
 
@@ -41,8 +39,8 @@ bool Manifest::recognizes(const Json& root) {
     return root.is_object() && std::any_of(root.begin(), root.end(), isArray);
 }
 
-std::map<std::string, std::vector<std::string>> Manifest::arraysByFile() const {
-    std::map<std::string, std::vector<std::string>> arrays;
+TensorsByFile Manifest::arraysByFile() const {
+    TensorsByFile arrays;
     for (const auto& [name, entry] : entries->items()) {
         if (!entry.contains("quant"))
             arrays[textOf(member(entry, "shard")).value_or("weights.bin")].push_back(name);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/containers/header.h"
+#include "engine/containers/index.h"
 #include "engine/core/json.h"
 
 #include <map>
@@ -18,7 +19,7 @@ public:
     static bool recognizes(const Json& root);
 
     /// The names of each file's arrays.
-    [[nodiscard]] std::map<std::string, std::vector<std::string>> arraysByFile() const;
+    [[nodiscard]] TensorsByFile arraysByFile() const;
     /// Throws Error if the file cannot be opened; a bad entry costs that tensor only.
     [[nodiscard]] Header headerOf(const std::filesystem::path& path, const std::string& name,
                                   const std::vector<std::string>& arrays) const;

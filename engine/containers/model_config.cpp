@@ -1,5 +1,6 @@
 #include "engine/containers/model_config.h"
 
+#include "engine/containers/header.h"
 #include "engine/core/files.h"
 #include "engine/core/text.h"
 
@@ -11,22 +12,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr uint64_t kMaxConfigBytes = 100'000'000;
-
 std::optional<std::string> readIfPresent(const fs::path& path, ModelConfig& config) {
     std::error_code ignored;
     if (!fs::is_regular_file(path, ignored))
         return std::nullopt;
     config.files.push_back({path, path.filename().string(), SystemFile(path, path.string()).stamp()});
-    return readWholeFile(path, kMaxConfigBytes);
+    return readWholeFile(path, kMaxHeaderBytes);
 }
 
 void addMetadata(const Json& object, const std::string& prefix, Metadata& metadata) {
+    constexpr size_t kLongestPrefix = 200; // every member repeats it
     for (const auto& [key, value] : object.items()) {
         if (key == "extra_config" || key == "dynamic")
             metadata.emplace_back(prefix + key, counted(value.size(), "rule"));
         else if (value.is_object() && !value.empty())
-            addMetadata(value, concat(prefix, key, "."), metadata);
+            addMetadata(value, (prefix + key).substr(0, kLongestPrefix) + ".", metadata);
         else if (!key.ends_with("name_or_path")) // the publisher's local folder has no place in a shared report
             metadata.emplace_back(prefix + key, displayText(value));
     }
@@ -78,7 +78,7 @@ void readMainConfig(const std::string& text, const fs::path& path, ModelConfig& 
     const Json root = parseJson(text, path.string());
     if (!root.is_object())
         throw Error(path.string(), "is not a JSON object");
-    config.modelType = textOf(member(root, "model_type")).value_or("");
+    config.modelType = wordOf(member(root, "model_type")).value_or("");
     config.baseModel = textOf(member(root, "_name_or_path")).value_or("");
     for (const Json* level : {&root, &member(root, "text_config")}) {
         if (!config.tiesEmbeddings)
@@ -111,12 +111,12 @@ const Json& ModelConfig::setting(std::string_view key) const {
 }
 
 std::string ModelConfig::word(std::string_view key) const {
-    return lowerCase(textOf(setting(key)).value_or(""));
+    return lowerCase(wordOf(setting(key)).value_or(""));
 }
 
 std::string ModelConfig::method() const {
     std::string name = word("quant_method");
-    if (name.starts_with("modelopt") || textOf(member(setting("producer"), "name")) == "modelopt")
+    if (name.starts_with("modelopt") || wordOf(member(setting("producer"), "name")) == "modelopt")
         return "modelopt";
     if (contains(name, "auto-round") || contains(name, "auto_round"))
         return "auto-round";

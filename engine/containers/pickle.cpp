@@ -48,7 +48,14 @@ private:
     }
 
     void push(PickleValue value) { m_stack.push_back(&m_values.emplace_back(std::move(value))); }
-    void pushText(uint64_t length) { push({.kind = Text, .text = m_cursor.text(length)}); }
+    /// Only names and keys matter here.
+    void pushText(uint64_t length) {
+        constexpr uint64_t kLongest = 500;
+        m_cursor.require(length, 1, "bytes");
+        push({.kind = Text, .text = m_cursor.text(std::min(length, kLongest))});
+        m_cursor.skip(length - std::min(length, kLongest));
+        spend(std::min(length, kLongest) / 128);
+    }
 
     PickleValue* top() {
         if (m_stack.empty())
@@ -149,7 +156,7 @@ private:
     }
 
     void pushCall(const std::vector<const PickleValue*>& operands) {
-        spend(operands[1]->items.size());
+        spend(operands[1]->items.size() + 1);
         push({.kind = Call, .text = operands[0]->kind == Name ? operands[0]->text : "", .items = operands[1]->items});
     }
 

@@ -59,7 +59,7 @@ void Reader::load(std::span<const ByteWindow> windows, Slab& slab, const std::st
         readWindow(file, window, next, stop);
         const bool isLastOfFile = &window == &windows.back() || (&window + 1)->tensor->file != window.tensor->file;
         if (isLastOfFile && file.stamp() != window.tensor->file->stamp)
-            throw window.tensor->error("the file changed after it was opened; open it again");
+            throw window.tensor->error(window.tensor->file->describeChange());
         slab.m_windows.emplace_back(window, ByteRows{next, strideInMemory(window)});
         next += roomInMemory(window);
     }

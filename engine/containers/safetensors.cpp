@@ -8,8 +8,6 @@
 namespace ql {
 namespace {
 
-constexpr uint64_t kMaxHeaderBytes = 100'000'000; // the format's own limit
-
 void parseEntry(const Json& entry, uint64_t dataStart, StoredTensor& tensor) {
     setShapeFromJson(tensor, member(entry, "shape"));
     const Json& offsets = member(entry, "data_offsets");
@@ -18,7 +16,7 @@ void parseEntry(const Json& entry, uint64_t dataStart, StoredTensor& tensor) {
     const int64_t end = isPair ? integerOf(offsets[1]).value_or(-1) : -1;
     if (begin < 0 || end < begin)
         throw tensor.error("its header entry has no valid data_offsets");
-    const std::optional<std::string> typeName = textOf(member(entry, "dtype"));
+    const std::optional<std::string> typeName = wordOf(member(entry, "dtype"));
     if (!typeName)
         throw tensor.error("its header entry has no dtype");
     const DTypeInfo* type = findDType(*typeName);

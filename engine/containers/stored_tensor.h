@@ -2,10 +2,10 @@
 
 #include "engine/containers/block_types.h"
 #include "engine/containers/dtype.h"
-#include "engine/containers/system_file.h"
 #include "engine/core/boxed.h"
 #include "engine/core/error.h"
 #include "engine/core/shape.h"
+#include "engine/core/system.h"
 
 #include <memory>
 #include <optional>
@@ -17,6 +17,13 @@ struct SourceFile {
     std::filesystem::path path;
     std::string name; ///< for messages: holds no local folder
     FileStamp stamp;  ///< when its header was read
+
+    /// For a file whose stamp is no longer that.
+    [[nodiscard]] std::string_view describeChange() const {
+        std::error_code ignored;
+        return std::filesystem::exists(path, ignored) ? "the file changed after it was opened; open it again"
+                                                      : "the file is missing: it was removed after it was opened";
+    }
 };
 
 /// A header's entry, checked against its file.

@@ -25,7 +25,7 @@ const DTypeInfo* typeNamed(const std::string& name) {
     static const std::map<std::string, std::string_view> classes{
         {"Float", "F32"}, {"Half", "F16"}, {"BFloat16", "BF16"}, {"Double", "F64"}, {"Long", "I64"},  {"Int", "I32"},
         {"Short", "I16"}, {"Char", "I8"},  {"Byte", "U8"},       {"Bool", "BOOL"},  {"Untyped", "U8"}};
-    const auto found = classes.find(std::string(withoutSuffix(name, "Storage").substr(name.rfind('.') + 1)));
+    const auto found = classes.find(std::string(lastWordOf(withoutSuffix(name, "Storage"))));
     return findDType(found == classes.end() ? name : found->second);
 }
 
@@ -38,8 +38,9 @@ const PickleValue& withoutParameter(const PickleValue& value) {
 }
 
 Shape integersOf(const PickleValue& value) {
+    const std::span<const PickleValue* const> items = (value.text == "torch.Size" ? value.at(0) : value).items;
     Shape integers;
-    for (const PickleValue* item : (value.text == "torch.Size" ? value.at(0) : value).items)
+    for (const PickleValue* item : items.first(std::min(items.size(), kMaxRank + 1)))
         integers.push_back(item->kind == Kind::Integer ? item->integer : -1);
     return integers;
 }
@@ -73,6 +74,10 @@ void describeTensor(const PickleValue& call, const StorageFinder& findStorage, S
         throw tensor.error(concat(typeName, " is not supported"), Error::Kind::Unsupported);
     tensor.dtype = type->type;
     const double span = setStrides(tensor, integersOf(call.at(3)));
+    // A stride of 0 makes any number of weights out of one, as masks and position ids do with a few.
+    constexpr double kMaxRepeated = 1 << 24;
+    if (static_cast<double>(elementCount(tensor.shape)) > span + kMaxRepeated)
+        throw tensor.error("its strides repeat more values than the limit of 2^24");
     const std::optional<StorageBytes> bytes = findStorage(storage.at(2).text);
     const int64_t first = call.at(1).integer;
     if (!bytes)
@@ -90,7 +95,7 @@ public:
 
     void collect(const PickleValue& value, const std::string& name, int depth) {
         constexpr int kMaxDepth = 8;
-        constexpr size_t kLongestKey = 500;
+
         if (isTensorCall(value)) {
             StoredTensor& tensor = m_header.addTensor(name.empty() ? "tensor" : name);
             try {
@@ -103,7 +108,7 @@ public:
                 const PickleValue& key = value.at(i);
                 collect(value.at(i + 1),
                         concat(name, name.empty() ? "" : ".",
-                               key.kind == Kind::Text ? key.text.substr(0, kLongestKey) : std::to_string(key.integer)),
+                               key.kind == Kind::Text ? key.text : std::to_string(key.integer)),
                         depth + 1);
             }
         }

@@ -1,12 +1,13 @@
 #include "engine/containers/zip.h"
 
 #include "engine/containers/byte_cursor.h"
+#include "engine/containers/header.h"
+#include "engine/core/text.h"
 
 namespace ql {
 namespace {
 
 constexpr uint32_t kInZip64 = 0xFFFFFFFF;
-constexpr uint64_t kMaxEntries = 1'000'000;
 
 void expect(ByteCursor& cursor, std::string_view signature) {
     if (cursor.text(signature.size()) != signature)
@@ -60,8 +61,8 @@ ZipDirectory::ZipDirectory(const SystemFile& file, const SourceFile& source) : m
     const auto [count, start] = readEnd(file, source);
     ByteCursor cursor(file, source.name, start, source.stamp.size);
     cursor.require(count, 46, "zip entries");
-    if (count > kMaxEntries)
-        cursor.fail("it has more zip entries than the limit of 1000000");
+    if (count > kMaxTensorsInFile)
+        cursor.fail(concat("it has more zip entries than the limit of ", kMaxTensorsInFile));
     for (uint64_t i = 0; i < count; ++i) {
         Entry entry;
         expect(cursor, "PK\x01\x02");
@@ -77,6 +78,8 @@ ZipDirectory::ZipDirectory(const SystemFile& file, const SourceFile& source) : m
         readExtraFields(cursor, extraLength, {&entry.size, &compressedSize, &entry.localHeader});
         cursor.skip(commentLength);
         m_entries.emplace(std::move(name), entry);
+        if (cursor.offset() - start > kMaxHeaderBytes)
+            cursor.fail(concat("its zip directory is larger than the limit of ", humanBytes(kMaxHeaderBytes)));
     }
 }
 

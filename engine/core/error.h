@@ -17,16 +17,13 @@ public:
         Incomplete ///< unreadable, because a tensor that belongs to it is missing
     };
 
-    Error(std::string_view file, std::string_view tensor, std::string_view cause, Kind kind = Kind::Unreadable)
-        : std::runtime_error(prefix(file) + prefix(tensor) + std::string(cause)), m_kind(kind) {}
+    Error(std::string_view file, std::string_view tensor, std::string_view cause, Kind kind = Kind::Unreadable);
     Error(std::string_view file, std::string_view cause) : Error(file, {}, cause) {}
     explicit Error(std::string_view cause = {}) : Error({}, {}, cause) {}
 
     [[nodiscard]] Kind kind() const { return m_kind; }
 
 private:
-    static std::string prefix(std::string_view part) { return part.empty() ? "" : std::string(part) + ": "; }
-
     Kind m_kind;
 };
 

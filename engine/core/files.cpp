@@ -28,14 +28,15 @@ std::string readWholeFile(const std::filesystem::path& path, uint64_t limitBytes
 void writeWholeFile(const std::filesystem::path& path, std::string_view bytes) {
     const auto write = [&](QFileDevice& file, const auto& finish) {
         const auto data = QByteArray::fromRawData(bytes.data(), static_cast<qsizetype>(bytes.size()));
-        if (!file.open(QIODevice::WriteOnly) || file.write(data) != data.size() || !finish())
+        // QSaveFile::commit() in Qt 6.4 renames even if its own flush has failed.
+        if (!file.open(QIODevice::WriteOnly) || file.write(data) != data.size() || !file.flush() || !finish())
             throw Error(path.string(), "cannot be written: " + file.errorString().toStdString());
     };
     const QFileInfo info(path);
     if (info.exists() && !info.isFile() && !info.isDir()) {
         // A pipe or device is written to; saving by rename would replace it.
         QFile device(path);
-        write(device, [&] { return device.flush(); });
+        write(device, [] { return true; });
     } else {
         QSaveFile file(info.filePath());
         write(file, [&] { return file.commit(); });

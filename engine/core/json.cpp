@@ -11,23 +11,45 @@
 namespace ql {
 namespace {
 
-constexpr int kMaxDepth = 64;
+constexpr size_t kMaxDepth = 64;
 
-/// Replaces Python's non-finite literals, and refuses nesting deep enough to exhaust the stack later.
-std::string toStrictJson(std::string text, std::string_view file) {
-    std::string strict;
-    size_t copied = 0;
-    int depth = 0;
+/// Calls `visit` with the index of each letter that is not in a string, for as long as it returns true.
+void forEachSyntaxLetter(std::string_view text, const auto& visit) {
     for (size_t i = 0; i < text.size(); ++i) {
-        const char letter = text[i];
-        if (letter == '"') {
+        if (text[i] == '"') {
             for (++i; i < text.size() && text[i] != '"'; ++i)
                 i += text[i] == '\\' ? 1 : 0;
-        } else if (letter == '{' || letter == '[') {
+        } else if (!visit(i)) {
+            return;
+        }
+    }
+}
+
+[[noreturn]] void refuseItems(std::string_view file, size_t limit) {
+    throw Error(file, concat("a JSON list or object has more items than the limit of ", limit));
+}
+
+/// Replaces Python's non-finite literals, and refuses what would exhaust the stack or the memory later.
+std::string toStrictJson(std::string text, std::string_view file, JsonLimits limits) {
+    std::string strict;
+    size_t copied = 0;
+    size_t values = 0;
+    size_t depth = 0;
+    std::array<size_t, kMaxDepth + 1> items{};
+    forEachSyntaxLetter(text, [&](size_t i) {
+        const char letter = text[i];
+        if (letter == '{' || letter == '[') {
             if (++depth > kMaxDepth)
                 throw Error(file, concat("JSON is nested deeper than the limit of ", kMaxDepth));
+            items[depth] = 1;
+            ++values;
+        } else if (letter == ',') {
+            if (++items[depth] > limits.items)
+                refuseItems(file, limits.items);
+            if (++values > limits.values)
+                throw Error(file, concat("it has more JSON values than the limit of ", limits.values));
         } else if (letter == '}' || letter == ']') {
-            --depth;
+            depth -= depth > 0 ? 1 : 0;
         } else if (letter == 'N' || letter == 'I' || letter == '-') {
             for (const std::string_view literal : {"NaN", "Infinity", "-Infinity"}) {
                 if (i >= copied && std::string_view(text).substr(i).starts_with(literal)) {
@@ -36,8 +58,13 @@ std::string toStrictJson(std::string text, std::string_view file) {
                 }
             }
         }
-    }
+        return true;
+    });
     return copied == 0 ? std::move(text) : strict.append(text, copied);
+}
+
+std::string_view withoutLastSpaces(std::string_view text) {
+    return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
 }
 
 class KeyCollector : public nlohmann::json_sax<Json> {
@@ -85,9 +112,9 @@ private:
 
 } // namespace
 
-Json parseJson(std::string text, std::string_view file) {
+Json parseJson(std::string text, std::string_view file, JsonLimits limits) {
     try {
-        return Json::parse(toStrictJson(std::move(text), file));
+        return Json::parse(toStrictJson(std::move(text), file, limits));
     } catch (const Json::exception& error) {
         // The library's message starts with its own code and ends with the token, which can be huge or binary.
         std::string_view cause = error.what();
@@ -97,9 +124,37 @@ Json parseJson(std::string text, std::string_view file) {
     }
 }
 
+SplitJson takeList(std::string_view text, std::string_view key, std::string_view file, size_t mostItems) {
+    const std::string quotedKey = concat('"', key, '"');
+    SplitJson split;
+    int64_t depth = 0;
+    size_t listStart = 0;
+    size_t itemStart = 0;
+    size_t listEnd = text.size();
+    forEachSyntaxLetter(text, [&](size_t i) {
+        const char letter = text[i];
+        if (letter == '[' && depth == 1 && listStart == 0 &&
+            withoutLastSpaces(withoutSuffix(withoutLastSpaces(text.substr(0, i)), ":")).ends_with(quotedKey))
+            listStart = itemStart = i + 1;
+        if (listStart > 0 && depth == 2 && (letter == ',' || letter == ']')) {
+            if (split.items.size() == mostItems)
+                refuseItems(file, mostItems);
+            const std::string_view item = withoutLastSpaces(text.substr(itemStart, i - itemStart));
+            if (letter == ',' || !item.empty())
+                split.items.push_back(item);
+            itemStart = i + 1;
+            listEnd = letter == ']' ? i : listEnd;
+        }
+        depth += letter == '{' || letter == '[' ? 1 : letter == '}' || letter == ']' ? -1 : 0;
+        return listEnd == text.size();
+    });
+    split.rest = listStart == 0 ? std::string(text) : concat(text.substr(0, listStart), text.substr(listEnd));
+    return split;
+}
+
 std::vector<std::string> keysInFileOrder(std::string text, const std::vector<std::string>& path) {
     KeyCollector collector(path);
-    Json::sax_parse(toStrictJson(std::move(text), {}), &collector);
+    Json::sax_parse(toStrictJson(std::move(text), {}, {}), &collector);
     return collector.takeKeys();
 }
 
@@ -111,6 +166,11 @@ const Json& member(const Json& object, std::string_view key) {
 
 std::optional<std::string> textOf(const Json& value) {
     return value.is_string() ? std::optional(value.get<std::string>()) : std::nullopt;
+}
+
+std::optional<std::string> wordOf(const Json& value) {
+    constexpr size_t kLongest = 100;
+    return value.is_string() ? std::optional(value.get_ref<const std::string&>().substr(0, kLongest)) : std::nullopt;
 }
 
 std::optional<int64_t> integerOf(const Json& value) {

@@ -35,7 +35,7 @@ QString toPcre(const QString& python) {
 }
 
 QString fromUtf8(std::string_view text) {
-    return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
+    return QString::fromUtf8(QByteArrayView(text));
 }
 
 } // namespace

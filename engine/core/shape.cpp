@@ -7,6 +7,16 @@
 
 namespace ql {
 
+bool isWithinLimits(const Shape& shape) {
+    int64_t volume = 1;
+    for (const int64_t size : shape) {
+        if (size < 0 || size > kMaxElements / volume)
+            return false;
+        volume *= std::max<int64_t>(size, 1);
+    }
+    return shape.size() <= kMaxRank;
+}
+
 int64_t elementCount(const Shape& shape) {
     return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
 }

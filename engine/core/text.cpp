@@ -1,5 +1,7 @@
 #include "engine/core/text.h"
 
+#include <QString>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -109,6 +111,12 @@ std::string lowerCase(std::string_view text) {
     return lower;
 }
 
+std::string withoutDigits(std::string_view text) {
+    std::string rest(text);
+    std::erase_if(rest, isDigit);
+    return rest;
+}
+
 bool containsInAnyCase(std::string_view text, std::string_view word) {
     return word.empty() || !std::ranges::search(text, word, {}, toLower).empty();
 }
@@ -122,7 +130,7 @@ std::optional<double> parseNumber(std::string_view text) {
 std::optional<int> parseIndex(std::string_view text) {
     int value = 0;
     const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    if (error != std::errc() || end != text.end() || !isDigit(text.front()))
+    if (error != std::errc() || end != text.end() || !isDigit(text.front()) || value > kMaxIndex)
         return std::nullopt;
     return value;
 }
@@ -153,16 +161,16 @@ bool naturalLess(std::string_view left, std::string_view right) {
 }
 
 std::string printable(std::string_view text) {
-    std::string shown;
-    shown.reserve(text.size());
-    for (size_t i = 0; i < text.size(); ++i) {
-        const auto byte = static_cast<unsigned char>(text[i]);
-        const bool isC1 =
-            byte == 0xC2 && i + 1 < text.size() && (static_cast<unsigned char>(text[i + 1]) & 0xE0) == 0x80;
-        i += isC1 ? 1 : 0;
-        shown += isC1 || byte < 0x20 || byte == 0x7F ? '?' : text[i];
-    }
-    return shown;
+    if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; }))
+        return std::string(text);
+    const auto isControl = [](QChar letter) {
+        const char16_t code = letter.unicode();
+        const bool steersDirection = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+        return letter.category() == QChar::Other_Control || steersDirection || code >= 0xFFFE; // XML has no such letter
+    };
+    QString shown = QString::fromUtf8(QByteArrayView(text));
+    std::ranges::replace_if(shown, isControl, QChar(u'?'));
+    return shown.toStdString();
 }
 
 } // namespace ql

@@ -57,6 +57,8 @@ std::string upperCase(std::string_view text);
 inline bool contains(std::string_view text, std::string_view part) {
     return text.find(part) != std::string::npos;
 }
+std::string withoutDigits(std::string_view text);
+
 /// `word` is in lower case. Only ASCII letters have a case here.
 bool containsInAnyCase(std::string_view text, std::string_view word);
 inline std::string_view withoutSuffix(std::string_view text, std::string_view suffix) {
@@ -66,13 +68,16 @@ inline std::string_view withoutSuffix(std::string_view text, std::string_view su
 inline std::string_view lastWordOf(std::string_view name) {
     return name.substr(name.rfind('.') + 1);
 }
-/// The whole of `text` as a number from 0 to INT_MAX.
+/// Leaves room to add to an index.
+constexpr int kMaxIndex = 999'999'999;
+/// The whole of `text` as a number from 0 to kMaxIndex.
 std::optional<int> parseIndex(std::string_view text);
 /// The whole of `text` as a number with a decimal point, or as "inf" or "nan".
 std::optional<double> parseNumber(std::string_view text);
 /// Orders runs of digits by value, so that layers.2 comes before layers.10.
 bool naturalLess(std::string_view left, std::string_view right);
-/// Replaces control characters, so that a name from a file cannot steer a terminal or break a line.
+/// Valid UTF-8 without control characters, so that a name from a file cannot steer a terminal, break a line or turn it
+/// around.
 std::string printable(std::string_view text);
 
 } // namespace ql

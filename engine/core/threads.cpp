@@ -61,18 +61,18 @@ std::vector<size_t> sortedOrder(size_t count, const std::function<bool(size_t, s
     std::iota(order.begin(), order.end(), 0);
     // Merging, unlike quicksort, is stable, stays in the cache and gains from runs that are in order already.
     const auto at = [&](size_t index) { return order.begin() + static_cast<ptrdiff_t>(std::min(index, count)); };
+    const auto isLess = [&](size_t left, size_t right) { return less(left, right); }; // cheap to copy
     constexpr size_t kRun = 4096;
     parallelFor((count + kRun - 1) / kRun, [&](size_t run) {
-        if (!std::is_sorted(at(run * kRun), at((run + 1) * kRun), std::cref(less)))
-            std::stable_sort(at(run * kRun), at((run + 1) * kRun), std::cref(less));
+        if (!std::is_sorted(at(run * kRun), at((run + 1) * kRun), isLess))
+            std::stable_sort(at(run * kRun), at((run + 1) * kRun), isLess);
     });
     for (size_t width = kRun; width < count; width *= 2) {
         parallelFor((count + width - 1) / (2 * width), [&](size_t pair) {
             const auto middle = at((2 * pair + 1) * width);
             // What is in place at either end need not be merged.
-            std::inplace_merge(std::upper_bound(at(2 * pair * width), middle, *middle, std::cref(less)), middle,
-                               std::lower_bound(middle, at((2 * pair + 2) * width), middle[-1], std::cref(less)),
-                               std::cref(less));
+            std::inplace_merge(std::upper_bound(at(2 * pair * width), middle, *middle, isLess), middle,
+                               std::lower_bound(middle, at((2 * pair + 2) * width), middle[-1], isLess), isLess);
         });
     }
     return order;

@@ -84,7 +84,7 @@ Figure depthFigure(const Report& report, const FigureOptions& options) {
                   .title = concat(metric.title, " against depth"),
                   .subtitle = subtitleOf(report, options.candidates),
                   .placeholder = "No block has a value to plot yet."};
-    const std::vector<Sheet> sheets = layOutSheets(report, options.withVectors);
+    const std::vector<Sheet>& sheets = options.sheets(report);
     if (sheets.empty() || sheets.front().rows != Sheet::Rows::Kinds) {
         figure.placeholder = "This model has no repeated blocks.";
         return figure;
@@ -130,7 +130,7 @@ Figure scatterFigure(const Report& report, const FigureOptions& options) {
                   .title = concat(metric.title, " of each tensor"),
                   .subtitle = subtitleOf(report, std::span(options.candidates).first(2)),
                   .placeholder = "No tensor has a value in both models yet."};
-    const KindColors colors(report, layOutSheets(report, options.withVectors));
+    const KindColors colors(report, options.sheets(report));
     std::map<int, Series> byColor;
     RangeFinder both(metric.scale == Metric::Scale::Log);
     for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
@@ -169,7 +169,7 @@ Figure sizeAgainstErrorFigure(const Report& report, const FigureOptions& options
                   .title = concat("Size against ", error.title, ", by kind"),
                   .subtitle = subtitleOf(report, options.candidates),
                   .placeholder = "No kind has an error to plot yet."};
-    const KindColors colors(report, layOutSheets(report, false));
+    const KindColors colors(report, options.sheets(report));
     Panel& panel = figure.panels.emplace_back(Panel{.x = axisOf(size), .y = axisOf(error)});
     std::map<std::string, Series> links;
     std::vector<Series> points;

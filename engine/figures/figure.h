@@ -138,9 +138,6 @@ struct Figure {
     [[nodiscard]] int columnCount() const;
 };
 
-/// The numbers behind a figure: a row per cell or point.
-std::string figureCsv(const Figure& figure);
-
 /// "w4 and mixed against original".
 std::string subtitleOf(const Report& report, std::span<const size_t> candidates);
 

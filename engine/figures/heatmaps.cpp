@@ -114,7 +114,7 @@ GridCell cellOf(const Report& report, std::span<const TensorId> tensors, size_t 
                                  CellState::Failed};
     std::pair<ptrdiff_t, double> worst{0, 0};
     for (const TensorId tensor : tensors) {
-        const Entry& entry = report.tensors[tensor]->candidates[candidate];
+        const Entry& entry = report.entryOf(tensor, candidate);
         const CellState state = stateOf(report, entry, metric);
         if (state == CellState::Absent)
             continue;
@@ -151,7 +151,7 @@ Figure overviewFigure(const Report& report, const FigureOptions& options) {
                   .title = concat(metric.title, " by block and kind"),
                   .subtitle = subtitleOf(report, options.candidates),
                   .placeholder = "No tensors to show."};
-    const std::vector<Sheet> sheets = layOutSheets(report, options.withVectors);
+    const std::vector<Sheet>& sheets = options.sheets(report);
     for (const size_t candidate : options.candidates) {
         const bool isDifference = report.isDifference() && metric.measures == Metric::Measures::Error;
         addSheetColumn(figure, sheets,
@@ -174,14 +174,14 @@ Figure storageFigure(const Report& report, const FigureOptions& options) {
                   .title = "Storage type by block and kind",
                   .subtitle = subtitleOf(report, options.candidates),
                   .placeholder = "No tensors to show."};
-    const std::vector<Sheet> sheets = layOutSheets(report, options.withVectors);
+    const std::vector<Sheet>& sheets = options.sheets(report);
     Categories categories;
     for (const size_t candidate : options.candidates) {
         addSheetColumn(figure, sheets, report.candidates[candidate].label, [&](std::span<const TensorId> members) {
             GridCell cell = cellOf(report, members, candidate, metric("bits_per_weight"));
             std::map<std::string_view, const Storage*> formats;
             for (const TensorId tensor : members) {
-                if (const auto& storage = report.tensors[tensor]->candidates[candidate].storage)
+                if (const auto& storage = report.entryOf(tensor, candidate).storage)
                     formats.emplace(storage->format, &*storage);
             }
             if (cell.state == CellState::Failed || formats.empty())
@@ -205,7 +205,7 @@ Figure differenceFigure(const Report& report, const FigureOptions& options) {
                   .title = concat(metric.title, ": ", name),
                   .subtitle = subtitleOf(report, std::span(options.candidates).first(2)),
                   .placeholder = "No tensors to show."};
-    addSheetColumn(figure, layOutSheets(report, options.withVectors), name, [&](std::span<const TensorId> members) {
+    addSheetColumn(figure, options.sheets(report), name, [&](std::span<const TensorId> members) {
         const GridCell a = cellOf(report, members, options.candidates[0], metric);
         GridCell b = cellOf(report, members, options.candidates[1], metric);
         const auto hasNumber = [](const GridCell& cell) {

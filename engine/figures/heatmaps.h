@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/memo.h"
 #include "engine/figures/figure.h"
 #include "engine/figures/sheets.h"
 
@@ -7,11 +8,17 @@
 
 namespace ql {
 
-/// What the figures of a whole model show.
+/// What some figures of one whole report show.
 struct FigureOptions {
     std::vector<size_t> candidates; ///< side by side, in this order
     const Metric* metric = &defaultMetric();
     bool withVectors = false;
+    Memo<std::vector<Sheet>> layout;
+
+    /// The figures share them.
+    [[nodiscard]] const std::vector<Sheet>& sheets(const Report& report) const {
+        return layout.get([&] { return layOutSheets(report, withVectors); });
+    }
 };
 
 /// Called from several threads.

@@ -45,8 +45,7 @@ std::string explain(const Totals& totals) {
                       ". Merge with PEFT, or with the scale that it uses.");
     if (retained < 1 && isBelowRounding)
         return "The change is smaller than the steps of a 16-bit float, so that rounding lost it, if it was merged at "
-               "all. "
-               "Merge in float32, or serve the adapter unmerged.";
+               "all. Merge in float32, or serve the adapter unmerged.";
     return "It was merged with the wrong scale. Check alpha, alpha_pattern and any strength that the merge was given.";
 }
 

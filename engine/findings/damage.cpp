@@ -16,9 +16,7 @@ constexpr std::string_view kLeftOut =
 /// A message without its file, its tensor and its numbers.
 std::string causeIn(std::string_view message) {
     const size_t start = message.rfind(": ");
-    std::string cause(message.substr(start == std::string::npos ? 0 : start));
-    std::erase_if(cause, [](char letter) { return letter >= '0' && letter <= '9'; });
-    return cause;
+    return withoutDigits(message.substr(start == std::string::npos ? 0 : start));
 }
 
 std::string andMore(size_t count, std::string_view noun) {

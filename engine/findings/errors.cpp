@@ -24,8 +24,7 @@ std::string explainSwap(const TensorRecord& record, const Entry& entry) {
     const Diagnosis& diagnosis = *entry.diagnosis;
     if (entry.transform.starts_with("tied"))
         return concat("The model does not store it, so that its loader uses ", diagnosis.other,
-                      " in its place. Most likely "
-                      "tie_word_embeddings is wrong; correct it and export again.");
+                      " in its place. Most likely tie_word_embeddings is wrong; correct it and export again.");
     const std::string both = record.name + diagnosis.other;
     return concat("It holds the values of ", diagnosis.other, ". ",
                   contains(both, "gate") && contains(both, "up") ? "Gate and up were swapped"
@@ -46,13 +45,11 @@ std::string explainUnknown(const TensorRecord& record, const Entry& entry) {
 
     if (!record.isMatrix() && contains(lowerCase(record.name), "norm"))
         return "If AWQ or SmoothQuant folded scales into it, the layers that it feeds do not make up for them; "
-               "otherwise it "
-               "was fine-tuned. Check the quantizer's mappings for this architecture.";
-    return errorOf(entry) < 0.7
-               ? "No known fault fits. Look at its error map: damage in one part is a bad write, and an even "
-                 "difference is a fine-tune, or an adapter that was merged."
-               : "No known fault fits, and next to nothing of the original is left. Most likely its bytes or "
-                 "its packing are wrong; export it again.";
+               "otherwise it was fine-tuned. Check the quantizer's mappings for this architecture.";
+    return errorOf(entry) < 0.7 ? "No known fault fits. Look at its error map: damage in one part is a bad write, and "
+                                  "an even difference is a fine-tune, or an adapter that was merged."
+                                : "No known fault fits, and next to nothing of the original is left. Most likely its "
+                                  "bytes or its packing are wrong; export it again.";
 }
 
 /// The cause, and what to do.
@@ -75,12 +72,11 @@ std::string explain(const TensorRecord& record, const Entry& entry) {
                       "architecture's own converter.");
     case Cause::InputsScaled:
         return "Each input is multiplied by a factor of its own that nothing before it makes up for. Most likely an "
-               "AWQ or "
-               "SmoothQuant fold was applied on one side only; check the quantizer's mappings for this architecture.";
+               "AWQ or SmoothQuant fold was applied on one side only; check the quantizer's mappings for this "
+               "architecture.";
     case Cause::OutputsScaled:
         return "Each output is multiplied by a factor of its own that nothing after it makes up for. Most likely its "
-               "scales "
-               "are in the wrong order, or an AWQ fold was applied on one side only; correct the exporter.";
+               "scales are in the wrong order, or an AWQ fold was applied on one side only; correct the exporter.";
     case Cause::Transposed: return "It is the reference transposed. Swap its axes and export again.";
     case Cause::Swapped: return explainSwap(record, entry);
     case Cause::HalvesSwapped:
@@ -90,19 +86,15 @@ std::string explain(const TensorRecord& record, const Entry& entry) {
         return std::ranges::any_of(split(record.place.kind, '.'),
                                    [](std::string_view word) { return rotary.contains(word); })
                    ? "Its rows are right, but in another order: q and k were left unpermuted, or permuted where they "
-                     "must "
-                     "not be, for the rotary embedding. Convert again with this architecture's own converter."
+                     "must not be, for the rotary embedding. Convert again with this architecture's own converter."
                    : "Its rows are right, but in another order. Most likely a fused tensor was interleaved or "
-                     "regrouped "
-                     "wrongly; convert again with this architecture's own converter.";
+                     "regrouped wrongly; convert again with this architecture's own converter.";
     case Cause::ColumnsReordered:
         return "Its columns are right, but in another order. Most likely the activation order or the order of packed "
-               "codes "
-               "was not undone; correct the exporter.";
+               "codes was not undone; correct the exporter.";
     case Cause::Rotated:
         return "It is the reference in a rotated basis. Most likely a rotation was applied and not declared, or "
-               "declared and "
-               "not applied; make the layer's description say what was done.";
+               "declared and not applied; make the layer's description say what was done.";
     case Cause::WildWeights:
         return concat("Most of its weights are sound, but more than 1% are far off. ", explainWildWeight(entry));
     default: return explainUnknown(record, entry);

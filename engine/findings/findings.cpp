@@ -1,5 +1,6 @@
 #include "engine/findings/findings.h"
 
+#include "engine/core/threads.h"
 #include "engine/findings/inspection.h"
 
 namespace ql {
@@ -34,8 +35,10 @@ std::vector<std::string> untested(const Report& report) {
     std::vector<std::string> lines;
     const auto count = [&](const auto& test) {
         size_t sum = 0;
-        for (const RecordPtr& record : report.tensors)
-            sum += static_cast<size_t>(std::ranges::count_if(record->candidates, test));
+        for (size_t candidate = 0; candidate < report.candidates.size(); ++candidate)
+            sum += indicesWhere(report.tensors.size(), [&](TensorId tensor) {
+                       return test(report.entryOf(tensor, candidate));
+                   }).size();
         return sum;
     };
     if (report.part)

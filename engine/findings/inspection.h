@@ -21,7 +21,7 @@ public:
 
     [[nodiscard]] const TensorRecord& record(TensorId tensor) const { return *report.tensors[tensor]; }
     [[nodiscard]] const Entry& entry(TensorId tensor) const {
-        return m_candidate ? record(tensor).candidates[*m_candidate] : record(tensor).reference;
+        return m_candidate ? report.entryOf(tensor, *m_candidate) : record(tensor).reference;
     }
     /// `test` is called from several threads.
     [[nodiscard]] TensorIds where(const std::function<bool(const TensorRecord&, const Entry&)>& test) const;

@@ -54,8 +54,8 @@ void findUnpaired(Inspection& model) {
 int declared(const Metadata& metadata, std::initializer_list<std::string_view> keys) {
     int count = 0;
     for (const auto& [key, value] : metadata) {
-        if (std::ranges::any_of(keys, [&key = key](std::string_view end) {
-                return key == end || (end.starts_with('.') && key.ends_with(end));
+        if (std::ranges::any_of(keys, [&own = key](std::string_view end) {
+                return own == end || (end.starts_with('.') && own.ends_with(end));
             }))
             count = std::max(count, parseIndex(value).value_or(0));
     }

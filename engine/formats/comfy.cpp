@@ -44,7 +44,7 @@ public:
         : m_tensors(tensors), m_weight(weight), m_description(description), m_codes(tensors.need("weight")) {}
 
     void describe() {
-        const std::optional<std::string> format = textOf(member(m_description, "format"));
+        const std::optional<std::string> format = wordOf(member(m_description, "format"));
         if (!format)
             throw m_codes.error("its description has no format, and ComfyUI refuses such a file");
         if (m_codes.shape.size() == 3 && contains(m_codes.name, "expert"))
@@ -204,7 +204,7 @@ void claimComfy(Claims& claims) {
                             [&](Layer& tensors, Weight& weight) { describeLayer(tensors, weight, entry); });
     }
     for (const StoredTensor& tensor : claims.checkpoint().tensors) {
-        const std::string_view last = std::string_view(tensor.name).substr(tensor.name.rfind('.') + 1);
+        const std::string_view last = lastWordOf(tensor.name);
         if (!tensor.problem && (last == "scaled_fp8" || last == "scale_input" || last == "input_scale"))
             claims.drop(tensor);
     }

@@ -97,9 +97,13 @@ public:
             text = valueOf(checkpoint.metadata, "lora_adapter_metadata").value_or("{}");
         m_config = parseJson(text, checkpoint.files.front()->name);
         // diffusers puts the component in front of each key.
-        for (const auto& [key, value] : m_config.items()) {
+        constexpr int kMaxComponents = 16;
+        for (int components = 0; const auto& [key, value] : m_config.items()) {
             if (!key.ends_with("alpha_pattern") || !value.is_object())
                 continue;
+            if (++components > kMaxComponents)
+                throw Error(checkpoint.files.front()->name,
+                            concat("its config has more components than the limit of ", kMaxComponents));
             const std::string component = Pattern::literal(withoutSuffix(key, "alpha_pattern"));
             for (const std::string& rule : keysInFileOrder(text, {key}))
                 m_alphas.emplace_back(Pattern(concat(component, "(.*\\.)?(", rule, ")$"), Pattern::Anchor::AtStart),
@@ -114,6 +118,10 @@ public:
         const bool isTransposed = contains(down.name, "lora_embedding") || isGgufEmbedding(down) ||
                                   flagOf(setting(name, "fan_in_fan_out")).value_or(false);
         const Extent extent{up.shape[0], elementCount(down.shape) / adaptation.rank};
+        // Two small factors can ask for any amount of work.
+        constexpr int64_t kMaxWeights = int64_t{1} << 34;
+        if (extent.rows > kMaxWeights / extent.cols)
+            weight.refuse("a change of more weights than the limit of 2^34");
         weight.shape = isTransposed ? Shape{extent.cols, extent.rows} : down.shape;
         weight.shape->front() = isTransposed ? extent.cols : extent.rows;
         if (const StoredTensor* magnitude = parts[Magnitude]) {
@@ -152,11 +160,11 @@ private:
     void refuseOtherMethods(const std::string& name, const Module& parts, const Weight& weight) const {
         if (parts[Foreign] != nullptr)
             weight.refuse("the factorisation of " + parts[Foreign]->name);
-        if (const std::string type = textOf(setting(name, "peft_type")).value_or("LORA"); type != "LORA")
+        if (const std::string type = wordOf(setting(name, "peft_type")).value_or("LORA"); type != "LORA")
             weight.refuse("PEFT's " + type);
         if (!setting(name, "target_parameters").empty() && contains(name, "experts"))
             weight.refuse("an adapter on stacked experts (target_parameters)");
-        const std::string start = lowerCase(textOf(setting(name, "init_lora_weights")).value_or(""));
+        const std::string start = lowerCase(wordOf(setting(name, "init_lora_weights")).value_or(""));
         if (start.starts_with("pissa") || start == "olora" || start == "corda")
             weight.refuse(concat("an adapter from ", start, ", which belongs to an altered base model,"));
     }

@@ -58,7 +58,7 @@ void describeLayer(Layer& tensors, Weight& weight, const ModelConfig& config) {
     // As in MLX, a layer's entry replaces the top level whole.
     const Json& own = config.setting(tensors.name());
     const Json& settings = own.is_object() ? own : *config.quantization;
-    const std::string mode = textOf(member(settings, "mode")).value_or("affine");
+    const std::string mode = wordOf(member(settings, "mode")).value_or("affine");
     if (mode == "affine") {
         describeAffine(tensors, weight, integerOf(member(settings, "bits")).value_or(4),
                        integerOf(member(settings, "group_size")).value_or(64));

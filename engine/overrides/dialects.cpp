@@ -60,11 +60,11 @@ std::vector<size_t> inScope(const Resolution& resolution, const std::vector<size
 DeclaredScheme schemeOfGroup(const Json& weights) {
     if (!weights.is_object())
         return {};
-    const std::string strategy = textOf(member(weights, "strategy")).value_or("");
+    const std::string strategy = wordOf(member(weights, "strategy")).value_or("");
     return {.bits = static_cast<int>(std::clamp<int64_t>(integerOf(member(weights, "num_bits")).value_or(8), 0, 64)),
             .groupSize = strategy == "channel" ? -1 : integerOf(member(weights, "group_size")),
             .symmetric = flagOf(member(weights, "symmetric")).value_or(true),
-            .dataType = textOf(member(weights, "type")).value_or("int")};
+            .dataType = wordOf(member(weights, "type")).value_or("int")};
 }
 
 /// A target of compressed-tensors is a module's name or a pattern. Saving may have wrapped the names otherwise.
@@ -101,7 +101,7 @@ DeclaredScheme withSettings(DeclaredScheme base, const Json& entry) {
         base.groupSize = integerOf(entry["group_size"]);
     if (entry.contains("sym"))
         base.symmetric = flagOf(entry["sym"]);
-    base.dataType = textOf(member(entry, "data_type")).value_or(base.dataType);
+    base.dataType = wordOf(member(entry, "data_type")).value_or(base.dataType);
     return base;
 }
 
@@ -204,7 +204,7 @@ Resolution resolveConfigGroups(const ModelConfig& config, const Modules& modules
 
 Resolution resolveMlx(const ModelConfig& config, const Modules& modules) {
     const auto schemeOf = [](const Json& entry) {
-        const std::string mode = textOf(member(entry, "mode")).value_or("affine");
+        const std::string mode = wordOf(member(entry, "mode")).value_or("affine");
         return withSettings({.bits = mode == "mxfp8" ? 8 : 4, .dataType = mode == "affine" ? "int" : mode}, entry);
     };
     Resolution resolution(modules, "quantization", schemeOf(*config.quantization));

@@ -44,11 +44,18 @@ size_t Resolution::addRule(std::string key, bool isPattern, std::string settings
 std::vector<size_t> Resolution::search(size_t rule, std::string_view source, Pattern::Anchor anchor) {
     m_sources[rule].pattern = source;
     m_sources[rule].anchor = anchor;
+    // Each may take seconds to be found out.
+    constexpr int kMaxRunaways = 8;
+    if (m_runaways == kMaxRunaways) {
+        m_result.rules[rule].problem =
+            concat("it was not tried: the limit of ", kMaxRunaways, " runaway patterns was reached");
+        return {};
+    }
+    const Pattern pattern(source, anchor);
     try {
-        return Pattern(source, anchor).select(layers().size(), [&](size_t i) -> std::string_view {
-            return layers()[i].name;
-        });
+        return pattern.select(layers().size(), [&](size_t i) -> std::string_view { return layers()[i].name; });
     } catch (const Error& error) {
+        m_runaways += pattern.problem().empty() ? 1 : 0;
         m_result.rules[rule].problem = error.what();
         return {};
     }

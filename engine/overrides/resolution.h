@@ -50,6 +50,7 @@ private:
     mutable std::unordered_map<std::string_view, size_t> m_indexOfName; ///< filled when first needed
     std::vector<bool> m_inScope;
     std::vector<Source> m_sources; ///< one per rule
+    int m_runaways = 0;
     Overrides m_result;
 };
 

@@ -47,6 +47,10 @@ private:
     std::vector<std::optional<DeclaredScheme>> m_schemes;
 };
 
+bool ranAway(const Rule& rule) {
+    return contains(rule.problem, "backtracks") || contains(rule.problem, "runaway");
+}
+
 void auditExtraConfig(const ModelConfig& config, const std::vector<bool>& inScope, Overrides& overrides) {
     const Json& entries = config.setting("extra_config");
     Reading vllm(overrides, inScope);
@@ -61,7 +65,7 @@ void auditExtraConfig(const ModelConfig& config, const std::vector<bool>& inScop
         vllm.give(i, lacksBits ? DeclaredScheme() : layer.declared);
     }
     for (const Rule& rule : overrides.rules) {
-        if (rule.key.find_first_of(R"(*+?^$()[]{}|\)") == std::string::npos)
+        if (ranAway(rule) || rule.key.find_first_of(R"(*+?^$()[]{}|\)") == std::string::npos)
             continue;
         const DeclaredScheme scheme = withSettings(overrides.defaults, member(entries, rule.key));
         vllm.giveMatches(Pattern(rule.key), scheme, false);
@@ -81,7 +85,10 @@ void auditExtraConfig(const ModelConfig& config, const std::vector<bool>& inScop
 /// vLLM keeps the order of the file, where GPTQModel puts exclusions first.
 void auditDynamic(const ModelConfig& config, const std::vector<bool>& inScope, Overrides& overrides) {
     Reading vllm(overrides, inScope);
-    for (const std::string& key : config.dynamicKeys) {
+    for (const Rule& rule : overrides.rules) {
+        if (ranAway(rule))
+            continue;
+        const std::string& key = rule.key;
         const bool excludes = key.starts_with("-:");
         vllm.giveMatches(Pattern(key.substr(excludes || key.starts_with("+:") ? 2 : 0), Pattern::Anchor::AtStart),
                          excludes ? DeclaredScheme()

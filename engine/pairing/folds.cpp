@@ -138,7 +138,7 @@ private:
         const std::string_view name = withoutSuffix(producer.name, ".weight");
         auto fold = std::make_shared<Fold>();
         fold->source = source;
-        fold->name = source == Fold::Source::Stored ? splitName(name).kind : name.substr(name.rfind('.') + 1);
+        fold->name = source == Fold::Source::Stored ? splitName(name).kind : lastWordOf(name);
         fold->producer = {producer.reference, producer.candidates[m_slot]};
         fold->consumer = {consumer.reference, consumer.candidates[m_slot]};
         fold->normOffset = m_normOffset;

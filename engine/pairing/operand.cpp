@@ -79,8 +79,13 @@ void Operand::fail(const Error& error) {
 }
 
 std::vector<Unit> unitsOf(const Model& model) {
+    size_t count = 0;
+    for (const Weight& weight : model.weights())
+        count += static_cast<size_t>(bankSize(weight).value_or(1));
+    if (count > kMaxRows)
+        throw Error(model.checkpoint().label, concat("it has more tensors and experts than the limit of ", kMaxRows));
     std::vector<Unit> units;
-    units.reserve(model.weights().size());
+    units.reserve(count);
     for (const Weight& weight : model.weights()) {
         const std::optional<int64_t> experts = bankSize(weight);
         if (!experts)

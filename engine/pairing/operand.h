@@ -52,6 +52,8 @@ struct Operand {
     void fail(const Error& error);
 };
 
+constexpr size_t kMaxRows = 2'000'000;
+
 /// What gets a row: a weight, or one expert of a bank.
 struct Unit {
     std::string name;
@@ -59,7 +61,7 @@ struct Unit {
 };
 
 /// In natural order. `ffn_up_exps.weight` becomes `ffn_up_exps.0.weight` and so on, and `experts.down_proj` becomes
-/// `experts.0.down_proj`.
+/// `experts.0.down_proj`. Throws Error past kMaxRows.
 std::vector<Unit> unitsOf(const Model& model);
 
 } // namespace ql

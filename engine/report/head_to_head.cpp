@@ -7,8 +7,8 @@ namespace ql {
 HeadToHead compareCandidates(const Report& report, size_t a, size_t b, const Metric& metric, size_t gaps) {
     HeadToHead result;
     for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
-        const Entry& first = report.tensors[tensor]->candidates[a];
-        const Entry& second = report.tensors[tensor]->candidates[b];
+        const Entry& first = report.entryOf(tensor, a);
+        const Entry& second = report.entryOf(tensor, b);
         if (!first.sums || !second.sums) {
             result.leftOut +=
                 first.storage || second.storage || isFailure(first.status) || isFailure(second.status) ? 1 : 0;

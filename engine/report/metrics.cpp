@@ -207,7 +207,7 @@ std::string Metric::text(double value) const {
         return "NaN";
     if (unit == "dB")
         return value == kInfinity ? "exact" : fixedNumber(value, 2) + " dB";
-    if (unit == "bytes")
+    if (unit == "bytes" && value >= 0 && value < 1e18) // an import may state anything
         return humanBytes(static_cast<uint64_t>(value));
     if (id == "cosine_similarity")
         return fixedNumber(value, 6);

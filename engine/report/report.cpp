@@ -82,6 +82,20 @@ std::string mainFormatOf(const std::map<std::pair<bool, std::string>, int64_t>& 
                                          : concat(most->first.second, quantized > 1 ? concat(" +", quantized - 1) : "");
 }
 
+const Entry& Report::entryOf(TensorId tensor, size_t candidate) const {
+    // A multiple of the kinds of an expert, for loops over one kind.
+    constexpr size_t kAhead = 12;
+    constexpr size_t kCacheLine = 64;
+    if (tensor + 2 * kAhead < tensors.size()) {
+        const TensorRecord& later = *tensors[tensor + 2 * kAhead];
+        __builtin_prefetch(&later.candidates);
+        const auto* next = reinterpret_cast<const char*>(&tensors[tensor + kAhead]->candidates[candidate]);
+        for (size_t byte = 0; byte < sizeof(Entry); byte += kCacheLine)
+            __builtin_prefetch(next + byte);
+    }
+    return tensors[tensor]->candidates[candidate];
+}
+
 bool Report::isComplete() const {
     return !anyEntry(*this, [this](const Entry& entry) { return isPending(entry); });
 }

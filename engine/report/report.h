@@ -185,6 +185,8 @@ struct Report {
     [[nodiscard]] const ModelInfo& modelOf(const Finding& finding) const {
         return finding.candidate ? candidates.at(*finding.candidate) : reference.value();
     }
+    /// For loops over many tensors in rising order, which would otherwise spend their time waiting for memory.
+    [[nodiscard]] const Entry& entryOf(TensorId tensor, size_t candidate) const;
     [[nodiscard]] bool isComplete() const;
     [[nodiscard]] bool hasFailures() const;
     /// Labels in the order reference, candidates. Equal labels get a number.

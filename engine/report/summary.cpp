@@ -11,14 +11,12 @@ namespace {
 
 /// Messages that differ only in their tensor and their numbers have one cause.
 std::string causeOf(const Entry& entry) {
-    std::string cause = entry.message;
+    const std::string& cause = entry.message;
     const size_t fileEnd = cause.find(": ");
     const size_t tensorEnd = cause.find(": ", fileEnd + 1);
     if (tensorEnd == std::string::npos)
         return cause;
-    std::string rest = cause.substr(tensorEnd);
-    std::erase_if(rest, [](char letter) { return letter >= '0' && letter <= '9'; });
-    return cause.substr(0, fileEnd) + rest;
+    return cause.substr(0, fileEnd) + withoutDigits(cause.substr(tensorEnd));
 }
 
 } // namespace
@@ -32,7 +30,7 @@ Summary summarize(const Report& report, size_t candidate) {
     const Metric& snr = defaultMetric();
     for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
         const TensorRecord& record = *report.tensors[tensor];
-        const Entry& entry = record.candidates[candidate];
+        const Entry& entry = report.entryOf(tensor, candidate);
         sizes.add(record.place, record.elements());
         if (entry.status != Status::Ok)
             continue;
@@ -72,7 +70,7 @@ std::vector<TensorId> worstTensors(const Report& report, std::span<const size_t>
     parallelRuns(ranked.size(), [&](TensorId tensor) {
         std::optional<double> worst;
         for (const size_t candidate : candidates) {
-            const Entry& entry = report.tensors[tensor]->candidates[candidate];
+            const Entry& entry = report.entryOf(tensor, candidate);
             if (isFailure(entry.status))
                 worst = std::numeric_limits<double>::infinity();
             else if (const auto value = metric.of(entry);
@@ -92,10 +90,10 @@ std::vector<TensorId> worstTensors(const Report& report, std::span<const size_t>
 std::vector<std::string> problemsOf(const Report& report, size_t candidate) {
     std::vector<std::pair<std::string, size_t>> causes;
     std::map<std::string, size_t> indexOfCause;
-    const auto entryOf = [&](TensorId tensor) -> const Entry& { return report.tensors[tensor]->candidates[candidate]; };
-    for (const TensorId tensor :
-         indicesWhere(report.tensors.size(), [&](TensorId own) { return !entryOf(own).message.empty(); })) {
-        const Entry& entry = entryOf(tensor);
+
+    for (const TensorId tensor : indicesWhere(
+             report.tensors.size(), [&](TensorId own) { return !report.entryOf(own, candidate).message.empty(); })) {
+        const Entry& entry = report.entryOf(tensor, candidate);
         const auto [cause, isNew] = indexOfCause.try_emplace(causeOf(entry), causes.size());
         if (isNew)
             causes.emplace_back(entry.message, 0);

@@ -76,8 +76,8 @@ TextTable formatsTable(const Report& report) {
                     {}};
     const auto addModel = [&](const ModelInfo& model, const auto& entryOf) {
         std::map<std::pair<int, std::string_view>, Totals> formats;
-        for (const RecordPtr& record : report.tensors) {
-            if (const Entry& entry = entryOf(*record); entry.storage && !entry.transform.starts_with("tied"))
+        for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
+            if (const Entry& entry = entryOf(tensor); entry.storage && !entry.transform.starts_with("tied"))
                 formats[{entry.storage->bits, entry.storage->format}].add(entry, false);
         }
         for (const auto& [format, totals] : formats) {
@@ -89,10 +89,9 @@ TextTable formatsTable(const Report& report) {
         }
     };
     if (report.reference)
-        addModel(*report.reference, [](const TensorRecord& record) -> const Entry& { return record.reference; });
+        addModel(*report.reference, [&](TensorId tensor) -> const Entry& { return report.tensors[tensor]->reference; });
     for (size_t i = 0; i < report.candidates.size(); ++i)
-        addModel(report.candidates[i],
-                 [i](const TensorRecord& record) -> const Entry& { return record.candidates[i]; });
+        addModel(report.candidates[i], [&](TensorId tensor) -> const Entry& { return report.entryOf(tensor, i); });
     return table;
 }
 
@@ -106,10 +105,10 @@ TextTable adapterTable(const Report& report) {
     for (size_t i = 0; i < report.candidates.size(); ++i) {
         std::map<std::string_view, Totals> kinds;
         Totals all;
-        for (const RecordPtr& record : report.tensors) {
-            if (record->candidates[i].delta) {
-                kinds[record->place.kind].add(record->candidates[i]);
-                all.add(record->candidates[i]);
+        for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
+            if (const Entry& entry = report.entryOf(tensor, i); entry.delta) {
+                kinds[report.tensors[tensor]->place.kind].add(entry);
+                all.add(entry);
             }
         }
         const auto addRow = [&](std::string_view kind, const Totals& totals) {
@@ -145,12 +144,13 @@ std::string describeReference(const Report& report) {
 }
 
 std::string describeLeftOut(const Report& report, size_t candidate) {
-    const auto entryOf = [&](TensorId tensor) -> const Entry& { return report.tensors[tensor]->candidates[candidate]; };
+
     std::map<Status, size_t> counts;
     for (const TensorId tensor : indicesWhere(report.tensors.size(), [&](TensorId own) {
-             return entryOf(own).status > Status::Absent || report.isPending(entryOf(own));
+             return report.entryOf(own, candidate).status > Status::Absent ||
+                    report.isPending(report.entryOf(own, candidate));
          }))
-        ++counts[entryOf(tensor).status];
+        ++counts[report.entryOf(tensor, candidate).status];
     const size_t pending = counts[Status::Ok];
     counts.erase(Status::Ok);
     std::vector<std::string> parts;

@@ -110,7 +110,7 @@ void LayerTreeModel::forgetValues() {
     std::vector<double> positions(records.size());
     for (const size_t candidate : m_state.shown()) {
         parallelRuns(records.size(), [&](TensorId tensor) {
-            const Entry& entry = records[tensor]->candidates[candidate];
+            const Entry& entry = m_state.report().entryOf(tensor, candidate);
             const auto value = metric.of(entry);
             positions[tensor] = value && (!onlyQuantized || (entry.storage && entry.storage->quantized))
                                     ? barPosition(metric, *value)

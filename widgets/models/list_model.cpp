@@ -1,5 +1,6 @@
 #include "widgets/models/list_model.h"
 
+#include "engine/core/sorting.h"
 #include "engine/core/text.h"
 #include "engine/core/threads.h"
 #include "engine/report/summary_tables.h"
@@ -55,36 +56,31 @@ bool ListModel::passesFilter(const Source& source, size_t row) const {
 }
 
 void ListModel::sortRows(const Source& source, std::vector<size_t>& rows) const {
-    struct Key {
-        double number = 0;
-        size_t row = 0;
-        const std::string* text = nullptr; ///< null for a number
-    };
+    // Numbers come first. They are sorted by value, not through their cells, which is several times faster.
     const double sign = m_sortOrder == Qt::AscendingOrder ? 1 : -1;
-    std::vector<Key> keys(rows.size());
-    std::vector<std::unique_ptr<std::string>> texts(rows.size());
+    std::vector<std::pair<double, size_t>> numbers(rows.size());
+    std::vector<std::unique_ptr<std::string>> texts(source.count);
     parallelRuns(rows.size(), [&](size_t i) {
         std::optional<double> number =
             source.shortcuts.numberOf ? source.shortcuts.numberOf(rows[i], m_sortColumn) : std::nullopt;
         if (!number) {
             const ListCell cell = source.cellOf(rows[i], m_sortColumn);
             number = cell.number;
-            texts[i] = number ? nullptr : std::make_unique<std::string>(cell.text.toStdString());
+            texts[rows[i]] = number ? nullptr : std::make_unique<std::string>(cell.text.toStdString());
         }
-        keys[i] = {sign * (std::isnan(number.value_or(0)) ? -HUGE_VAL : number.value_or(0)), rows[i], texts[i].get()};
+        numbers[i] = {sign * (std::isnan(number.value_or(0)) ? -HUGE_VAL : number.value_or(0)), rows[i]};
     });
-    const std::vector<size_t> order = sortedOrder(keys.size(), [&](size_t left, size_t right) {
-        const Key& a = keys[left];
-        const Key& b = keys[right];
-        if (a.text == nullptr && b.text == nullptr)
-            return a.number < b.number;
-        if (a.text == nullptr || b.text == nullptr)
-            return a.text == nullptr;
-        if (a.text->empty() != b.text->empty())
-            return b.text->empty();
-        return sign > 0 ? naturalLess(*a.text, *b.text) : naturalLess(*b.text, *a.text);
-    });
-    std::ranges::transform(order, rows.begin(), [&](size_t i) { return keys[i].row; });
+    std::erase_if(numbers, [&](const auto& number) { return texts[number.second] != nullptr; });
+    std::sort(numbers.begin(), numbers.end());
+    std::erase_if(rows, [&](size_t row) { return texts[row] == nullptr; });
+    sortLarge(
+        rows,
+        [&](const std::string& a, const std::string& b) {
+            return a.empty() != b.empty() ? b.empty() : sign > 0 ? naturalLess(a, b) : naturalLess(b, a);
+        },
+        [&](size_t row) -> const std::string& { return *texts[row]; });
+    rows.insert(rows.begin(), numbers.size(), 0);
+    std::ranges::transform(numbers, rows.begin(), &std::pair<double, size_t>::second);
 }
 
 void ListModel::show(Source source) {

@@ -36,9 +36,9 @@ void pickModel(QWidget* parent, const QString& title, Pick pick, PathHandler cho
         return;
     }
     dialog->setFileMode(QFileDialog::ExistingFile);
-    dialog->setNameFilters(
-        {QObject::tr("Models and reports (*.safetensors *.gguf *.bin *.pt *.pth *.ckpt *.json *.dat *.imatrix)"),
-         QObject::tr("All files (*)")});
+    dialog->setNameFilters({QObject::tr("Models and reports (*.safetensors *.gguf *.bin *.pt *.pth *.ckpt *.dat "
+                                        "*.imatrix *.json *.csv *.txt *.log)"),
+                            QObject::tr("All files (*)")});
     dialog->open();
 }
 

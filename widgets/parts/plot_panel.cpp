@@ -1,6 +1,7 @@
 #include "widgets/parts/plot_panel.h"
 
 #include "engine/core/text.h"
+#include "engine/figures/figure_csv.h"
 #include "widgets/models/descriptions.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/file_pickers.h"

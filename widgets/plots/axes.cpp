@@ -48,9 +48,10 @@ protected:
         if (m_axis.labels.empty())
             return qs(m_axis.isInteger ? fixedNumber(tick + 0.0, 0) : shortNumber(tick + 0.0, 7));
         const auto index = static_cast<size_t>(qRound(tick));
-        return index < m_axis.labels.size() ? QFontMetrics(m_target.tickLabelFont())
-                                                  .elidedText(qs(m_axis.labels[index]), Qt::ElideMiddle, kWidestLabel)
-                                            : QString();
+        return index < m_axis.labels.size()
+                   ? QFontMetrics(m_target.tickLabelFont())
+                         .elidedText(plotText(m_axis.labels[index]), Qt::ElideMiddle, kWidestLabel)
+                   : QString();
     }
 
 private:
@@ -83,7 +84,7 @@ void applyAxis(QCPAxis& target, const Axis& axis, const PlotTheme& theme, bool h
     target.setTickLabelFont(font);
     target.setTickLabelColor(theme.faint(0.85F));
     target.setTickLabelPadding(isCategories ? 4 : 2);
-    target.setLabel(hasLabels ? qs(axis.title) : QString());
+    target.setLabel(hasLabels ? plotText(axis.title) : QString());
     target.setLabelFont(font);
     target.setLabelColor(theme.faint(0.85F));
     target.setLabelPadding(2);

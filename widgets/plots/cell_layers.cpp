@@ -66,7 +66,7 @@ void PanelLayer::drawGridTitle(QPainter& painter) const {
     painter.setFont(mParentPlot->font());
     painter.setPen(m_theme.faint(0.85F));
     const QFontMetrics metrics = painter.fontMetrics();
-    const QString title = metrics.elidedText(qs(m_panel.x.title), Qt::ElideMiddle, m_area->width());
+    const QString title = metrics.elidedText(plotText(m_panel.x.title), Qt::ElideMiddle, m_area->width());
     const double spare = pixelsOf({0, 0, 1, std::ssize(m_panel.x.labels)}).width() - metrics.horizontalAdvance(title);
     painter.drawText(
         QPointF(m_area->left() + std::max(0.0, spare / 2), m_area->bottom() + metrics.height() + metrics.ascent() + 6),

@@ -81,7 +81,7 @@ QCPTextElement* FigureCanvas::makeText(std::string_view text, bool isBold, doubl
     QFont face = font();
     face.setBold(isBold);
     face.setPointSizeF(face.pointSizeF() * scale);
-    auto* element = new Caption(this, qs(text).simplified(), face);
+    auto* element = new Caption(this, plotText(text), face);
     element->setTextColor(m_theme.text);
     element->setTextFlags(Qt::AlignLeft | Qt::AlignVCenter);
     m_texts.emplace_back(element, element->text());

@@ -81,7 +81,7 @@ std::function<std::string()> renderFigure(const Figure& figure, PlotFormat forma
     } else {
         QPdfWriter pdf(&file);
         pdf.setResolution(resolution);
-        pdf.setTitle(qs(figure.title));
+        pdf.setTitle(plotText(figure.title));
         pdf.setCreator(QStringLiteral("Quantloupe"));
         pdf.setPageLayout({QPageSize(QSizeF(page.size()) / resolution, QPageSize::Inch, {}, QPageSize::ExactMatch),
                            QPageLayout::Portrait,

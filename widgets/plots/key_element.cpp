@@ -34,7 +34,7 @@ KeyElement::KeyElement(QCustomPlot* plot, const Figure& figure, const PlotTheme&
 }
 
 void KeyElement::add(std::string_view name, std::function<void(QCPPainter&, const QRectF&)> paintSwatch) {
-    const QString shown = QFontMetrics(mParentPlot->font()).elidedText(qs(name), Qt::ElideMiddle, 220);
+    const QString shown = QFontMetrics(mParentPlot->font()).elidedText(plotText(name), Qt::ElideMiddle, 220);
     if (m_items.size() < kMaxItems && std::ranges::find(m_items, shown, &Item::name) == m_items.end())
         m_items.push_back({shown, std::move(paintSwatch)});
 }

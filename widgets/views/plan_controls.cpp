@@ -127,9 +127,9 @@ void PlanControls::fillStartMenu(QMenu& menu) {
     menu.clear();
     const PlanSpacePtr space = m_state.space();
     const auto add = [&](const std::string& name, const std::function<Plan()>& make) {
-        menu.addAction(plainCaption(qs(name)), this, [this, space, name, make] {
+        menu.addAction(plainCaption(qs(name)), this, [this, space, make] {
             if (space == m_state.space())
-                m_state.edit(tr("start from %1").arg(qs(name)), make());
+                m_state.edit(tr("the new start"), make()); // this becomes a tooltip, so it holds no label
         });
     };
     const ReportPtr report = m_view.sharedReport();

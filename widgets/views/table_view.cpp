@@ -1,6 +1,7 @@
 #include "widgets/views/table_view.h"
 
 #include "engine/core/text.h"
+#include "engine/core/threads.h"
 #include "engine/report/export/tables.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/file_pickers.h"
@@ -49,7 +50,7 @@ ListModel::Shortcuts shortcutsOf(const ReportPtr& report, const std::shared_ptr<
     const auto holds = [report, rows](size_t index, std::string_view word) {
         const TableRow row = (*rows)[index];
         const TensorRecord& record = *report->tensors[row.tensor];
-        const Entry& entry = record.candidates[row.candidate];
+        const Entry& entry = report->entryOf(row.tensor, row.candidate);
         return std::ranges::any_of(
             std::array<std::string_view, 5>{
                 record.name, report->candidates[row.candidate].label, statusName(entry.status),
@@ -61,8 +62,7 @@ ListModel::Shortcuts shortcutsOf(const ReportPtr& report, const std::shared_ptr<
         const Column& column = allColumns()[static_cast<size_t>(place)];
         if (column.id == "parameter") // tensors are in that order already
             return static_cast<double>(row.tensor);
-        return column.metric != nullptr ? column.metric->of(report->tensors[row.tensor]->candidates[row.candidate])
-                                        : std::nullopt;
+        return column.metric != nullptr ? column.metric->of(report->entryOf(row.tensor, row.candidate)) : std::nullopt;
     };
     return {holds, numberOf};
 }
@@ -82,8 +82,7 @@ private:
 TableView::TableView(ViewState& state, QWidget* parent)
     : View(state, parent), m_list(new List(*this)), m_count(new ElidedLabel),
       m_chosen(QSettings().value(kColumnsKey, defaultColumns()).toStringList()) {
-    for (size_t i = 0; i < allColumns().size(); ++i)
-        m_columns.push_back(i);
+
     m_list->enableSorting();
     m_list->setEmptyText(tr("No row matches the filter."));
     QLineEdit* filter = makeFilterBox("tableFilter", tr("Filter by name, model, format or status"));
@@ -117,35 +116,35 @@ QMenu* TableView::makeColumnMenu() {
         applyColumnChoice();
     };
     QStringList all;
-    for (const size_t index : m_columns)
-        all << qs(allColumns()[index].id);
+    for (const Column& column : allColumns())
+        all << qs(column.id);
     menu->addAction(tr("&All columns"), this, [choose, all] { choose(all); });
     menu->addAction(tr("&Usual columns"), this, [choose] { choose(defaultColumns()); });
     menu->addSeparator();
-    for (const size_t index : m_columns) {
-        const QString id = qs(allColumns()[index].id);
-        QAction* action = menu->addAction(qs(allColumns()[index].title), this, [this, choose, id] {
+    for (const Column& column : allColumns()) {
+        const QString id = qs(column.id);
+        QAction* action = menu->addAction(qs(column.title), this, [this, choose, id] {
             QStringList chosen = m_chosen;
             choose(chosen.removeAll(id) > 0 ? chosen : chosen << id);
         });
         action->setCheckable(true);
-        action->setToolTip(plainToolTip(qs(allColumns()[index].definition)));
+        action->setToolTip(plainToolTip(qs(column.definition)));
         connect(menu, &QMenu::aboutToShow, action, [this, action, id] { action->setChecked(m_chosen.contains(id)); });
     }
     return menu;
 }
 
 void TableView::applyColumnChoice() {
-    for (int place = 0; const size_t index : m_columns)
-        m_list->setColumnHidden(place++, !m_chosen.contains(qs(allColumns()[index].id)));
+    for (int place = 0; const Column& column : allColumns())
+        m_list->setColumnHidden(place++, !m_chosen.contains(qs(column.id)));
     m_list->fitColumns();
 }
 
 std::function<std::string()> TableView::textOf(const std::vector<size_t>& rows, char separator) const {
     std::vector<TableRow> shownRows(rows.size());
     std::ranges::transform(rows, shownRows.begin(), [this](size_t row) { return (*m_rows)[row]; });
-    std::vector<size_t> columns = m_columns;
-    std::erase_if(columns, [this](size_t index) { return !m_chosen.contains(qs(allColumns()[index].id)); });
+    const std::vector<size_t> columns = indicesWhere(
+        allColumns().size(), [this](size_t index) { return m_chosen.contains(qs(allColumns()[index].id)); });
     return [report = m_report, shownRows, columns, separator] {
         return tensorCsv(*report, shownRows, columns, separator);
     };
@@ -156,14 +155,13 @@ void TableView::refresh() {
     std::vector<TableRow> rows;
     for (TensorId tensor = 0; tensor < m_report->tensors.size(); ++tensor) {
         for (const size_t candidate : state().shown()) {
-            if (m_report->tensors[tensor]->candidates[candidate].status != Status::Absent)
+            if (m_report->entryOf(tensor, candidate).status != Status::Absent)
                 rows.push_back({tensor, candidate});
         }
     }
     m_rows = std::make_shared<std::vector<TableRow>>(std::move(rows));
     QList<ListColumn> headings;
-    for (const size_t index : m_columns) {
-        const Column& column = allColumns()[index];
+    for (const Column& column : allColumns()) {
         headings.append({qs(column.metric != nullptr ? column.metric->title : column.title), isNumeric(column),
                          qs(concat(column.definition, " In CSV: ", column.id))});
     }

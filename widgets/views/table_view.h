@@ -30,7 +30,7 @@ private:
 
     List* m_list;
     ElidedLabel* m_count;
-    std::vector<size_t> m_columns; ///< those of allColumns() that can hold anything
+
     QStringList m_chosen;
     ReportPtr m_report;
     std::shared_ptr<const std::vector<TableRow>> m_rows;

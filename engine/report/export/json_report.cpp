@@ -1,6 +1,7 @@
 #include "engine/report/export/json_report.h"
 
 #include "engine/core/text.h"
+#include "engine/core/threads.h"
 #include "engine/report/report_fields.h"
 
 #include <QByteArray>
@@ -18,12 +19,15 @@ public:
         m_text = concat(R"({"format":")", kReportFormatName, R"(","format_version":)", kReportFormatVersion,
                         R"(,"program_version":")" QUANTLOUPE_VERSION "\"");
         writeFields(report);
-        return std::move(m_text += "}\n");
+        m_pieces.push_back(std::move(m_text += "}\n"));
+        return joinedAndFreed(std::move(m_pieces));
     }
 
 private:
     void write(const std::string& text) {
-        m_text += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+        // JSON itself lets some control characters through, and the report may go to a terminal.
+        const bool escapesAll = printable(text) != text;
+        m_text += nlohmann::json(text).dump(-1, ' ', escapesAll, nlohmann::json::error_handler_t::replace);
     }
     void write(bool flag) { m_text += flag ? "true" : "false"; }
     void write(Named auto value) { write(std::string(namesOf(value).at(static_cast<size_t>(value)))); }
@@ -38,6 +42,20 @@ private:
         const auto bytes = QByteArray::fromRawData(reinterpret_cast<const char*>(values.data()),
                                                    std::ssize(values) * qsizetype{sizeof(float)});
         m_text += concat('"', bytes.toBase64().toStdString(), '"');
+    }
+    void write(const std::vector<RecordPtr>& records) {
+        constexpr size_t kRun = 32;
+        m_pieces.push_back(std::exchange(m_text, "]") + '[');
+        const size_t first = m_pieces.size();
+        m_pieces.resize(first + (records.size() + kRun - 1) / kRun);
+        parallelFor(m_pieces.size() - first, [&](size_t run) {
+            JsonWriter part;
+            for (size_t i = run * kRun; i < std::min((run + 1) * kRun, records.size()); ++i) {
+                part.m_text += i > 0 ? "," : "";
+                part.write(records[i]);
+            }
+            (m_pieces[first + run] = std::move(part.m_text)).shrink_to_fit();
+        });
     }
     template <class T>
     void write(const std::pair<std::string, T>& pair) {
@@ -101,6 +119,7 @@ private:
             return field == T();
     }
 
+    std::vector<std::string> m_pieces; ///< what comes before m_text
     std::string m_text;
 };
 

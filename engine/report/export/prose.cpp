@@ -4,6 +4,7 @@
 #include "engine/report/override_tables.h"
 
 #include <QUrl>
+#include <locale>
 
 namespace ql {
 namespace {
@@ -17,10 +18,12 @@ std::string markdownText(std::string_view text) {
     const std::string shown = printable(text);
     for (size_t i = 0; i < shown.size(); ++i) {
         const auto isWordAt = [&](size_t at) {
-            return at < shown.size() && std::isalnum(static_cast<unsigned char>(shown[at])) != 0;
+            return at < shown.size() && std::isalnum(shown[at], std::locale::classic());
         };
         const bool isInertUnderscore = shown[i] == '_' && i > 0 && isWordAt(i - 1) && isWordAt(i + 1);
-        const bool startsLink = std::string_view(shown).substr(i).starts_with("://");
+        const bool startsLink =
+            std::string_view(shown).substr(i).starts_with("://") ||
+            lowerCase(std::string_view(shown).substr(0, i + 1).substr(std::max<size_t>(i, 3) - 3)) == "www.";
         if (startsLink || (contains("\\`*_[]<>|~&#$@", {&shown[i], 1}) && !isInertUnderscore))
             escaped += '\\';
         escaped += shown[i];

@@ -72,10 +72,10 @@ std::string summaryCsv(const Report& report) {
     csv.row(std::array{"format_id", "kind", "tensors", "weights", "stored_bytes", "bits_per_weight", "share_quantized",
                        "snr_db", "quantized_snr_db", "worst_tensor", "worst_snr_db"});
     const Metric& snr = defaultMetric();
-    std::vector<Summary> summaries;
+    const std::vector<Summary> summaries = summarizeAll(report);
     for (size_t i = 0; i < report.candidates.size(); ++i) {
         const ModelInfo& model = report.candidates[i];
-        const Summary& summary = summaries.emplace_back(summarize(report, i));
+        const Summary& summary = summaries[i];
         csv.text(model.label)
             .text("all")
             .integer(summary.all.tensors)

@@ -9,6 +9,8 @@ namespace ql {
 namespace {
 
 constexpr size_t kMostTitleRows = 200;
+/// The last one takes the rest of a longer line.
+constexpr size_t kMostCells = 1000;
 
 std::string trimmed(std::string_view text) {
     return QByteArrayView(text).trimmed().toByteArray().toStdString();
@@ -25,7 +27,9 @@ public:
         CsvRecord record{m_line, {}};
         for (bool isLast = false; !isLast; ++m_at) {
             std::string cell = takeQuoted();
-            const size_t end = std::min(m_text.find_first_of(m_ends, m_at), m_text.size());
+            const size_t end = std::min(record.cells.size() < kMostCells ? m_text.find_first_of(m_ends, m_at)
+                                                                         : m_text.find('\n', m_at),
+                                        m_text.size());
             record.cells.push_back(trimmed(cell.append(m_text.substr(m_at, end - m_at))));
             m_at = end;
             isLast = end == m_text.size() || m_text[end] == '\n';

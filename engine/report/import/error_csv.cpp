@@ -15,7 +15,6 @@ namespace {
 
 /// Scripts add 1e-300 to the error, so that an exact tensor has about 3000 dB.
 constexpr double kExactDecibels = 1000;
-constexpr double kMostCount = 0x1p44;
 
 constexpr auto kSums =
     std::to_array<std::pair<std::string_view, double Sums::*>>({{"sum_abs_error", &Sums::absError},
@@ -112,7 +111,7 @@ private:
 
     [[nodiscard]] std::optional<int64_t> count(std::string_view column) const {
         const std::optional<double> value = number(column);
-        if (value && (*value < 0 || *value > kMostCount || *value != std::floor(*value)))
+        if (value && (*value < 0 || *value > kMaxElements || *value != std::floor(*value)))
             refuse(column, "a count");
         return value ? std::optional(static_cast<int64_t>(*value)) : std::nullopt;
     }

@@ -18,13 +18,29 @@ std::optional<Shape> shapeOf(const Json& dims) {
     return dims.is_array() ? checkedShape(sizes) : std::nullopt;
 }
 
-Entry damaged(const fs::path& path, const std::string& text, const std::string& key, std::string_view cause) {
-    const std::string_view before = std::string_view(text).substr(0, text.find(concat('"', key, '"')));
-    return {.status = Status::Unreadable,
-            .message =
-                Error(concat(path.filename().string(), ", line ", std::ranges::count(before, '\n') + 1), key, cause)
-                    .what()};
-}
+/// Makes the entries of damaged members, with their lines.
+class Damage {
+public:
+    Damage(const fs::path& path, std::string_view text) : m_file(path.filename().string()), m_text(text) {}
+
+    Entry of(const std::string& key, std::string_view cause) {
+        std::string where = m_file;
+        if (m_searched < kMostSearched) {
+            const std::string_view before = m_text.substr(0, m_text.find(concat('"', key, '"')));
+            m_searched += before.size();
+            where += concat(", line ", std::ranges::count(before, '\n') + 1);
+        }
+        return {.status = Status::Unreadable, .message = Error(where, key, cause).what()};
+    }
+
+private:
+    /// Each search starts at the top.
+    static constexpr size_t kMostSearched = 200'000'000;
+
+    std::string m_file;
+    std::string_view m_text;
+    size_t m_searched = 0;
+};
 
 /// The modules are listed once for the whole model, or by shard, or both.
 Json mergedModules(const Json& root) {
@@ -38,6 +54,7 @@ Json mergedModules(const Json& root) {
 
 Report reportOfMerge(const Json& root, const Json& modules, const std::string& text, const fs::path& path) {
     Importer importer("LoRA merge report");
+    Damage damage(path, text);
     ModelInfo& model = importer.report.candidates.emplace_back(
         ModelInfo{.label = path.stem().string(), .format = "merged LoRA", .isAdapter = true});
     for (const auto& [key, value] : root.items()) {
@@ -51,13 +68,12 @@ Report reportOfMerge(const Json& root, const Json& modules, const std::string& t
     for (const auto& [name, module] : modules.items()) {
         TensorRecord& record = importer.record(textOf(member(module, "base_key")).value_or(name + ".weight"));
         record.shape = shapeOf(member(module, "shape"));
-        const auto number = [&module = module](std::string_view key) { return numberOf(member(module, key)); };
+        const auto number = [&own = module](std::string_view key) { return numberOf(member(own, key)); };
         const int64_t rank = integerOf(member(module, "rank")).value_or(0);
         if (!record.shape || rank <= 0 || !number("alpha") || !number("scale") || !number("delta_max_abs") ||
             !number("delta_mean_abs")) {
-            Importer::entry(record) =
-                damaged(path, text, name,
-                        "it needs a shape, and numbers for rank, alpha, scale, delta_max_abs and delta_mean_abs");
+            Importer::entry(record) = damage.of(
+                name, "it needs a shape, and numbers for rank, alpha, scale, delta_max_abs and delta_mean_abs");
             continue;
         }
         const int64_t count = elementCount(*record.shape);
@@ -77,6 +93,7 @@ Report reportOfMerge(const Json& root, const Json& modules, const std::string& t
 
 Report reportOfManifest(const Json& root, const std::string& text, const fs::path& path) {
     Importer importer("trellis manifest");
+    Damage damage(path, text);
     importer.candidateLabelled(path.stem().string());
     std::map<std::string, uint64_t> bytesOfLayer;
     for (const auto& [name, array] : root.items()) {
@@ -87,7 +104,7 @@ Report reportOfManifest(const Json& root, const std::string& text, const fs::pat
             continue;
         if (!shape || !isPlainFormat(dtype)) {
             Importer::entry(importer.record(member(root, layer).contains("quant") ? layer + ".weight" : name)) =
-                damaged(path, text, name, "it needs a shape and a dtype");
+                damage.of(name, "it needs a shape and a dtype");
         } else if (member(root, layer).contains("quant") && !name.ends_with(".bias")) {
             bytesOfLayer[layer] += storageOf(name, dtype, *shape).bytes;
         } else {
@@ -102,7 +119,7 @@ Report reportOfManifest(const Json& root, const std::string& text, const fs::pat
         record.shape = checkedShape({integerOf(member(entry, "n_out")), integerOf(member(entry, "k_in"))});
         const int64_t bits = integerOf(member(entry, "K")).value_or(0);
         if (!record.shape || bits < 1 || bits > 8) {
-            Importer::entry(record) = damaged(path, text, layer, "it needs n_out, k_in, and a K from 1 to 8");
+            Importer::entry(record) = damage.of(layer, "it needs n_out, k_in, and a K from 1 to 8");
             continue;
         }
         Importer::entry(record) = {.storage = Storage{.name = record.name,

@@ -10,7 +10,7 @@
 #include "engine/report/import/page_text.h"
 #include "engine/report/report_fields.h"
 
-#include <QFile>
+#include <QFileInfo>
 #include <nlohmann/json.hpp>
 
 namespace ql {
@@ -31,6 +31,25 @@ bool leadsToWeights(const fs::path& path) {
     }
 }
 
+std::string startOf(const fs::path& path) {
+    QFile file(path);
+    return QFileInfo(file).isFile() && file.open(QIODevice::ReadOnly) ? file.read(64).toStdString() : std::string();
+}
+
+Report reportOfText(std::string_view bytes, const fs::path& path) {
+    const std::string text = pageText(bytes);
+    std::optional<Report> report = reportOfErrorCsv(text, path);
+    if (!report)
+        report = reportOfLlamaLog(text, path);
+    if (const std::string json = report ? "" : jsonIn(text); contains(json, concat('"', kReportFormatName, '"')))
+        report = readReport(json, path);
+    else if (!json.empty())
+        report = reportOfForeignJson(parseJson(json, path.string()), json, path);
+    if (!report)
+        throw Error(concat("is not a file that Quantloupe knows. ", kWhatOpens));
+    return std::move(*report);
+}
+
 } // namespace
 
 bool isImportable(const fs::path& path) {
@@ -43,29 +62,20 @@ bool isImportable(const fs::path& path) {
     // A model's file has its own messages, also when it is a web page or an LFS pointer.
     if (std::ranges::count(kWeightSuffixes, lowerCase(path.extension().string())) > 0)
         return false;
-    QFile file(path);
     // Every container has zeros in its first bytes.
-    return file.open(QIODevice::ReadOnly) && !contains(pageText(file.read(64).toStdString()), std::string(1, '\0'));
+    return !contains(pageText(startOf(path)), std::string(1, '\0'));
 }
 
 Report importFile(const fs::path& path) {
-    std::string bytes = readWholeFile(path, kMaxReportBytes);
-    if (bytes.starts_with(concat(R"({"format":")", kReportFormatName)))
-        return readReport(parseJson(std::move(bytes), path.string()), path);
-    if (bytes.size() > kMaxTextBytes)
-        throw Error(path.string(), concat("is larger than the limit of ", humanBytes(kMaxTextBytes), " for text"));
-    const std::string text = pageText(bytes);
-    std::optional<Report> report = reportOfErrorCsv(text, path);
-    if (!report)
-        report = reportOfLlamaLog(text, path);
-    if (const std::string json = report ? "" : jsonIn(text); !json.empty()) {
-        const Json root = parseJson(json, path.string());
-        report = textOf(member(root, "format")) == kReportFormatName ? readReport(root, path)
-                                                                     : reportOfForeignJson(root, json, path);
+    try {
+        if (startOf(path).starts_with(concat(R"({"format":")", kReportFormatName)))
+            return readReport(readWholeFile(path, kMaxReportBytes), path);
+        return reportOfText(readWholeFile(path, kMaxTextBytes), path);
+    } catch (const Error& error) {
+        if (std::string_view(error.what()).starts_with(path.string()))
+            throw;
+        throw Error(path.string(), error.what());
     }
-    if (!report)
-        throw Error(path.string(), concat("is not a file that Quantloupe knows. ", kWhatOpens));
-    return std::move(*report);
 }
 
 } // namespace ql

@@ -2,15 +2,19 @@
 
 #include "engine/containers/block_types.h"
 #include "engine/containers/dtype.h"
+#include "engine/containers/header.h"
 #include "engine/core/error.h"
 #include "engine/core/name_tables.h"
 #include "engine/core/text.h"
+#include "engine/report/import/limits.h"
 
 #include <cmath>
 #include <functional>
 
 namespace ql {
 namespace {
+
+constexpr CountLimits kCounts{.candidates = 256, .entries = 2'000'000};
 
 const DTypeInfo* plainTypeOf(std::string_view name) {
     const DTypeInfo* type = findDType(lowerCase(name));
@@ -41,18 +45,21 @@ void total(ModelInfo& model, const std::vector<RecordPtr>& records,
 } // namespace
 
 size_t Importer::candidateLabelled(const std::string& label) {
-    constexpr size_t kMostCandidates = 256;
+
     const auto index =
         static_cast<size_t>(std::ranges::find(report.candidates, label, &ModelInfo::label) - report.candidates.begin());
-    if (index == kMostCandidates)
-        throw Error(concat("it names more models than the limit of ", kMostCandidates));
     if (index == report.candidates.size())
         report.candidates.push_back({.label = label});
+    checkCounts(m_records.size(), report.candidates.size(), kCounts);
     return index;
 }
 
 TensorRecord& Importer::record(const std::string& name) {
+    if (name.size() > kMaxNameBytes)
+        throw Error(name.substr(0, 60) + "...",
+                    concat("its name is longer than the limit of ", kMaxNameBytes, " bytes"));
     const auto [place, isNew] = m_places.try_emplace(name, m_records.size());
+    checkCounts(m_places.size(), report.candidates.size(), kCounts);
     return isNew ? m_records.emplace_back(TensorRecord{.name = name}) : m_records[place->second];
 }
 
@@ -68,7 +75,7 @@ Report Importer::finish() {
     for (TensorRecord& own : m_records) {
         placer.add(own.name);
         own.place = placer.placeOf(own.name);
-        sizes.add(own.place, std::max<int64_t>(own.elements(), 1));
+        sizes.add(own.place, std::clamp<int64_t>(own.elements(), 1, kMaxElements / 16));
     }
     Subsystems subsystems(sizes);
     for (TensorRecord& own : m_records) {
@@ -78,6 +85,7 @@ Report Importer::finish() {
             entry(own, candidate).isImported = true;
         report.tensors.push_back(std::make_shared<TensorRecord>(std::move(own)));
     }
+    checkTotals(report);
     if (report.reference)
         total(*report.reference, report.tensors, &TensorRecord::reference);
     for (size_t i = 0; i < report.candidates.size(); ++i)
@@ -115,12 +123,9 @@ Storage storageOf(const std::string& name, std::string_view type, const Shape& s
 
 std::optional<Shape> checkedShape(const std::vector<std::optional<int64_t>>& dims) {
     Shape shape;
-    double volume = 1;
-    for (const std::optional<int64_t>& dim : dims) {
+    for (const std::optional<int64_t>& dim : dims)
         shape.push_back(dim.value_or(-1));
-        volume *= shape.back() < 0 ? HUGE_VAL : static_cast<double>(std::max<int64_t>(shape.back(), 1));
-    }
-    return volume <= 0x1p44 ? std::optional(shape) : std::nullopt;
+    return isWithinLimits(shape) ? std::optional(shape) : std::nullopt;
 }
 
 } // namespace ql

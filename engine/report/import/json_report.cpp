@@ -3,6 +3,9 @@
 #include "engine/core/error.h"
 #include "engine/core/json.h"
 #include "engine/core/text.h"
+#include "engine/core/threads.h"
+#include "engine/pairing/operand.h"
+#include "engine/report/import/limits.h"
 #include "engine/report/report_fields.h"
 
 #include <QByteArray>
@@ -14,6 +17,10 @@
 namespace ql {
 namespace {
 
+constexpr CountLimits kCounts{.candidates = 2000, .entries = 16'000'000};
+/// Beside its tensors, a report lists every layer of every model's overrides.
+constexpr JsonLimits kLimits{.values = 100'000'000, .items = kMaxRows};
+
 void require(bool holds, std::string_view otherwise) {
     if (!holds)
         throw Error(otherwise);
@@ -23,7 +30,7 @@ void require(bool holds, std::string_view otherwise) {
 void check(const auto& /*value*/) {}
 
 void check(const CellMap& map) {
-    const auto isSane = [](int64_t length) { return length >= 0 && length <= Shape::value_type{1} << 44; };
+    const auto isSane = [](int64_t length) { return length >= 0 && length <= kMaxElements; };
     require(map.rect.row == 0 && map.rect.col == 0 && isSane(map.rect.rows) && isSane(map.rect.cols) &&
                 isSane(map.cell.rows - 1) && isSane(map.cell.cols - 1) && map.size().rows < 1 << 15 &&
                 map.size().cols < 1 << 15 && map.size().area() == std::ssize(map.rms) &&
@@ -32,14 +39,27 @@ void check(const CellMap& map) {
 }
 
 void check(const Profile& profile) {
-    require(profile.binSize > 0 && profile.binSize <= int64_t{1} << 44, "a profile has no valid bin size");
+    require(profile.binSize > 0 && profile.binSize <= kMaxElements && std::ssize(profile.rms) < 1 << 16,
+            "a profile has no valid bin size");
+}
+
+void check(const Storage& storage) {
+    require(storage.bits >= 0 && storage.bits <= 64 && std::abs(int64_t{storage.lowestCode}) <= 256,
+            "a width is out of range");
+}
+
+void check(const DeclaredScheme& scheme) {
+    require(scheme.bits >= 0 && scheme.bits <= 64, "a width is out of range");
+}
+
+void check(const WeightError& weight) {
+    require(isWithinLimits({weight.row}) && isWithinLimits({weight.col}), "a weight is out of range");
 }
 
 void check(const TensorRecord& record) {
-    double volume = 1;
-    for (const int64_t dim : record.shape.value_or(Shape()))
-        volume *= dim < 0 ? HUGE_VAL : static_cast<double>(std::max<int64_t>(dim, 1));
-    require(volume <= 0x1p44, "a shape is negative or too large");
+    require(isWithinLimits(record.shape.value_or(Shape())), "a shape is negative or too large");
+    for (const std::optional<int>& index : {record.place.block, record.place.expert})
+        require(!index || (*index >= 0 && *index <= kMaxIndex), "a block or expert is out of range");
 }
 
 void check(const Overrides& overrides) {
@@ -48,13 +68,15 @@ void check(const Overrides& overrides) {
         require(exists(layer.rule) && std::ranges::all_of(layer.losers, exists),
                 "a layer names a rule that does not exist");
     require(std::ranges::all_of(overrides.rules, exists, &Rule::expandedFrom), "a rule names one that does not exist");
+    double cost = 0;
+    for (const Rule& rule : overrides.rules)
+        cost += std::abs(static_cast<double>(rule.costBytes.value_or(0)));
+    require(cost < 0x1p58, "the costs of its rules are too large");
 }
 
-void check(const Report& report) {
-    require(!report.candidates.empty(), "it names no models to compare");
-    for (const RecordPtr& record : report.tensors)
-        require(record->candidates.size() == report.candidates.size(),
-                record->name + " lacks an entry for some candidate");
+/// Once its tensors are in.
+void checkWhole(const Report& report) {
+    checkTotals(report);
     if (const auto& part = report.part)
         require(part->number >= 1 && part->number <= part->count && part->count <= ReportPart::kMostParts &&
                     part->places.size() == report.tensors.size() &&
@@ -160,9 +182,25 @@ struct JsonReader {
     }
 };
 
+RecordPtr readRecord(std::string_view text, size_t index, size_t candidates) {
+    try {
+        const Json json = parseJson(std::string(text), {});
+        if (member(json, "candidates").size() != candidates)
+            throw Error(wordOf(member(json, "name")).value_or("it") + " lacks an entry for some candidate");
+        RecordPtr record;
+        JsonReader::read(json, record);
+        return record;
+    } catch (const Error& error) {
+        throw Error(concat("tensor ", index + 1), error.what());
+    }
+}
+
 } // namespace
 
-Report readReport(const Json& root, const std::filesystem::path& path) {
+Report readReport(std::string_view text, const std::filesystem::path& path) {
+    // Parsed as one tree, half a million tensors would take ten gigabytes.
+    SplitJson split = takeList(text, "tensors", path.string(), kMaxRows);
+    const Json root = parseJson(std::move(split.rest), path.string(), kLimits);
     const std::optional<int64_t> version = integerOf(member(root, "format_version"));
     if (!version)
         throw Error(path.string(), "the report is damaged: it has no format_version");
@@ -172,8 +210,17 @@ Report readReport(const Json& root, const std::filesystem::path& path) {
                            kReportFormatVersion, "; use a newer one"));
     }
     try {
+        checkCounts(split.items.size(), member(root, "candidates").size(), kCounts);
+        require(member(root, "tensors").empty(), "tensors: expected one list");
         Report report;
         JsonReader::read(root, report);
+        require(!report.candidates.empty(), "it names no models to compare");
+        require(report.reference || report.candidates.size() == 1 || !report.importedFrom.empty(),
+                "it names no reference");
+        report.tensors.resize(split.items.size());
+        parallelRuns(split.items.size(),
+                     [&](size_t i) { report.tensors[i] = readRecord(split.items[i], i, report.candidates.size()); });
+        checkWhole(report);
         return report;
     } catch (const Error& error) {
         throw Error(path.string(), concat("the report is damaged: ", error.what()));

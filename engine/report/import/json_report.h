@@ -1,6 +1,5 @@
 #pragma once
 
-#include "engine/core/json.h"
 #include "engine/report/report.h"
 
 #include <filesystem>
@@ -8,6 +7,6 @@
 namespace ql {
 
 /// Throws Error, which names `path`, if it is no report, is damaged, or is of a newer format.
-Report readReport(const Json& root, const std::filesystem::path& path);
+Report readReport(std::string_view text, const std::filesystem::path& path);
 
 } // namespace ql

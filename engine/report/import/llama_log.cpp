@@ -168,7 +168,10 @@ private:
 
 std::optional<Report> reportOfLlamaLog(const std::string& text, const std::filesystem::path& path) {
     static const QRegularExpression colours("\x1B\\[[\\d;]*m");
-    const QStringList lines = QString::fromStdString(text).remove(colours).replace(u'\t', u' ').split(u'\n');
+    constexpr qsizetype kLongestLine = 1000; // the patterns take time by the square of it
+    QStringList lines = QString::fromStdString(text).replace(colours, QString()).replace(u'\t', u' ').split(u'\n');
+    for (QString& line : lines)
+        line.truncate(kLongestLine);
     Importer importer("llama.cpp log");
     QuantizeLog(lines, path, importer).read();
     if (importer.report.candidates.empty())

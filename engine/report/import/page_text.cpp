@@ -1,11 +1,17 @@
 #include "engine/report/import/page_text.h"
 
+#include "engine/core/error.h"
+#include "engine/core/text.h"
+
 #include <QRegularExpression>
 #include <QTextStream>
 
 namespace ql {
 
 std::string pageText(std::string_view bytes) {
+    constexpr ptrdiff_t kMaxLines = 5'000'000;
+    if (std::max(std::ranges::count(bytes, '\n'), std::ranges::count(bytes, '\r')) > kMaxLines)
+        throw Error(concat("it has more lines than the limit of ", kMaxLines));
     static const QRegularExpression barred(R"(^\s*\|(?:[\s:|-]*|\s?(.*?)\s?)\|\s*$)");
     QStringList lines = QTextStream(QByteArrayView(bytes).toByteArray())
                             .readAll()

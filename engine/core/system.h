@@ -40,6 +40,12 @@ private:
 
 /// The stamp of the running program's own file.
 FileStamp programStamp();
+/// The folder of that file.
+std::filesystem::path programFolder();
+
+/// From now on, Ctrl-C and a request to terminate are answered with a line on standard error before they end the
+/// program.
+void announceInterruptions();
 
 bool standardErrorIsTerminal();
 

@@ -1,9 +1,10 @@
-#include "engine/containers/system_file.h"
+#include "engine/core/system.h"
 
 #include "engine/core/error.h"
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <system_error>
 
 #include <fcntl.h>
@@ -20,6 +21,14 @@ std::string lastError() {
 
 int64_t nanoseconds(const timespec& time) {
     return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+void announceAndEnd(int signal) {
+    constexpr std::string_view kLine = "\nquantloupe: interrupted; each output is either whole or as it was\n";
+    [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, kLine.data(), kLine.size());
+    // Dying of the signal tells a shell's loop to stop too.
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
 }
 
 } // namespace
@@ -71,6 +80,17 @@ void SystemFile::readAhead(uint64_t offset, uint64_t size) const {
 
 FileStamp programStamp() {
     return SystemFile("/proc/self/exe", "the program").stamp();
+}
+
+std::filesystem::path programFolder() {
+    return std::filesystem::read_symlink("/proc/self/exe").parent_path();
+}
+
+void announceInterruptions() {
+    for (const int signal : {SIGINT, SIGTERM}) {
+        if (std::signal(signal, announceAndEnd) == SIG_IGN) // as for a job in the background
+            std::signal(signal, SIG_IGN);
+    }
 }
 
 void lowerThreadPriority() {

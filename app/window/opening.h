@@ -1,0 +1,24 @@
+#pragma once
+
+#include "app/window/lineup.h"
+
+#include <QStringList>
+
+#include <stop_token>
+
+namespace ql {
+
+/// What came of opening some paths.
+struct Opened {
+    /// For each path: a model, the candidates of a report, or nothing.
+    std::vector<std::vector<SourcePtr>> sources;
+    ImportancePtr importance;
+    /// The models of a folder that holds several.
+    std::vector<std::filesystem::path> choices;
+    QStringList problems;
+};
+
+/// Reads headers and reports, so call it off the GUI thread. Throws Cancelled.
+Opened openPaths(const std::vector<std::filesystem::path>& paths, const std::stop_token& stop);
+
+} // namespace ql

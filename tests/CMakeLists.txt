@@ -1,11 +1,14 @@
 find_package(Qt6 REQUIRED COMPONENTS Test)
 set(CMAKE_AUTOMOC ON)
 
-file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp fuzz/*.cpp)
+list(FILTER support EXCLUDE REGEX "fuzz/main.cpp$")
 add_library(quantloupe_test_support STATIC ${support})
 target_link_libraries(quantloupe_test_support PUBLIC quantloupe_app Qt6::Test nlohmann_json::nlohmann_json)
+string(COMPARE NOTEQUAL "${QUANTLOUPE_SANITIZE}" "" is_sanitized)
 target_compile_definitions(quantloupe_test_support
-    PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" PROGRAM="$<TARGET_FILE:quantloupe>")
+    PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" PROGRAM="$<TARGET_FILE:quantloupe>"
+    IS_SANITIZED=${is_sanitized})
 target_precompile_headers(quantloupe_test_support
     PRIVATE <QtWidgets> <QtTest> <filesystem> <random> <stop_token> <nlohmann/json.hpp>)
 
@@ -18,6 +21,16 @@ endfunction()
 
 file(GLOB bench CONFIGURE_DEPENDS bench/*.cpp)
 add_test_program(quantloupe_bench ${bench})
+
+if(QUANTLOUPE_FUZZ)
+    target_compile_options(quantloupe_engine PRIVATE -fsanitize=fuzzer-no-link)
+    add_test_program(quantloupe_fuzz fuzz/main.cpp)
+    target_link_options(quantloupe_fuzz PRIVATE -fsanitize=fuzzer)
+else()
+    add_library(quantloupe_fuzz OBJECT fuzz/main.cpp) # so that it is compiled and linted everywhere
+    target_link_libraries(quantloupe_fuzz PRIVATE quantloupe_test_support)
+    target_precompile_headers(quantloupe_fuzz REUSE_FROM quantloupe_test_support)
+endif()
 
 file(GLOB tests CONFIGURE_DEPENDS tst_*.cpp)
 foreach(source IN LISTS tests)

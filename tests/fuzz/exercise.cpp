@@ -1,0 +1,150 @@
+#include "engine/analysis/zoom.h"
+#include "engine/figures/figure_csv.h"
+#include "engine/figures/figure_set.h"
+#include "engine/figures/layer_map.h"
+#include "engine/figures/tensor_figures.h"
+#include "engine/findings/findings.h"
+#include "engine/planner/plan_export.h"
+#include "engine/planner/simulation.h"
+#include "engine/planner/suggestion.h"
+#include "engine/report/export/json_report.h"
+#include "engine/report/export/prose.h"
+#include "engine/report/export/tables.h"
+#include "engine/report/import/import.h"
+#include "engine/report/import/json_report.h"
+#include "engine/report/merged.h"
+#include "tests/fuzz/targets.h"
+#include "tests/support/helpers.h"
+
+namespace ql::test {
+namespace {
+
+/// More is slow, not wrong.
+constexpr int64_t kMostWeights = 1 << 18;
+constexpr size_t kMostTensors = 64;
+
+void requireText(const std::string& text) {
+    for (const std::string_view line : split(text, '\n')) {
+        if (printable(line) != line)
+            throw std::logic_error(concat("a control character got through: ", printable(line)));
+    }
+}
+
+/// Every output but pixels. The report must come back from its JSON as it was.
+void present(const Report& given) {
+    const Report report = withFindings(given);
+    const std::string csv = tensorCsv(report);
+    const std::string json = reportJson(report);
+    for (const std::string& text :
+         {csv, json, summaryCsv(report), plainSummary(report), plainFindings(report), markdownSummary(report, {})})
+        requireText(text);
+    if (const std::string refusal = errorOf([&] {
+            if (tensorCsv(readReport(json, "saved")) != csv)
+                throw std::logic_error("the saved report gives another CSV");
+        });
+        !refusal.empty())
+        throw std::logic_error("the saved report does not open: " + refusal);
+
+    std::vector<size_t> shown{0, 1};
+    shown.resize(std::min(shown.size(), report.candidates.size()));
+    std::vector<Figure> figures = standardFigures(report, shown, defaultMetric());
+    const Overrides& overrides = *report.candidates.front().overrides;
+    figures.push_back(overridesFigure(mapOf(overrides), overrides, {}));
+    if (!report.tensors.empty()) {
+        const TensorSubject subject{report, *report.tensors.back(), shown};
+        figures.insert(figures.end(),
+                       {valuesFigure(subject, false), errorsFigure(subject, true), codesFigure(subject, false),
+                        rowProfileFigure(subject), importanceFigure(subject), mapFigure(subject, {})});
+    }
+    for (const Figure& figure : figures)
+        requireText(figureCsv(figure));
+    requireText(plainOverrides(overrides) + overridesCsv(overrides));
+    untested(report);
+    problemsOf(report, 0);
+}
+
+size_t import(const fs::path& path) {
+    ReportPtr report;
+    errorOf([&] { report = std::make_shared<Report>(importFile(path)); });
+    if (!report)
+        return 0;
+    present(*report);
+    if (report->part)
+        errorOf([&] { present(mergedReport({{"part", *report}})); });
+    errorOf([&] {
+        const std::vector<StoredCandidate> own = candidatesOf(report, path);
+        withFindings(joinedReport({own.back(), own.front()}));
+    });
+    return report->tensors.size();
+}
+
+size_t measure(const ModelPtr& reference, const ModelPtr& candidate, const Extras& extras = {}) {
+    const auto comparison = std::make_shared<Comparison>(reference, std::vector{candidate}, extras);
+    if (comparison->jobs().size() > 16 * kMostTensors)
+        return 0;
+    const Report outline = comparison->outline();
+    std::vector<TensorId> small;
+    for (TensorId tensor = 0; tensor < outline.tensors.size() && small.size() < kMostTensors; ++tensor) {
+        if (outline.tensors[tensor]->elements() <= kMostWeights)
+            small.push_back(tensor);
+    }
+    Analysis analysis(comparison, outline, {.threads = 1});
+    analysis.keepOnly(small);
+    analysis.run();
+    const Report report = analysis.snapshot();
+    size_t measured = 0;
+    for (const TensorId tensor : small) {
+        const Operand& operand = comparison->jobs()[tensor].candidates.front();
+        if (!report.tensors[tensor]->candidates.front().isRead || report.tensors[tensor]->elements() == 0 ||
+            ++measured > 2)
+            continue;
+        const Extent extent = matrixExtent(operand.shape().value());
+        errorOf([&] { probeWeight(operand, extent.rows - 1, extent.cols - 1); });
+        errorOf([&] { zoom({&operand}, {extent.rows / 3, extent.cols / 3, 40, 40}, {16, 16}); });
+    }
+    present(report);
+    return measured;
+}
+
+void plan(const ModelPtr& model, const ImportancePtr& importance) {
+    PlanSpace outline(model, importance ? Quantizer::LlamaCpp : usualQuantizer({model}), importance);
+    if (outline.weights > kMostWeights / 16)
+        return;
+    const PlanSpacePtr space = Simulation(std::move(outline)).run(1);
+    const Plan start = uniformPlan(*space, usualType(space->quantizer));
+    const Plan chosen = Suggester(*space, start, ~TypeSet{0}).within(estimatePlan(*space, start).bytes);
+    requireText(concat(planFile(*space, chosen), planCsv(*space, chosen, {}), describePlan(*space, chosen, {})));
+}
+
+} // namespace
+
+size_t exercise(const fs::path& folder) {
+    size_t results = 0;
+    withThreads(1, [&] {
+        for (const char* name : {"text", "model/manifest.json"})
+            results += fs::exists(folder / name) ? import(folder / name) : 0;
+        ModelPtr model;
+        ModelPtr reference;
+        ImportancePtr importance;
+        errorOf([&] { model = std::make_shared<Model>(folder / "model"); });
+        errorOf([&] { reference = std::make_shared<Model>(folder / "reference"); });
+        errorOf([&] { importance = std::make_shared<ImportanceFile>(folder / "imatrix"); });
+        if (!model && fs::exists(folder / "model/config.json"))
+            results += import(folder / "model/config.json");
+        errorOf([&] {
+            if (importance && reference)
+                results += measure(reference, reference, {.importance = importance});
+            else if (model && reference && model->isAdapter())
+                results += measure(reference, reference, {.adapter = model});
+            else if (model && reference && model->weights().size() % 2 == 0) // either may be the reference
+                results += measure(model, reference);
+            else if (model)
+                results += measure(reference, model);
+        });
+        if (const ModelPtr& original = importance ? reference : model)
+            errorOf([&] { plan(original, importance); });
+    });
+    return results;
+}
+
+} // namespace ql::test

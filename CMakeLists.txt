@@ -10,7 +10,10 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+set(app_id org.quantloupe.Quantloupe)
+
 option(QUANTLOUPE_TESTS "Build the tests and benchmarks" OFF)
+option(QUANTLOUPE_FUZZ "With the tests, build the fuzzers. Needs clang." OFF)
 set(QUANTLOUPE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 find_package(Qt6 6.4 REQUIRED COMPONENTS Core Widgets PrintSupport Svg)
@@ -24,13 +27,23 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
 # Qt's `emit` macro breaks oneTBB's headers.
 add_compile_definitions(QT_NO_EMIT)
 if(QUANTLOUPE_SANITIZE)
-    add_compile_options(-fsanitize=${QUANTLOUPE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+    add_compile_options(-fsanitize=${QUANTLOUPE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1 -O1)
     add_link_options(-fsanitize=${QUANTLOUPE_SANITIZE})
 endif()
 
 add_subdirectory(engine)
 add_subdirectory(widgets)
 add_subdirectory(app)
+add_subdirectory(installer)
+
+file(GLOB_RECURSE layered CONFIGURE_DEPENDS engine/* widgets/* app/*)
+add_custom_command(OUTPUT layers.checked
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${PROJECT_SOURCE_DIR}/installer/check_layers.cmake
+    COMMAND ${CMAKE_COMMAND} -E touch layers.checked
+    DEPENDS installer/check_layers.cmake ${layered} COMMENT "Checking that dependencies run one way")
+add_custom_target(quantloupe_layers DEPENDS layers.checked)
+add_dependencies(quantloupe quantloupe_layers)
+
 if(QUANTLOUPE_TESTS)
     enable_testing()
     add_subdirectory(tests)

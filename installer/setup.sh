@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Shared by run.sh, test.sh and .ci/run. Says what it does on stderr, so that stdout is the program's alone.
+# Shared by the scripts here and .ci/run. Says what it does on stderr, so that stdout is the program's alone.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build="$root/build"
@@ -42,6 +42,7 @@ There is no apt here. Install these with their development files, then run this 
   a C++20 compiler, CMake 3.25 and Ninja
   Qt 6.4 or later (Widgets, PrintSupport, Svg, Test) and a font
   QCustomPlot 2.1 built for Qt 6, oneTBB, Highway 1.0 and nlohmann_json 3.11
+  optionally jemalloc, which speeds up models of many tensors
 On Debian they are: ${build_packages[*]}
 LIST
             exit 2

@@ -17,7 +17,7 @@ add_custom_target(quantloupe_documents ALL DEPENDS quantloupe.1.gz)
 
 # An RPATH, unlike a RUNPATH, also serves what Qt and its plugins need.
 set_target_properties(quantloupe PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/quantloupe")
-set_property(TARGET quantloupe APPEND PROPERTY LINK_OPTIONS -Wl,--disable-new-dtags -Wl,-z,now)
+set_property(TARGET quantloupe APPEND PROPERTY LINK_OPTIONS -Wl,--disable-new-dtags)
 install(TARGETS quantloupe)
 install(FILES desktop/${app_id}.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications)
 install(FILES desktop/${app_id}.metainfo.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/metainfo)

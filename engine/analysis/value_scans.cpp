@@ -1,5 +1,7 @@
 #include "engine/analysis/value_scans.h"
 
+#include <bit>
+
 #include <algorithm>
 #include <array>
 
@@ -60,14 +62,21 @@ void subtractOn(const float* candidate, size_t size, const float* reference, flo
 }
 
 size_t selectByPrefixOn(const float* values, size_t size, int shift, uint32_t prefix, uint32_t* out) {
+    // Few values are wanted, and Compress is slow on AVX2: so this marks 64 at a time, and copies those one by one.
     size_t selected = 0;
-    for (size_t i = 0; i < size; i += kLanes) {
-        const auto magnitude = hn::BitCast(kWords, hn::Abs(hn::LoadU(kFloats, values + i)));
-        const auto wanted = hn::And(hn::Eq(hn::ShiftRightSame(magnitude, shift), hn::Set(kWords, prefix)),
-                                    lanesWithin(kWords, i, size));
-        // Not CompressStore, whose AVX-512 instruction is very slow on Zen 4.
-        hn::StoreU(hn::Compress(magnitude, wanted), kWords, out + selected);
-        selected += hn::CountTrue(kWords, wanted);
+    for (size_t first = 0; first < size; first += 64) {
+        const size_t count = std::min<size_t>(size - first, 64);
+        uint64_t wanted = 0;
+        for (size_t i = 0; i < count; i += kLanes) {
+            const auto magnitude = hn::BitCast(kWords, hn::Abs(hn::LoadU(kFloats, values + first + i)));
+            std::array<uint8_t, 8> marks{};
+            hn::StoreMaskBits(kWords, hn::Eq(hn::ShiftRightSame(magnitude, shift), hn::Set(kWords, prefix)),
+                              marks.data());
+            wanted |= std::bit_cast<uint64_t>(marks) << i;
+        }
+        for (wanted &= UINT64_MAX >> (64 - count); wanted != 0; wanted &= wanted - 1)
+            out[selected++] =
+                std::bit_cast<uint32_t>(values[first + static_cast<size_t>(std::countr_zero(wanted))]) & INT32_MAX;
     }
     return selected;
 }

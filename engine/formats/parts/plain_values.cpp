@@ -48,6 +48,9 @@ void convertVectors(ByteRows in, Extent extent, Tile out, const From from = {}) 
     for (int64_t row = 0; row < extent.rows; ++row) {
         const std::byte* source = in.row(row);
         float* target = out.row(row);
+        // A tile's rows are too short and too far apart for the processor to foresee the next.
+        for (int64_t byte = 0; byte < extent.cols * From::kBytes; byte += 64)
+            __builtin_prefetch(source + 2 * in.stride + byte);
         _Pragma("GCC unroll 4") for (int64_t col = 0; col < extent.cols; col += hn::MaxLanes(d))
             hn::StoreU(from.load(source + col * From::kBytes), d, target + col);
     }

@@ -184,6 +184,8 @@ Figure storageFigure(const Report& report, const FigureOptions& options) {
                 if (const auto& storage = report.entryOf(tensor, candidate).storage)
                     formats.emplace(storage->format, &*storage);
             }
+            if (formats.empty() && cell.state == CellState::Value) // a CSV may give the size without the type
+                cell.state = CellState::NoData;
             if (cell.state == CellState::Failed || formats.empty())
                 return cell;
             const Storage& first = *formats.begin()->second;

@@ -1,4 +1,5 @@
 # Installs the libraries, Qt plugins and font that the archive carries, with the licence of each. Needs dpkg.
+cmake_policy(VERSION 3.25)
 set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
 set(plugins platforms/libqxcb.so platforms/libqoffscreen.so imageformats/libqsvg.so iconengines/libqsvgicon.so
     platforminputcontexts/libcomposeplatforminputcontextplugin.so)

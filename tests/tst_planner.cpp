@@ -169,6 +169,16 @@ private Q_SLOTS:
                          "\"$(cat 'it'\\''s $(x).json')\"");
     }
 
+    void aPlanWhoseEntriesLoseTheirBitsSaysSo() {
+        const PlanSpacePtr space = simulate(demo("original"), Quantizer::AutoRound);
+        Plan plan = uniformPlan(*space, typeNamed(space->quantizer, "W4G64"));
+        setType(*space, layersMatching(*space, "o_proj"), typeNamed(space->quantizer, "W8"), plan);
+        setType(*space, layersMatching(*space, "(gate|up)_proj"), typeNamed(space->quantizer, "W4G32"), plan);
+        QVERIFY(!contains(describePlan(*space, plan, {}), "vLLM"));
+        setType(*space, layersMatching(*space, "down_proj"), typeNamed(space->quantizer, "W4G32"), plan);
+        QVERIFY_CONTAINS(describePlan(*space, plan, {}), "give every extra_config entry of the result its bits");
+    }
+
     void budgetsReadAsPeopleWriteThem() {
         const PlanSpace space(std::make_shared<Model>(demo("original")), Quantizer::AutoRound);
         QCOMPARE(budgetOf(space, "8 bpw"), static_cast<uint64_t>(space.weights));

@@ -3,6 +3,7 @@
 #include "engine/core/pattern.h"
 #include "engine/core/text.h"
 #include "engine/overrides/families.h"
+#include "engine/overrides/servers.h"
 #include "engine/report/export/csv.h"
 
 #include <nlohmann/json.hpp>
@@ -48,6 +49,17 @@ std::string layerConfig(const PlanSpace& space, const Plan& plan) {
                                      type.isQuantized() ? concat(R"(, "group_size": )", groupSizeOf(type)) : "", "}"));
     }
     return concat("{", join(entries, ","), "\n}\n");
+}
+
+/// auto-round leaves the default's `bits` out of an entry, and vLLM reads such an entry of an unfused layer as 16 bits.
+bool hasEntriesWithoutBits(const PlanSpace& space, const Plan& plan) {
+    const PlanType& usual = defaultOf(space, plan);
+    for (size_t i = 0; i < space.layers.size(); ++i) {
+        const PlanType& type = space.types()[plan.choices[i].type];
+        if (&type != &usual && type.bits == usual.bits && fusedGroupOf(space.layers[i].name).empty())
+            return true;
+    }
+    return false;
 }
 
 /// llama-quantize splits the file at white space and an item at its first `=`, so a name may hold neither.
@@ -149,6 +161,8 @@ std::string describePlan(const PlanSpace& space, const Plan& plan, const Measure
         ". Damage ", shortNumber(total.damage), space.importance ? ", by the importance matrix." : ".");
     if (const auto split = std::ranges::count(splitGroups(space, plan), true); split > 0)
         text += concat(" ", split, " layers are in fused groups of mixed types, which vLLM and SGLang refuse.");
+    if (space.quantizer != Quantizer::LlamaCpp && hasEntriesWithoutBits(space, plan))
+        text += " For vLLM, give every extra_config entry of the result its bits: auto-round omits the default's.";
     for (size_t i = 0; i < space.layers.size(); ++i) {
         if (space.layers[i].isOptional && plan.choices[i].type != space.unquantized())
             text += " vLLM cannot load a quantized head.";

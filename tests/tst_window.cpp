@@ -183,6 +183,8 @@ private Q_SLOTS:
         QVERIFY(map.visibleWeights() == whole);
 
         user.clickTab("Overrides");
+        QCOMPARE(user.plot("overridesB/overridesMap").figure().scale.value().categories,
+                 user.plot("overridesA/overridesMap").figure().scale.value().categories);
         user.click("onlyOverridden");
         QCOMPARE(user.find<ListView>("overridesA/overrideLayers").rows().rowCount(), 12);
         QCOMPARE(user.find<ListView>("overridesB/overrideLayers").rows().rowCount(), 0);

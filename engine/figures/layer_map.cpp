@@ -25,8 +25,13 @@ LayerMap::LayerMap(const std::vector<std::string_view>& names, bool isPartial)
     m_sheets = layOutSheets(spots, isPartial);
 }
 
-Figure LayerMap::figure(Figure blank, const std::function<LayerLook(size_t)>& lookOf) const {
+Figure LayerMap::figure(Figure blank, const std::function<LayerLook(size_t)>& lookOf, const SharedTypes& shared) const {
     Categories categories;
+    const auto categoryOf = [&](int bits, const std::string& type) {
+        return categories.add(type, bits, bits < DeclaredScheme::kUnquantizedBits);
+    };
+    for (const auto& [bits, type] : shared)
+        categoryOf(bits, type);
     std::atomic<bool> hasLit = false;
     addSheetColumn(blank, m_sheets, "", [&](std::span<const size_t> members) {
         GridCell cell{.state = m_isPartial ? CellState::Unknown : CellState::Absent,
@@ -47,8 +52,7 @@ Figure LayerMap::figure(Figure blank, const std::function<LayerLook(size_t)>& lo
         cell.state = CellState::Value;
         cell.tensorName = m_names[members.front()];
         cell.text = isMixed ? "~" : std::to_string(first.bits);
-        cell.value = isMixed ? categories.mixed()
-                             : categories.add(first.type, first.bits, first.bits < DeclaredScheme::kUnquantizedBits);
+        cell.value = isMixed ? categories.mixed() : categoryOf(first.bits, first.type);
         return cell;
     });
     categories.applyTo(blank, "Type");
@@ -64,8 +68,19 @@ LayerMap mapOf(const Overrides& overrides) {
     return LayerMap(names, overrides.isPartial);
 }
 
+SharedTypes declaredTypes(const Overrides& overrides) {
+    SharedTypes types;
+    const DeclaredScheme* last = nullptr;
+    for (const LayerOverride& layer : overrides.layers) {
+        if (last == nullptr || *last != layer.declared)
+            types.emplace(std::min(layer.declared.bits, DeclaredScheme::kUnquantizedBits), layer.declared.brief());
+        last = &layer.declared;
+    }
+    return types;
+}
+
 Figure overridesFigure(const LayerMap& map, const Overrides& overrides, const std::string& model,
-                       const std::vector<bool>& isLit) {
+                       const std::vector<bool>& isLit, const SharedTypes& shared) {
     return map.figure(
         {.name = "overrides",
          .title = "Declared bits by block and kind",
@@ -79,7 +94,8 @@ Figure overridesFigure(const LayerMap& map, const Overrides& overrides, const st
             return LayerLook{std::min(layer.declared.bits, DeclaredScheme::kUnquantizedBits), layer.declared.brief(),
                              layer.isOverridden && !overrides.isPartial,
                              layer.contradictsStorage() || layer.troublesServers(), !isLit.empty() && isLit[index]};
-        });
+        },
+        shared);
 }
 
 } // namespace ql

@@ -61,7 +61,7 @@ QColor paintCell(QPainter& painter, const QRectF& rect, CellState state, const Q
 }
 
 void paintOverrideMark(QPainter& painter, const QRectF& cell) {
-    const double side = std::min({cell.width() * 0.6, cell.height() * 0.6, 9.0});
+    const double side = std::min({cell.width() * 0.4, cell.height() * 0.45, 9.0});
     const QPointF corner = cell.topRight();
     painter.setPen(QPen(QColor(0x15, 0x15, 0x18), 0.8));
     painter.setBrush(Qt::white);
@@ -69,7 +69,7 @@ void paintOverrideMark(QPainter& painter, const QRectF& cell) {
 }
 
 void paintTroubleMark(QPainter& painter, const QRectF& cell) {
-    const double side = std::min({cell.width() * 0.7, cell.height() * 0.7, 11.0});
+    const double side = std::min({cell.width() * 0.55, cell.height() * 0.55, 11.0});
     const QPointF corner = cell.bottomLeft();
     painter.setPen(QPen(Qt::white, 1));
     painter.setBrush(failureColor());

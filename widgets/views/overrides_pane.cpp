@@ -71,7 +71,7 @@ void OverridesPane::setFilter(const QString& words) {
     m_layers->rows().setFilter(words);
 }
 
-void OverridesPane::showModel(std::optional<size_t> candidate, bool onlyOverridden) {
+void OverridesPane::showModel(std::optional<size_t> candidate, bool onlyOverridden, const SharedTypes& types) {
     const Report& report = m_state.report();
     const ModelInfo& model = candidate ? report.candidates[*candidate] : report.reference.value();
     m_title->setText(qs(model.label));
@@ -82,8 +82,9 @@ void OverridesPane::showModel(std::optional<size_t> candidate, bool onlyOverridd
         m_families = familiesOf(*m_overrides);
         m_layout = mapOf(*m_overrides);
         listRules();
-        light({});
     }
+    if (std::exchange(m_types, types) != types || isNew)
+        light({});
     if (std::exchange(m_onlyOverridden, onlyOverridden) != onlyOverridden || isNew)
         listLayers();
 }
@@ -137,7 +138,7 @@ void OverridesPane::listLayers() {
 }
 
 void OverridesPane::light(const std::vector<bool>& isLit) {
-    m_map->setFigure(overridesFigure(m_layout, *m_overrides, m_title->text().toStdString(), isLit));
+    m_map->setFigure(overridesFigure(m_layout, *m_overrides, m_title->text().toStdString(), isLit, m_types));
 }
 
 void OverridesPane::lightFamily(size_t family) {

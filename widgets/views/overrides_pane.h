@@ -23,7 +23,7 @@ public:
 
     void setFilter(const QString& words);
     /// Without `candidate`, the reference.
-    void showModel(std::optional<size_t> candidate, bool onlyOverridden);
+    void showModel(std::optional<size_t> candidate, bool onlyOverridden, const SharedTypes& types);
     void showSelection();
 
 private:
@@ -43,6 +43,7 @@ private:
     std::shared_ptr<const Overrides> m_overrides;
     std::vector<RuleFamily> m_families;
     LayerMap m_layout;
+    SharedTypes m_types;
     bool m_onlyOverridden = false;
     std::vector<size_t> m_listed;
     std::optional<size_t> m_candidate; ///< absent for the reference

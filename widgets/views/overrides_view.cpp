@@ -25,12 +25,16 @@ OverridesView::OverridesView(ViewState& state, QWidget* parent)
 
 void OverridesView::refresh() {
     std::vector<std::optional<size_t>> models(state().shown().begin(), state().shown().end());
-    if (state().report().isDifference() && models.size() == 1)
+    const Report& report = state().report();
+    if (report.isDifference() && models.size() == 1)
         models.emplace(models.begin());
+    SharedTypes types;
+    for (const std::optional<size_t> model : models)
+        types.merge(declaredTypes(*(model ? report.candidates[*model] : report.reference.value()).overrides));
     for (size_t i = 0; i < m_panes.size(); ++i) {
         m_panes[i]->setVisible(i < models.size());
         if (i < models.size())
-            m_panes[i]->showModel(models[i], m_onlyOverridden->isChecked());
+            m_panes[i]->showModel(models[i], m_onlyOverridden->isChecked(), types);
     }
 }
 

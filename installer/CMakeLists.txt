@@ -28,7 +28,7 @@ install(FILES ${made}/quantloupe.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${made}/quantloupe.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME quantloupe)
 install(FILES ${made}/_quantloupe DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
 install(FILES ${made}/quantloupe.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
-install(FILES cluster/compare.sbatch DESTINATION ${CMAKE_INSTALL_DATADIR}/quantloupe)
+install(PROGRAMS cluster/compare.sbatch DESTINATION ${CMAKE_INSTALL_DATADIR}/quantloupe)
 install(FILES ../README.md ../CHANGELOG.md packaging/copyright ${made}/changelog.gz DESTINATION ${documents})
 install(DIRECTORY ../docs DESTINATION ${documents})
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Takes the pictures of the README and the manual, under Xvfb.
 # usage: screenshots.sh OUT_DIR [REFERENCE A B]     Without models, it opens the demo.
-# SIZE is the screen (1366x768), SCALE its pixel ratio (1) and THEME light or dark.
+# SIZE is the screen (1366x768), SCALE its pixel ratio (1) and THEME light or dark. BUDGET is typed into Plan.
 # Needs Debian's xvfb, openbox, xdotool and imagemagick, and a built program.
 set -euo pipefail
 out=$1
@@ -38,5 +38,10 @@ shoot weights
 tab=3
 for name in compare overrides plan table findings models; do
     xdotool key "ctrl+$((tab++))"
+    if [[ $name == plan && -v BUDGET ]]; then
+        sleep 2
+        xdotool mousemove --window "$window" $((720 * scale)) $((113 * scale)) click 1 type "$BUDGET"
+        xdotool key Return mousemove 0 0
+    fi
     shoot "$name"
 done

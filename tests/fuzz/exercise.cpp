@@ -78,8 +78,8 @@ size_t import(const fs::path& path) {
     return report->tensors.size();
 }
 
-size_t measure(const ModelPtr& reference, const ModelPtr& candidate, const Extras& extras = {}) {
-    const auto comparison = std::make_shared<Comparison>(reference, std::vector{candidate}, extras);
+size_t measure(const ModelPtr& original, const ModelPtr& candidate, const Extras& extras = {}) {
+    const auto comparison = std::make_shared<Comparison>(original, std::vector{candidate}, extras);
     if (comparison->jobs().size() > 16 * kMostTensors)
         return 0;
     const Report outline = comparison->outline();

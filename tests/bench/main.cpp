@@ -27,13 +27,15 @@ public:
         run(name + "/compare", [&] { return timeTask(comparing(pair())); });
         run(name + "/inspect", [&] { return timeTask({{"inspect", at("bf16")}, {at("bf16")}}); });
         run(name + "/inspect-quantized", [&] { return timeTask({{"inspect", at("w4")}, {at("w4")}}); });
-        run(name + "/one-thread", [&] { return timeTask({comparing(pair(), {"--threads", "1"}).command, pair()}); });
+        run(name + "/one-thread",
+            [&] { return timeBeside(pair(), {comparing(pair(), {"--threads", "1"}).command, pair()}); });
         run(name + "/avx2", [&] {
             return timeTask(
                 {.command = comparing(pair()).command, .inputs = pair(), .environment = {"QUANTLOUPE_SIMD=AVX2"}});
         });
         run(name + "/exact", [&] { return timeTask({comparing(pair(), {"--exact"}).command, pair()}); });
-        run(name + "/check", [&] { return timeTask({{"check", at("w4"), "--reference", at("bf16")}, pair()}); });
+        run(name + "/check",
+            [&] { return timeBeside(pair(), {{"check", at("w4"), "--reference", at("bf16")}, pair()}); });
         run(name + "/check-alone",
             [&] { return timeTask({{"check", at("w4")}, {at("w4")}, comparing({at("w4")}).inWindow}); });
         run(name + "/cold", [&] {
@@ -62,8 +64,10 @@ public:
             timeModel(name, at);
             for (const std::string variant : {"w8", "w3-shuffled"})
                 run(concat(name, "/compare-", variant), [&] { return timeTask(comparing({at("bf16"), at(variant)})); });
-            run(name + "/four",
-                [&] { return timeTask(comparing({at("bf16"), at("w4"), at("w8"), at("w3-shuffled"), at("w4")})); });
+            run(name + "/four", [&] {
+                return timeBeside({at("bf16"), at("w4")},
+                                  comparing({at("bf16"), at("w4"), at("w8"), at("w3-shuffled"), at("w4")}));
+            });
             run(name + "/lora",
                 [&] { return timeTask(withExtra({at("bf16"), at("w4")}, "--adapter", at("adapter"))); });
             if (name == "narrow" || name == "medium")
@@ -72,35 +76,42 @@ public:
         }
     }
 
-    /// 134 M weights of random codes each.
+    /// 134 M weights of random codes each, beside GPTQ int4 or Q4_0.
     void timeFormats() {
         constexpr int kTensors = 8;
         const fs::path folder = m_root / "format";
-        const auto timePair = [&](const std::string& name, const std::function<Paths()>& write) {
+        const auto timeFormat = [&](const std::string& name, const auto& write, const auto& format, const auto& usual) {
             run("format/" + name, [&] {
-                std::string result = timeTask(comparing(write()));
+                fs::create_directories(folder / "usual");
+                std::string result = timeBeside(write(folder / "usual", usual), comparing(write(folder, format)));
                 fs::remove_all(folder);
                 return result;
             });
         };
-        for (const std::string& format : randomFormatNames()) {
-            timePair(format, [&] {
-                return Paths{writeRandomReference(folder / "reference", format, kTensors, {4096, 4096}),
-                             writeRandomModel(folder / "candidate", format, kTensors, {4096, 4096})};
-            });
-        }
-        for (const BlockType& type : kBlockTypes) {
-            timePair(std::string(type.name), [&] {
-                return Paths{writeRandomGguf(folder / "f16.gguf", nullptr, kTensors),
-                             writeRandomGguf(folder / "candidate.gguf", &type, kTensors)};
-            });
-        }
+        const auto writeFolders = [](const fs::path& into, const std::string& format) {
+            return Paths{writeRandomReference(into / "reference", format, kTensors, {4096, 4096}),
+                         writeRandomModel(into / "candidate", format, kTensors, {4096, 4096})};
+        };
+        const auto writeGgufs = [](const fs::path& into, const BlockType& type) {
+            return Paths{writeRandomGguf(into / "f16.gguf", nullptr, kTensors),
+                         writeRandomGguf(into / "candidate.gguf", &type, kTensors)};
+        };
+        for (const std::string& format : randomFormatNames())
+            timeFormat(format, writeFolders, format, std::string("gptq-int4"));
+        for (const BlockType& type : kBlockTypes)
+            timeFormat(std::string(type.name), writeGgufs, type,
+                       *std::ranges::find(kBlockTypes, std::string_view("Q4_0"), &BlockType::name));
     }
 
 private:
     void run(const std::string& name, const std::function<std::string()>& time) const {
         if (m_wanted.matches(name))
             std::cout << concat(name, ": ", time(), "\n") << std::flush;
+    }
+
+    static std::string timeBeside(Paths baseline, Task task) {
+        task.baseline = std::move(baseline);
+        return timeTask(task);
     }
 
     static Task withExtra(Paths paths, const char* option, const fs::path& extra) {

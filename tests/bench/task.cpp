@@ -79,6 +79,8 @@ std::string timeTask(const Task& task) {
     const Paths files = filesOf(task.inputs);
     QStringList command = QStringList{"-f", "%M", "-o", "memory", "env"} + task.environment << PROGRAM;
     std::ranges::transform(task.command, std::back_inserter(command), qs);
+    QStringList baseline;
+    std::ranges::transform(comparing(task.baseline, {"--no-cache"}).command, std::back_inserter(baseline), qs);
     QStringList peer = QProcess::splitCommand(qEnvironmentVariable("PEER"));
     std::map<std::string, std::vector<double>> times;
     const auto time = [&](const char* what, const std::function<void()>& action) {
@@ -95,6 +97,9 @@ std::string timeTask(const Task& task) {
          spent += times["ours"].back()) {
         time("ours", [&] { runToEnd("/usr/bin/time", command); });
         time("reading", [&] { readEverything(files, task.isCold); });
+        if (!task.baseline.empty())
+            time("baseline",
+                 [&] { runToEnd("/usr/bin/time", QStringList{"-o", "/dev/null", "env", PROGRAM} + baseline); });
         if (!peer.isEmpty())
             times["peer"].push_back(1000 * runToEnd(peer.front(), peer.mid(1)
                                                                       << asQString(task.inputs.at(0))
@@ -117,6 +122,7 @@ std::string timeTask(const Task& task) {
     const QString memory = qs(readFile("memory")).trimmed().section(u'\n', -1);
     return concat(fixedNumber(ours, 0), " ms, ", humanBytes(1024 * memory.toULongLong()),
                   besides("reading", ours / median(times["reading"])),
+                  task.baseline.empty() ? "" : besides("baseline", ours / median(times["baseline"])),
                   task.inWindow ? besides("window", median(times["window"]) / ours) : "",
                   peer.isEmpty() ? "" : besides("peer", median(times["peer"]) / ours));
 }

@@ -19,6 +19,8 @@ struct Task {
     bool isCold = false;
     /// Variables for the command.
     QStringList environment;
+    /// A pair whose plain comparison takes turns with the command.
+    Paths baseline = {};
 };
 
 /// The usual comparison of `paths`, and opening them in the window.

@@ -18,7 +18,8 @@ Paths filesOf(const Paths& inputs) {
     Paths files;
     for (const fs::path& input : inputs) {
         if (fs::is_directory(input))
-            std::ranges::copy(fs::directory_iterator(input), std::back_inserter(files));
+            std::ranges::copy_if(fs::directory_iterator(input), std::back_inserter(files),
+                                 [](const fs::directory_entry& entry) { return entry.is_regular_file(); });
         else
             files.push_back(input);
     }

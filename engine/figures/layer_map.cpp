@@ -9,6 +9,13 @@
 #include <atomic>
 
 namespace ql {
+namespace {
+
+int shownBits(const DeclaredScheme& scheme) {
+    return std::min(scheme.bits, DeclaredScheme::kUnquantizedBits);
+}
+
+} // namespace
 
 LayerMap::LayerMap(const std::vector<std::string_view>& names, bool isPartial)
     : m_names(names.begin(), names.end()), m_isPartial(isPartial) {
@@ -73,7 +80,7 @@ SharedTypes declaredTypes(const Overrides& overrides) {
     const DeclaredScheme* last = nullptr;
     for (const LayerOverride& layer : overrides.layers) {
         if (last == nullptr || *last != layer.declared)
-            types.emplace(std::min(layer.declared.bits, DeclaredScheme::kUnquantizedBits), layer.declared.brief());
+            types.emplace(shownBits(layer.declared), layer.declared.brief());
         last = &layer.declared;
     }
     return types;
@@ -91,7 +98,7 @@ Figure overridesFigure(const LayerMap& map, const Overrides& overrides, const st
          .troubleName = "does not load as declared"},
         [&](size_t index) {
             const LayerOverride& layer = overrides.layers[index];
-            return LayerLook{std::min(layer.declared.bits, DeclaredScheme::kUnquantizedBits), layer.declared.brief(),
+            return LayerLook{shownBits(layer.declared), layer.declared.brief(),
                              layer.isOverridden && !overrides.isPartial,
                              layer.contradictsStorage() || layer.troublesServers(), !isLit.empty() && isLit[index]};
         },

@@ -144,11 +144,10 @@ std::string describeReference(const Report& report) {
 }
 
 std::string describeLeftOut(const Report& report, size_t candidate) {
-
     std::map<Status, size_t> counts;
     for (const TensorId tensor : indicesWhere(report.tensors.size(), [&](TensorId own) {
-             return report.entryOf(own, candidate).status > Status::Absent ||
-                    report.isPending(report.entryOf(own, candidate));
+             const Entry& entry = report.entryOf(own, candidate);
+             return entry.status > Status::Absent || report.isPending(entry);
          }))
         ++counts[report.entryOf(tensor, candidate).status];
     const size_t pending = counts[Status::Ok];

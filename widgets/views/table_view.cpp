@@ -82,7 +82,6 @@ private:
 TableView::TableView(ViewState& state, QWidget* parent)
     : View(state, parent), m_list(new List(*this)), m_count(new ElidedLabel),
       m_chosen(QSettings().value(kColumnsKey, defaultColumns()).toStringList()) {
-
     m_list->enableSorting();
     m_list->setEmptyText(tr("No row matches the filter."));
     QLineEdit* filter = makeFilterBox("tableFilter", tr("Filter by name, model, format or status"));

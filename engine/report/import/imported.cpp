@@ -45,7 +45,6 @@ void total(ModelInfo& model, const std::vector<RecordPtr>& records,
 } // namespace
 
 size_t Importer::candidateLabelled(const std::string& label) {
-
     const auto index =
         static_cast<size_t>(std::ranges::find(report.candidates, label, &ModelInfo::label) - report.candidates.begin());
     if (index == report.candidates.size())

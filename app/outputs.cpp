@@ -6,8 +6,6 @@
 #include "engine/report/export/prose.h"
 #include "engine/report/export/tables.h"
 
-#include <numeric>
-
 namespace ql {
 
 OutputFile plotFile(const Figure& figure, const OutputRequest& request) {
@@ -18,21 +16,18 @@ OutputFile plotFile(const Figure& figure, const OutputRequest& request) {
 std::vector<OutputFile> prepareOutputs(const ReportPtr& report, const OutputRequest& request) {
     namespace fs = std::filesystem;
     std::vector<OutputFile> files;
-    const auto add = [&](const fs::path& path, std::function<std::string()> makeBytes) {
+    const auto add = [&](const fs::path& path, std::function<std::string()> makeBytes, bool isReport = false) {
         if (!path.empty())
-            files.push_back({path, std::move(makeBytes)});
+            files.push_back({.path = path, .makeBytes = std::move(makeBytes), .isReport = isReport});
     };
     add(request.csv, [report] { return tensorCsv(*report); });
     add(request.summaryCsv, [report] { return summaryCsv(*report); });
-    add(request.json, [report] { return reportJson(*report); });
+    add(request.json, [report] { return reportJson(*report); }, true);
 
     std::vector<ImageLink> images;
     if (!request.plotFolder.empty()) {
-        std::vector<size_t> candidates = request.candidates;
-        if (candidates.empty()) {
-            candidates.resize(report->candidates.size());
-            std::iota(candidates.begin(), candidates.end(), 0);
-        }
+        const std::vector<CandidateId> candidates =
+            request.candidates.empty() ? report->candidateIds().toVector() : request.candidates;
         const fs::path linkBase =
             fs::absolute(request.markdown.empty() ? "-" : request.markdown).lexically_normal().parent_path();
         for (const Figure& figure : standardFigures(*report, candidates, *request.metric)) {

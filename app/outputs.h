@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/models/backend.h"
+#include "engine/run/output.h"
 #include "widgets/plots/figure_export.h"
 
 namespace ql {
@@ -15,7 +15,7 @@ struct OutputRequest {
     PlotFormat plotFormat = PlotFormat::Png;
     const Metric* metric = &defaultMetric();
     /// The candidates to plot, in order; all if empty.
-    std::vector<size_t> candidates;
+    std::vector<CandidateId> candidates;
 };
 
 /// Draws one figure for the folder of plots. It needs a QApplication.

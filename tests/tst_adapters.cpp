@@ -87,7 +87,7 @@ private Q_SLOTS:
         }
         for (const RecordPtr& record : report.tensors)
             QVERIFY(!record->candidates[0].delta || !record->candidates[0].diagnosis);
-        QCOMPARE(std::ranges::count(report.findings, "lora-not-applied", &Finding::code), 0);
+        QCOMPARE(std::ranges::count(report.findings, FindingCode::LoraNotApplied, &Finding::code), 0);
     }
 
     void aWrongMergeIsNamed_data() {
@@ -102,9 +102,9 @@ private Q_SLOTS:
         const Report report = Merge().mergedTimes(Sandbox(), times);
         QVERIFY_CLOSE(metric("delta_retained").of(report.tensors.at(0)->candidates[0]).value(), double{times}, 1e-5);
         QCOMPARE(report.findings.size(), 1U);
-        QCOMPARE(qs(report.findings[0].code + " " + report.findings[0].tensor),
+        QCOMPARE(qs(concat(codeName(report.findings[0].code), " ", report.findings[0].tensor)),
                  "lora-not-applied model.diffusion_model.blocks.0.to_q.weight");
-        QVERIFY_CONTAINS(report.findings[0].message, QTest::currentDataTag());
+        QVERIFY_CONTAINS(report.findings[0].message(), QTest::currentDataTag());
     }
 
     void aMergeSurvivesQuantization() {

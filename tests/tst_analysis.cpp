@@ -2,6 +2,7 @@
 
 #include "engine/analysis/zoom.h"
 #include "engine/report/export/json_report.h"
+#include "engine/report/export/tables.h"
 #include "engine/report/summary.h"
 #include "tests/support/helpers.h"
 
@@ -263,10 +264,10 @@ private Q_SLOTS:
             const Entry& entry = record.candidates[0];
             QCOMPARE(entry.sums.value().nonFiniteErrors, 1U);
             QVERIFY(std::isnan(metric("snr_db").of(entry).value()));
-            QVERIFY(std::isnan(metric("snr_db").of(summarize(report, 0).all).value()));
+            QVERIFY(std::isnan(metric("snr_db").of(summarize(report, kFirstCandidate).all).value()));
             QCOMPARE(entry.detail->map.peak.back(), kInfinity);
             QCOMPARE(entry.detail->largestErrors.at(0).col, 299);
-            QVERIFY_CONTAINS(entry.message, "NaN or infinity");
+            QVERIFY_CONTAINS(entry.message(), "NaN or infinity");
         }
     }
 
@@ -292,23 +293,24 @@ private Q_SLOTS:
 
     void aRunCanBeSteeredCancelledAndResumed() {
         const Sandbox box;
-        const ComparisonPtr comparison = pairPaths(makeSparsePair(box / "", 100, {1024, 2048}));
-        Analysis first(comparison, comparison->outline(), {false, 1});
-        first.prioritize(99);
-        bool finished = true;
+        RunRequest request = requestFor(makeSparsePair(box / "", 100, {1024, 2048}));
+        request.options.threads = 1;
+        Run run(request);
+        run.prioritize(TensorId{99});
+        Ending ending = Ending::Finished;
         {
-            const std::jthread runner([&](const std::stop_token& stop) { finished = first.run(stop); });
-            while (first.progress().doneTensors == 0)
+            const std::jthread runner([&](const std::stop_token& stop) { ending = run.execute(stop); });
+            while (run.progress().doneTensors == 0)
                 std::this_thread::yield();
         }
-        const Report partial = first.snapshot();
-        QVERIFY(!finished && !partial.isComplete());
+        const Report partial = run.snapshot();
+        QVERIFY(ending == Ending::Cancelled && !partial.isComplete());
         QVERIFY(partial.tensors[99]->candidates[0].sums && !partial.tensors[98]->candidates[0].sums);
+        QCOMPARE(parseCsv(tensorCsv(partial)).at(98).at("status"), "not-computed");
 
-        Analysis second(comparison, partial);
-        QVERIFY(second.progress().totalBytes < first.progress().totalBytes);
-        QVERIFY(second.run() && second.snapshot().isComplete());
-        QCOMPARE(second.progress().doneBytes, second.progress().totalBytes);
+        QVERIFY(run.execute() == Ending::Finished && run.snapshot().isComplete());
+        QCOMPARE(run.progress().doneTensors, 100U);
+        QCOMPARE(run.progress().doneBytes, run.progress().totalBytes);
     }
 };
 

@@ -158,13 +158,18 @@ private Q_SLOTS:
         for (const char* name : {"llama-Q4_K_M.gguf", "imatrix.gguf"})
             fs::copy(fixture("gguf") / name, box / "repo");
         fs::copy(fixture("gguf/llama"), box / "original");
+        const auto computedRows = [&](const char* command) {
+            std::vector<CsvRow> all = parseCsv(run(box, command).out);
+            std::erase_if(all, [](const CsvRow& row) { return row.at("status") == "not-computed"; });
+            return all;
+        };
         const std::vector<CsvRow> rows =
-            parseCsv(run(box, "compare original repo --imatrix repo/imatrix.gguf --only down_proj --csv -").out);
+            computedRows("compare original repo --imatrix repo/imatrix.gguf --only down_proj --csv -");
         QCOMPARE(rows.size(), 2U);
         QCOMPARE(rows[0].at("format_id") + " " + rows[1].at("format_id"), "llama-Q4_K_M llama");
         QCOMPARE(numberIn(rows[0], "weighted_relative_squared_error"),
                  numberIn(rows[1], "weighted_relative_squared_error"));
-        QCOMPARE(parseCsv(run(box, "compare repo/llama-Q4_K_M.gguf repo --only ffn_down --csv -").out).size(), 1U);
+        QCOMPARE(computedRows("compare repo/llama-Q4_K_M.gguf repo --only ffn_down --csv -").size(), 1U);
         QVERIFY_CONTAINS(run(box, "inspect repo").err,
                          "holds several models; open one of them: llama-Q4_K_M.gguf, llama-00001-of-00003.gguf");
         QVERIFY_CONTAINS(run(box, "inspect repo/imatrix.gguf").err, "is an importance matrix, not a model");

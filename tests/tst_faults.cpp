@@ -54,10 +54,11 @@ private Q_SLOTS:
         const Sandbox box;
         const std::vector<fs::path> pair = makeSparsePair(box / "", 400, {1024, 1024});
         const fs::path file = pair[1] / "model.safetensors";
-        const ComparisonPtr comparison = pairPaths(pair);
-        Analysis analysis(comparison, comparison->outline(), {.threads = 1});
+        RunRequest request = requestFor(pair);
+        request.options.threads = 1;
+        Run analysis(request);
         {
-            const std::jthread runner([&] { analysis.run(); });
+            const std::jthread runner([&] { analysis.execute(); });
             while (analysis.progress().doneTensors == 0)
                 std::this_thread::yield();
             if (fault == "shrinks")
@@ -69,8 +70,8 @@ private Q_SLOTS:
         }
         const Report report = analysis.snapshot();
         QCOMPARE(report.tensors.front()->candidates[0].status, Status::Ok);
-        QVERIFY_CONTAINS(report.tensors.back()->candidates[0].message, "model.safetensors: layers.399.proj.");
-        QVERIFY_CONTAINS(report.tensors.back()->candidates[0].message, cause);
+        QVERIFY_CONTAINS(report.tensors.back()->candidates[0].message(), "model.safetensors: layers.399.proj.");
+        QVERIFY_CONTAINS(report.tensors.back()->candidates[0].message(), cause);
         for (const RecordPtr& record : report.tensors) {
             const Entry& entry = record->candidates[0];
             QVERIFY(entry.sums ? entry.sums->count == 1024 * 1024 && entry.sums->squaredError == 0
@@ -89,12 +90,13 @@ private Q_SLOTS:
                 .addF32("model.layers.0.mlp.up_proj.weight", {32, 32}, weights)
                 .save(box / model, "model-2-of-2.safetensors");
         }
-        const ComparisonPtr comparison = pairPaths({box / "r", box / "c", box / "d"});
+        Run analysis(requestFor({box / "r", box / "c", box / "d"}));
         fs::remove(box / "c/model-1-of-2.safetensors");
-        Analysis analysis(comparison, comparison->outline());
-        analysis.run();
-        const RecordPtr layer = analysis.record(0);
-        QVERIFY_CONTAINS(layer->candidates[0].message, "model-1-of-2.safetensors: the file is missing");
+
+        analysis.execute();
+        const RecordPtr layer = analysis.record(TensorId{0});
+        QVERIFY_CONTAINS(layer->candidates[0].message(), "the file is missing");
+        QCOMPARE(layer->candidates[0].problems.at(0).file, "model-1-of-2.safetensors");
         QVERIFY(!layer->candidates[0].sums && layer->candidates[1].sums);
     }
 

@@ -70,7 +70,7 @@ float factorOf(int64_t index) {
 QString listOf(const Report& report) {
     QStringList lines;
     for (const Finding& finding : report.findings)
-        lines << qs(concat(finding.code, " ", withoutSuffix(finding.tensor, ".weight"))).trimmed();
+        lines << qs(concat(codeName(finding.code), " ", withoutSuffix(finding.tensor, ".weight"))).trimmed();
     return lines.join(", ");
 }
 
@@ -181,7 +181,7 @@ private Q_SLOTS:
         QVERIFY2(isBroken == (std::ranges::count(report.findings, Severity::Error, &Finding::severity) > 0),
                  qPrintable(listOf(report)));
         if (isBroken)
-            QVERIFY_CONTAINS(report.findings.front().message, "wrapped around");
+            QVERIFY_CONTAINS(report.findings.front().message(), "wrapped around");
         QCOMPARE(std::ranges::count(check({folder / "model"}).findings, Severity::Error, &Finding::severity), 0);
     }
 
@@ -202,7 +202,7 @@ private Q_SLOTS:
         const Report report = against(toy, bits);
         QVERIFY_CONTAINS(listOf(report), "unexplained-error " + fault.tensor);
         QVERIFY2(report.findings.size() == 1, qPrintable(listOf(report)));
-        QVERIFY_CONTAINS(report.findings[0].message, fault.words);
+        QVERIFY_CONTAINS(report.findings[0].message(), fault.words);
     }
 
     void heavyTailsMakeAnOutlierAndNoError() {
@@ -223,23 +223,23 @@ private Q_SLOTS:
         const Report report = check({demo("original"), demo("damaged")});
         QCOMPARE(listOf(report),
                  "unexplained-error model.layers.2.mlp.up_proj, outlier-weight model.layers.1.self_attn.o_proj");
-        QVERIFY_CONTAINS(report.findings[1].message, "Weight [92, 64]");
+        QVERIFY_CONTAINS(report.findings[1].message(), "Weight [92, 64]");
         Toy toy;
         toy.layers[kUp][5 * kSide + 7] = 1e4;
-        QVERIFY_CONTAINS(against(toy, 16).findings.at(0).message, "Weight [5, 7]");
+        QVERIFY_CONTAINS(against(toy, 16).findings.at(0).message(), "Weight [5, 7]");
     }
 
     void anotherModelIsOneFinding() {
         const Report unrelated = against(Toy(1000));
         QCOMPARE(unrelated.findings.size(), 1U);
-        QCOMPARE(qs(unrelated.findings[0].code), "wrong-reference");
+        QCOMPARE(qs(codeName(unrelated.findings[0].code)), "wrong-reference");
         Toy tuned;
         for (auto& [name, values] : tuned.layers)
             std::ranges::transform(values, randomWeights(kExtent, 5000), values.begin(),
                                    [](float w, float d) { return w + d / 20; });
         const Report report = against(tuned, 16);
         QCOMPARE(report.findings.size(), 1U);
-        QVERIFY_CONTAINS(report.findings[0].message, "fine-tune");
+        QVERIFY_CONTAINS(report.findings[0].message(), "fine-tune");
         // Between two quantizations there is no original to be wrong.
         QCOMPARE(listOf(check({Toy().save(inBox("a"), 4), Toy(1000).save(inBox("b"), 4)})), "");
     }
@@ -263,8 +263,8 @@ private Q_SLOTS:
         for (const Report& report : {check({model}), check({referenceOf(fixture(name.toStdString())), model})}) {
             QVERIFY2(std::ranges::count(report.findings, Severity::Error, &Finding::severity) == 1,
                      qPrintable(listOf(report)));
-            QCOMPARE(qs(report.findings[0].code), "zero-point-convention");
-            QVERIFY_CONTAINS(report.findings[0].message, QTest::currentDataTag());
+            QCOMPARE(qs(codeName(report.findings[0].code)), "zero-point-convention");
+            QVERIFY_CONTAINS(report.findings[0].message(), QTest::currentDataTag());
         }
     }
 
@@ -280,8 +280,8 @@ private Q_SLOTS:
         edited.save(inBox("c/model.safetensors"));
         const Report report = check({inBox("c")});
         QCOMPARE(listOf(report), "non-finite model.layers.0.mlp.experts.2.up_proj");
-        QVERIFY_CONTAINS(report.findings[0].message, "64 weights");
-        QCOMPARE(report.findings[0].tensors, (std::vector<size_t>{2, 5}));
+        QVERIFY_CONTAINS(report.findings[0].message(), "64 weights");
+        QCOMPARE(report.findings[0].tensors, (std::vector{TensorId{2}, TensorId{5}}));
     }
 
     void codesWithoutTheirScalesAreFoundInEveryFormat_data() { addSafetensorsCases(); }
@@ -302,8 +302,9 @@ private Q_SLOTS:
             edited.save(model / "model.safetensors");
             const Report report = check({model});
             const QString expected = "missing-companion " + qs(tensor).section(u'.', 0, 0);
-            QVERIFY2(listOf(report).startsWith(expected),
-                     qPrintable(qs(tensor) + ": " + listOf(report) + qs(join(problemsOf(report, 0), ";"))));
+            QVERIFY2(
+                listOf(report).startsWith(expected),
+                qPrintable(qs(tensor) + ": " + listOf(report) + qs(join(problemsOf(report, kFirstCandidate), ";"))));
         }
         QVERIFY(!tried.empty());
     }
@@ -313,14 +314,14 @@ private Q_SLOTS:
         fs::resize_file(model / "model.safetensors", 600'000);
         const Report cut = check({demo("original"), model});
         QCOMPARE(cut.findings.size(), 1U);
-        QCOMPARE(qs(cut.findings[0].code), "damaged-file");
+        QCOMPARE(qs(codeName(cut.findings[0].code)), "damaged-file");
         QVERIFY(cut.findings[0].tensors.size() > 1);
         fs::copy(demo("w4/model.safetensors"), model / "model-00001-of-00003.safetensors");
         fs::remove(model / "model.safetensors");
         const Report missing = check({model});
         QCOMPARE(listOf(missing), "damaged-file");
-        QVERIFY_CONTAINS(missing.findings[0].message,
-                         "model-00002-of-00003.safetensors: the file is missing (and 1 more)");
+        QVERIFY_CONTAINS(missing.findings[0].message(),
+                         "model-00002-of-00003.safetensors: the file is missing (and 1 more file)");
     }
 
     void layersThatWereSkippedOrDroppedAreFound() {
@@ -338,10 +339,10 @@ private Q_SLOTS:
         Edited edited(model / "model.safetensors");
         edited.header.erase("model.layers.0.mlp.experts.1.up_proj.weight");
         edited.save(model / "model.safetensors");
-        QVERIFY_CONTAINS(check({model}).findings.at(0).message,
+        QVERIFY_CONTAINS(check({model}).findings.at(0).message(),
                          "2 experts, but mlp.experts.up_proj of block 0 lacks 1");
         writeFile(Toy().save(inBox("toy")) / "config.json", R"({"num_hidden_layers": 7})");
-        QVERIFY_CONTAINS(check({inBox("toy")}).findings.at(0).message, "lacks 5-6");
+        QVERIFY_CONTAINS(check({inBox("toy")}).findings.at(0).message(), "lacks 5-6");
     }
 
     void visionTensorsMayBeDroppedFromAGgufOnly() {
@@ -379,7 +380,7 @@ private Q_SLOTS:
                        .addTensor("blk.0.ffn_down.weight", {4, 256}, 8, std::string(size_t{32} * 34, '\0'))
                        .save(inBox("m.gguf"))});
         QCOMPARE(listOf(report), "type-fallback blk.0.ffn_up");
-        QVERIFY_CONTAINS(report.findings[0].message,
+        QVERIFY_CONTAINS(report.findings[0].message(),
                          "called Q4_K_M, but 1 tensor with 27.3% of the weights fell back to Q8_0");
     }
 
@@ -390,12 +391,12 @@ private Q_SLOTS:
                 passThroughNf4(values, noise);
             const Report report = check({toy.save(inBox("r")), toy.save(inBox("c"), 4)});
             QCOMPARE(listOf(report), "already-quantized model.layers.0.mlp.gate_proj");
-            QVERIFY(!report.findings[0].candidate && contains(report.findings[0].message, "NF4"));
+            QVERIFY(!report.findings[0].candidate && contains(report.findings[0].message(), "NF4"));
         }
         Toy decoded;
         for (auto& [name, values] : decoded.layers)
             ModelFile().addGptq(name, kExtent, values, {4, 32});
-        QVERIFY_CONTAINS(check({decoded.save(inBox("d"))}).findings.at(0).message, "4-bit codes");
+        QVERIFY_CONTAINS(check({decoded.save(inBox("d"))}).findings.at(0).message(), "4-bit codes");
     }
 };
 

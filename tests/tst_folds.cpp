@@ -59,7 +59,7 @@ struct Block {
 QString transformsOf(const Report& report, size_t candidate = 0) {
     QStringList transforms;
     for (const RecordPtr& record : report.tensors)
-        transforms << qs(record->candidates[candidate].transform);
+        transforms << qs(textOf(record->candidates[candidate].steps));
     return transforms.join(u'|');
 }
 
@@ -124,9 +124,9 @@ private Q_SLOTS:
         QVERIFY_CLOSE(probeWeight(job.candidates[0], 3, 5).value, Block().down[3 * kInner + 5], 1e-7);
         const CellMap errors = zoom({job.candidates.data(), &job.reference}, {0, 0, kHidden, kInner}, {1, 1});
         QVERIFY(errors.peak.at(0) < 1e-7);
-        const std::array<size_t, 1> first{0};
+        const std::array first{kFirstCandidate};
         const TensorRecord once = measureInFull(job, *comparison.outline().tensors[0], first);
-        QCOMPARE(measureInFull(job, once, first).candidates[0].transform, "inputs unfolded from up_proj");
+        QCOMPARE(textOf(measureInFull(job, once, first).candidates[0].steps), "inputs unfolded from up_proj");
     }
 };
 

@@ -45,8 +45,8 @@ void verifyOnlyLayerFails(Status status) {
     const Report report = analyse({layerOf("weight F32 32x64").save(box / "r"), layerOf(tensors).save(box / "c")});
     QCOMPARE(report.tensors.size(), 2U);
     const Entry& entry = recordNamed(report, "l.weight").candidates[0];
-    QVERIFY_CONTAINS(entry.message, QTest::currentDataTag());
-    QVERIFY_CONTAINS(entry.message, "model.safetensors: l.");
+    QVERIFY_CONTAINS(entry.message(), QTest::currentDataTag());
+    QVERIFY_CONTAINS(entry.message(), "model.safetensors: l.");
     QCOMPARE(entry.status, status);
     QVERIFY(!entry.sums && recordNamed(report, "norm").candidates[0].sums);
 }
@@ -121,7 +121,7 @@ private Q_SLOTS:
         file.header.erase("model.diffusion_model.blocks.0.mlp.gate.comfy_quant");
         writeFile(box / "c/model.safetensors", safetensorsStart(file.header.dump()) + file.data);
         QVERIFY_CONTAINS(
-            recordNamed(analyse({fixture("dit"), box / "c"}), "blocks.0.mlp.gate.weight").candidates[0].message,
+            recordNamed(analyse({fixture("dit"), box / "c"}), "blocks.0.mlp.gate.weight").candidates[0].message(),
             "ComfyUI would use its bare codes");
     }
 
@@ -133,7 +133,7 @@ private Q_SLOTS:
             QCOMPARE(Model(box / "c" / file).weights().size(), weights);
         fs::remove(box / "c/emb.bin");
         const Report report = analyse({fixture("trellis-sharded-original"), box / "c"});
-        QVERIFY_CONTAINS(recordNamed(report, "model.embed_tokens.weight").candidates[0].message, "emb.bin");
+        QVERIFY_CONTAINS(recordNamed(report, "model.embed_tokens.weight").candidates[0].message(), "emb.bin");
         QVERIFY(recordNamed(report, "lm_head.weight").candidates[0].sums);
         writeFile(box / "c/manifest.json", R"({"a":{"offset":0,"shape":[1],"dtype":"f32","shard":"../a.bin"}})");
         QVERIFY_CONTAINS(errorOf([&] { Model(box / "c"); }), "is not a file inside the model's folder");
@@ -169,9 +169,9 @@ private Q_SLOTS:
             writeFile(box / "c/model.safetensors", safetensorsStart(header.dump()) + sound.data);
             for (const RecordPtr& record : analyse({box / "c", box / "c"}, {.threads = 1}).tensors) {
                 const Entry& result = record->candidates[0];
-                QVERIFY2(isFailure(result.status) ? contains(result.message, "model.safetensors: ")
+                QVERIFY2(isFailure(result.status) ? contains(result.message(), "model.safetensors: ")
                                                   : result.sums.value().squaredError == 0,
-                         result.message.c_str());
+                         result.message().c_str());
             }
         }
     }

@@ -39,7 +39,7 @@ Case currentCase() {
 void verifyPaired(const Report& report, Status onlyInQuantized, bool isSound, double& squaredError) {
     for (const RecordPtr& record : report.tensors) {
         const Entry& entry = record->candidates[0];
-        const std::string what = concat(record->name, ": ", statusName(entry.status), " ", entry.message);
+        const std::string what = concat(record->name, ": ", statusName(entry.status), " ", entry.message());
         QVERIFY2(!isFailure(entry.status), what.c_str());
         // AutoGPTQ adds biases, and AutoAWQ the scales of an activation.
         const bool isAdded = record->name.ends_with("act.scales") || record->name.ends_with("proj.bias");
@@ -122,7 +122,7 @@ private Q_SLOTS:
             const Entry& entry = recordNamed(report, row.at("parameter")).candidates[0];
             const double expected = numberIn(row, "relative_l2");
             QVERIFY_CLOSE(metric("relative_l2").of(entry).value(), expected, 1e-5 * expected + 1e-7);
-            QCOMPARE(contains(entry.transform, "unfolded"), expected != numberIn(row, "folded_relative_l2"));
+            QCOMPARE(contains(textOf(entry.steps), "unfolded"), expected != numberIn(row, "folded_relative_l2"));
         }
     }
 
@@ -134,8 +134,7 @@ private Q_SLOTS:
     }
     void largeLayersDecodeAlikeInAnyPieces() {
         QFETCH(const QString, format);
-        if (currentSimdTarget() != simdTargets().front())
-            return;
+
         const Sandbox box;
         const Extent extent = format.startsWith("gpt-oss") ? Extent{512, 768} : Extent{2304, 768};
         const fs::path model = writeRandomModel(box / "c", format.toStdString(), 1, extent);
@@ -160,7 +159,7 @@ private Q_SLOTS:
             return recordNamed(analyse({fixture("llama-skewed"), fixture(name) / "model"}),
                                "model.layers.0.mlp.down_proj.weight")
                 .candidates[0]
-                .message;
+                .message();
         };
         QVERIFY_CONTAINS(message("autoround-wrapped-zeros"), "loaders disagree on");
         QCOMPARE(message("gptqmodel-v2"), "");

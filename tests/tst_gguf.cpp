@@ -59,23 +59,22 @@ private Q_SLOTS:
         const Report report = isReversed ? analyse({converted(name.c_str()), original(name.c_str())})
                                          : analyse({original(name.c_str()), converted(name.c_str())});
         QVERIFY(report.candidates[0].notes.empty());
-        QVERIFY(summarize(report, 0).all.tensors >= 9);
+        QVERIFY(summarize(report, kFirstCandidate).all.tensors >= 9);
         for (const RecordPtr& record : report.tensors) {
             const Entry& entry = record->candidates[0];
             // This fixture's head is no copy of its embedding, which is what llama.cpp uses in its place.
             if (isOneSided(record->name) || (name == "gemma2" && record->name == "lm_head.weight"))
                 continue;
             QVERIFY2(entry.sums.has_value(), record->name.c_str());
-            const bool isComputed = contains(entry.transform, "norm +1") || contains(entry.transform, "A_log");
+            const bool isComputed = contains(textOf(entry.steps), "norm +1") || contains(textOf(entry.steps), "A_log");
             QVERIFY2(metric("relative_l2").of(entry) <= (isComputed ? 1e-6 : 0), record->name.c_str());
         }
     }
 
     void theTransformColumnSaysWhatWasUndone() {
         const auto transform = [](const char* architecture, const char* tensor) {
-            return recordNamed(analyse({original(architecture), converted(architecture)}), tensor)
-                .candidates[0]
-                .transform;
+            return textOf(
+                recordNamed(analyse({original(architecture), converted(architecture)}), tensor).candidates[0].steps);
         };
         QCOMPARE(transform("llama", "model.layers.0.self_attn.k_proj.weight"), "key head permutation");
         QCOMPARE(transform("llama", "model.layers.0.self_attn.v_proj.weight"), "");
@@ -106,7 +105,7 @@ private Q_SLOTS:
         const Report report = analyse({original("llama"), box / "m.gguf"});
         QVERIFY_CONTAINS(report.candidates[0].notes.at(0), "'other' is not in the tables");
         QVERIFY(Totals(recordNamed(report, "model.layers.0.mlp.up_proj.weight").candidates[0]).isExact());
-        QCOMPARE(recordNamed(report, "model.layers.0.self_attn.q_proj.weight").candidates[0].transform,
+        QCOMPARE(textOf(recordNamed(report, "model.layers.0.self_attn.q_proj.weight").candidates[0].steps),
                  "unverified layout");
     }
 
@@ -115,7 +114,7 @@ private Q_SLOTS:
                                      analyse({converted("llama-mixtral")})}) {
             QCOMPARE(recordNamed(report, "blk.0.ffn_up_exps.10.weight").place.expert, 10);
             QCOMPARE(recordNamed(report, "blk.0.ffn_up_exps.10.weight").candidates[0].storage->bytes, 2 * 24 * 4U);
-            QCOMPARE(overviewFigure(report, {{0}}).panels.at(1).y.labels.size(), 11U);
+            QCOMPARE(overviewFigure(report, {{kFirstCandidate}}).panels.at(1).y.labels.size(), 11U);
         }
     }
 
@@ -206,7 +205,7 @@ private Q_SLOTS:
             analyse({GgufFile().addF32("a", {32}, values).addF32("b", {32}, values).save(box / "r.gguf"),
                      GgufFile().addTensor("a", {32}, 139, "xx").addF32("b", {32}, values).save(box / "c.gguf")});
         QCOMPARE(report.tensors.at(0)->candidates[0].status, Status::Unsupported);
-        QVERIFY_CONTAINS(report.tensors[0]->candidates[0].message, "c.gguf: a: ggml type 139");
+        QVERIFY_CONTAINS(report.tensors[0]->candidates[0].message(), "c.gguf: a: ggml type 139");
         QVERIFY(report.tensors.at(1)->candidates[0].sums);
     }
 
@@ -216,13 +215,14 @@ private Q_SLOTS:
         fs::resize_file(box / "m/llama-00002-of-00003.gguf", fs::file_size(box / "m/llama-00002-of-00003.gguf") - 100);
         fs::remove(box / "m/llama-00003-of-00003.gguf");
         const Report report = analyse({fixture("gguf/llama"), box / "m"});
-        QVERIFY(report.hasFailures() && summarize(report, 0).all.tensors > 0);
-        QVERIFY_CONTAINS(join(problemsOf(report, 0), "\n"), "llama-00003-of-00003.gguf: the file is missing");
-        QVERIFY_CONTAINS(join(problemsOf(report, 0), "\n"), "the file is cut short");
+        QVERIFY(report.hasFailures() && summarize(report, kFirstCandidate).all.tensors > 0);
+        QVERIFY_CONTAINS(join(problemsOf(report, kFirstCandidate), "\n"),
+                         "llama-00003-of-00003.gguf: the file is missing");
+        QVERIFY_CONTAINS(join(problemsOf(report, kFirstCandidate), "\n"), "the file is cut short");
         fs::rename(box / "m/llama-00001-of-00003.gguf", box / "renamed.gguf");
         QVERIFY_CONTAINS(errorOf([&] { Model(box / "m"); }),
                          "llama-00001-of-00003.gguf: the file is missing; the first part holds");
-        QVERIFY_CONTAINS(Model(box / "renamed.gguf").checkpoint().problems.at(0), "is one of 3 parts");
+        QVERIFY_CONTAINS(Model(box / "renamed.gguf").checkpoint().problems.at(0).text(), "is one of 3 parts");
     }
 
     void aBadImportanceMatrixIsRefused() {

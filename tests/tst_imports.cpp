@@ -65,10 +65,11 @@ private Q_SLOTS:
         for (const char* column :
              {"shape", "stored_bytes", "bits_per_weight", "abs_error_p99_sampled", "saturation_rate"})
             QCOMPARE(qs(rows[0].at(column)), "");
-        QVERIFY_CLOSE(defaultMetric().of(summarize(imported(kScriptCsv), 0).all).value(), 10 * std::log10(200), 1e-12);
+        QVERIFY_CLOSE(defaultMetric().of(summarize(imported(kScriptCsv), kFirstCandidate).all).value(),
+                      10 * std::log10(200), 1e-12);
 
         const Report few = imported("parameter,snr_db\na.weight,12.5\nb.weight,3000\n");
-        QVERIFY(few.isComplete() && !defaultMetric().of(summarize(few, 0).all));
+        QVERIFY(few.isComplete() && !defaultMetric().of(summarize(few, kFirstCandidate).all));
         QCOMPARE(defaultMetric().of(few.tensors.at(0)->candidates[0]).value(), 12.5);
         QCOMPARE(defaultMetric().of(few.tensors.at(1)->candidates[0]).value(), HUGE_VAL);
     }
@@ -107,7 +108,7 @@ private Q_SLOTS:
 
     void aDamagedRowCostsItselfAndNamesItsLine() {
         const auto problemOf = [](const QString& text) {
-            return join(problemsOf(imported(text.toStdString()), 0), "|");
+            return join(problemsOf(imported(text.toStdString()), kFirstCandidate), "|");
         };
         const QString titled = QString("title\n\n") + kScriptCsv;
         QCOMPARE(qs(problemOf(QString(titled).replace("12.5", "#REF!"))),
@@ -127,10 +128,10 @@ private Q_SLOTS:
             joinedReport({candidate(kScriptCsv), candidate(QString(kScriptCsv).replace("first", "last"))}));
         QCOMPARE(same.labels(), (std::vector<std::string>{"reference", "int4", "int4-2"}));
         QVERIFY(same.tensors.size() == 3 && same.findings.empty());
-        QCOMPARE(qs(withFindings(joinedReport({candidate(kScriptCsv),
-                                               candidate(QString(kScriptCsv).replace("1250.0", "999.0"))}))
-                        .findings.at(0)
-                        .code),
+        QCOMPARE(qs(codeName(withFindings(joinedReport({candidate(kScriptCsv),
+                                                        candidate(QString(kScriptCsv).replace("1250.0", "999.0"))}))
+                                 .findings.at(0)
+                                 .code)),
                  "wrong-reference");
     }
 
@@ -142,7 +143,7 @@ private Q_SLOTS:
         QVERIFY_CLOSE(qs(rows[0].at("code_histogram")).section(u' ', 7, 7).toDouble(), 0.141, 1e-5);
         QCOMPARE(qs(concat(rows[1].at("storage_format"), " ", rows[1].at("code_histogram"), rows[1].at("snr_db"))),
                  "Q6_K ");
-        QCOMPARE(qs(imported(kOldLog).findings.at(0).code), "already-quantized");
+        QCOMPARE(qs(codeName(imported(kOldLog).findings.at(0).code)), "already-quantized");
         QCOMPARE(imported(QString(kOldLog).replace("0.044 0.000", "0.036 0.015").toStdString()).findings.size(), 0U);
         QCOMPARE(imported(concat(kOldLog, kNewLog)).labels(), (std::vector<std::string>{"Q4_0", "Q4_K_M"}));
     }
@@ -151,10 +152,10 @@ private Q_SLOTS:
         const Report report = imported(kNewLog);
         QCOMPARE(qs(report.tensors.at(0)->candidates[0].storage->format), "Q5_0");
         QCOMPARE(qs(report.tensors.at(1)->candidates[0].storage->format), "Q4_K");
-        QCOMPARE(qs(join(problemsOf(report, 0), "|")),
+        QCOMPARE(qs(join(problemsOf(report, kFirstCandidate), "|")),
                  "saved.txt, line 8: blk.0.ffn_up.weight: the line is damaged or cut short|"
                  "the log has only 3 of its 4 tensors, and the totals are of those");
-        QCOMPARE(qs(report.findings.at(1).code), "type-fallback");
+        QCOMPARE(qs(codeName(report.findings.at(1).code)), "type-fallback");
     }
 
     void aConvertersLogGivesShapesAndTypes() {
@@ -176,8 +177,8 @@ private Q_SLOTS:
                      "8 2 3.1e-05 ");
         }
         const Report report = imported(kMerge);
-        QVERIFY_CONTAINS(report.findings.at(0).message, "line 6: layers.1.up");
-        QVERIFY_CONTAINS(report.findings.at(1).message, "Only 2 of the adapter's 3 modules");
+        QVERIFY_CONTAINS(report.findings.at(0).message(), "line 6: layers.1.up");
+        QVERIFY_CONTAINS(report.findings.at(1).message(), "Only 2 of the adapter's 3 modules");
         QVERIFY(!contains(reportJson(report), "somebody"));
     }
 

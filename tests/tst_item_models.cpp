@@ -46,18 +46,18 @@ private Q_SLOTS:
         LayerTreeModel tree(state);
         const QAbstractItemModelTester tester(&tree);
 
-        state.resetReport(pairPaths(models)->outline(), {0});
+        state.resetReport(pairPaths(models)->outline(), {kFirstCandidate});
         QVERIFY(treeText(tree).startsWith("head=…, l=…[block 2=…"));
-        state.updateReport(analyse(models), {0});
+        state.updateReport(analyse(models), {kFirstCandidate});
         QCOMPARE(
             treeText(tree),
             "head=exact, l=4.7[block 2=3.0[experts=exact[expert 0=exact[w=exact]], up=0.0], block 10=20.0[up=20.0]]");
-        QCOMPARE(tree.tensorAt(tree.indexOf(3)), 3U);
-        QCOMPARE(tree.indexOf(2).siblingAtColumn(1).data(LayerTreeModel::kBarRole).toDouble(), 1.0);
+        QCOMPARE(tree.tensorAt(tree.indexOf(TensorId{3})), 3U);
+        QCOMPARE(tree.indexOf(TensorId{2}).siblingAtColumn(1).data(LayerTreeModel::kBarRole).toDouble(), 1.0);
         tree.setFilter("UP 10");
-        state.updateReport(state.report(), {1, 0});
+        state.updateReport(state.report(), {kSecondCandidate, kFirstCandidate});
         QCOMPARE(treeText(tree), "l=exact=20.0[block 10=exact=20.0[up=exact=20.0]]");
-        QVERIFY(!tree.indexOf(0).isValid());
+        QVERIFY(!tree.indexOf(TensorId{0}).isValid());
         state.resetReport({}, {});
         QCOMPARE(tree.rowCount(), 0);
     }

@@ -41,8 +41,8 @@ void verifyOnlyLayerFails(const Sandbox& box, const ModelFile& candidate, Status
     const Entry& entry = recordNamed(report, "l.weight").candidates[0];
     QCOMPARE(entry.status, status);
     QVERIFY(!entry.sums && report.hasFailures());
-    QVERIFY_CONTAINS(entry.message, "model.safetensors: l.");
-    QVERIFY_CONTAINS(entry.message, cause);
+    QVERIFY_CONTAINS(entry.message(), "model.safetensors: l.");
+    QVERIFY_CONTAINS(entry.message(), cause);
     QVERIFY(recordNamed(report, "norm").candidates[0].sums);
 }
 
@@ -170,7 +170,7 @@ private Q_SLOTS:
                 QVERIFY(recordNamed(report, "a").candidates[0].sums);
                 QCOMPARE(recordNamed(report, "b").candidates[0].status, ofB);
                 QCOMPARE(recordNamed(report, "c").candidates[0].status, Status::Unreadable);
-                QVERIFY_CONTAINS(recordNamed(report, "c").candidates[0].message, concat(kSecond, ": c: ", cause));
+                QVERIFY_CONTAINS(recordNamed(report, "c").candidates[0].message(), concat(kSecond, ": c: ", cause));
             }
         };
         verify([](const fs::path& shard) { fs::remove(shard); }, "the file is missing", Status::Unreadable);
@@ -201,14 +201,13 @@ private Q_SLOTS:
 
     void aFileThatChangesAfterOpeningIsAnError() {
         const Sandbox box;
-        const ComparisonPtr comparison = pairPaths({makeSharded(box / "r"), makeSharded(box / "c")});
+        Run analysis(requestFor({makeSharded(box / "r"), makeSharded(box / "c")}));
         fs::resize_file(box / "c" / kSecond, fs::file_size(box / "c" / kSecond) - 4);
-        Analysis analysis(comparison, comparison->outline());
-        QVERIFY(analysis.run());
+        QVERIFY(analysis.execute() == Ending::Finished);
         const Report report = analysis.snapshot();
         QVERIFY(recordNamed(report, "a").candidates[0].sums);
-        QVERIFY_CONTAINS(recordNamed(report, "b").candidates[0].message, "b: the file changed");
-        QVERIFY_CONTAINS(recordNamed(report, "c").candidates[0].message, "c: the file became shorter");
+        QVERIFY_CONTAINS(recordNamed(report, "b").candidates[0].message(), "b: the file changed");
+        QVERIFY_CONTAINS(recordNamed(report, "c").candidates[0].message(), "c: the file became shorter");
     }
 
     void aBadHeaderEntryCostsOneTensor_data() {
@@ -235,7 +234,7 @@ private Q_SLOTS:
         const Report report = analyse({ModelFile().addZeros("a", {1}).save(box / "r"), box / "c"});
         QVERIFY(recordNamed(report, "a").candidates[0].sums);
         QVERIFY(isFailure(recordNamed(report, "bad").candidates[0].status));
-        QVERIFY_CONTAINS(recordNamed(report, "bad").candidates[0].message, cause);
+        QVERIFY_CONTAINS(recordNamed(report, "bad").candidates[0].message(), cause);
     }
 
     void aDamagedLayerIsOneRow() {

@@ -65,7 +65,7 @@ private Q_SLOTS:
                 continue;
             const Model model(entry.path() / "model");
             const std::string name = entry.path().filename();
-            QVERIFY2(model.notes().empty() && !model.overrides()->dialect.empty(), name.c_str());
+            QVERIFY2(model.notes().empty() && model.overrides()->dialect != Dialect::None, name.c_str());
             for (const LayerOverride& layer : model.overrides()->layers)
                 QVERIFY2(layer.storedBits && !layer.contradictsStorage(), concat(name, " ", layer.layer).c_str());
         }

@@ -160,7 +160,7 @@ private Q_SLOTS:
         const Report tied = analyse({reference, candidate, reference});
         QCOMPARE(rowsOf(tied), "lm_head.weight:ok model.embed_tokens.weight:ok model.embed_tokens.weight:ok");
         QCOMPARE(tied.tensors[0]->candidates[0].sums.value().squaredError, 4.0);
-        QCOMPARE(tied.tensors[0]->candidates[0].transform, "reference tied to model.embed_tokens.weight");
+        QCOMPARE(textOf(tied.tensors[0]->candidates[0].steps), "reference tied to model.embed_tokens.weight");
         writeFile(reference / "config.json", R"({"tie_word_embeddings": false})");
         QCOMPARE(rowsOf(analyse({reference, candidate})),
                  "lm_head.weight:only-in-candidate model.embed_tokens.weight:ok");
@@ -173,7 +173,7 @@ private Q_SLOTS:
         fs::copy(fixture("autoround-gpt2/model"), box / "c");
         fs::remove(box / "c/config.json");
         const Entry square = recordNamed(analyse({box / "r", box / "c"}), "h.0.attn.c_proj.weight").candidates[0];
-        QCOMPARE(square.transform, "transposed");
+        QCOMPARE(textOf(square.steps), "transposed");
         QVERIFY(metric("relative_l2").of(square) < 0.5);
         const Entry reversed =
             recordNamed(analyse({box / "c", box / "r"}), "transformer.h.0.attn.c_proj.weight").candidates[0];
@@ -187,11 +187,11 @@ private Q_SLOTS:
         writeFile(box / "c/quantization_config.json", names.at("quantization_config").dump());
         const Report report =
             analyse({withHeaders(box / "r", names.at("original")), withHeaders(box / "c", names.at("quantized"))});
-        QCOMPARE(summarize(report, 0).all.tensors, names.at("original").size());
+        QCOMPARE(summarize(report, kFirstCandidate).all.tensors, names.at("original").size());
         QCOMPARE(report.tensors.size(), names.at("original").size());
         QVERIFY(std::ranges::none_of(report.candidates[0].overrides->layers, &LayerOverride::contradictsStorage));
 
-        const Figure figure = overviewFigure(report, {.candidates = {0}, .withVectors = true});
+        const Figure figure = overviewFigure(report, {.candidates = {kFirstCandidate}, .withVectors = true});
         QCOMPARE(figure.panels.size(), 4U);
         size_t placed = 0;
         for (const Panel& panel : figure.panels) {

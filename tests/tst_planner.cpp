@@ -68,7 +68,7 @@ private Q_SLOTS:
     void predictionsMatchWhatLlamaQuantizeMade() {
         const Report report = analyse({fixture("gguf/llama"), fixture("gguf/llama-Q4_K_M.gguf")});
         const PlanSpacePtr space = simulate(fixture("gguf/llama"), Quantizer::LlamaCpp);
-        const Plan plan = planOfCandidate(*space, report, 0);
+        const Plan plan = planOfCandidate(*space, report, kFirstCandidate);
         const Measurements measured(*space, report);
         QCOMPARE(estimatePlan(*space, plan, measured).measuredLayers, space->layers.size());
         for (size_t i = 0; i < space->layers.size(); ++i) {
@@ -85,8 +85,8 @@ private Q_SLOTS:
         const Report report = analyse({demo("original"), demo("mixed")});
         const PlanSpacePtr space = simulate(demo("original"), Quantizer::AutoRound);
         const auto size = static_cast<double>(fs::file_size(demo("mixed/model.safetensors")));
-        QVERIFY_CLOSE(static_cast<double>(estimatePlan(*space, planOfCandidate(*space, report, 0)).bytes), size,
-                      0.005 * size);
+        QVERIFY_CLOSE(static_cast<double>(estimatePlan(*space, planOfCandidate(*space, report, kFirstCandidate)).bytes),
+                      size, 0.005 * size);
     }
 
     void suggestionsFitKeepPinsAndGroupsAndBeatOneType() {

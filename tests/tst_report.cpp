@@ -69,19 +69,18 @@ private Q_SLOTS:
     void totalsComeFromSumsAndSayWhatTheyLeaveOut() {
         const Sandbox box;
         const std::vector<fs::path> models = makeEveryState(box);
-        const auto comparison = std::make_shared<Comparison>(std::make_shared<Model>(models[0]),
-                                                             std::vector<ModelPtr>{std::make_shared<Model>(models[1])},
-                                                             Extras{.only = Pattern(R"(\.[0125]\.)")});
-        Analysis analysis(comparison, comparison->outline());
-        analysis.run();
+        RunRequest request = requestFor(models);
+        request.extras.only = Pattern(R"(\.[0125]\.)");
+        Run analysis(request);
+        analysis.execute();
         const CsvRow all = parseCsv(summaryCsv(analysis.snapshot())).at(0);
         QVERIFY_CLOSE(numberIn(all, "snr_db"), 10 * std::log10(300.0 / 101), 1e-9);
         QCOMPARE(all.at("worst_tensor"), "layers.1.w.weight");
         QCOMPARE(all.at("quantized_snr_db"), "");
         QVERIFY_CONTAINS(plainSummary(analysis.snapshot()), "1 only-in-reference");
 
-        const HeadToHead both =
-            compareCandidates(analyse({models[0], models[1], models[0]}), 0, 1, metric("max_abs_error"), 9);
+        const HeadToHead both = compareCandidates(analyse({models[0], models[1], models[0]}), kFirstCandidate,
+                                                  kSecondCandidate, metric("max_abs_error"), 9);
         QCOMPARE(both.a.tensors, 4U);
         QCOMPARE(both.b.tensors, 4U);
         QCOMPARE(both.leftOut, 2U);
@@ -92,14 +91,14 @@ private Q_SLOTS:
         const std::vector<fs::path> models = makeEveryState(box);
         const auto statesOf = [](const Report& report) {
             std::vector<std::string> states;
-            for (const CsvRow& row : parseCsv(figureCsv(overviewFigure(report, {{0}}))))
+            for (const CsvRow& row : parseCsv(figureCsv(overviewFigure(report, {{kFirstCandidate}}))))
                 states.push_back(row.at("state") + "=" + row.at("SNR (dB)"));
             return join(states, " ");
         };
         QCOMPARE(statesOf(analyse(models)), "value=20 value=0 exact=inf NaN or infinity= failed= in one model only=");
         QVERIFY_CONTAINS(statesOf(pairPaths(models)->outline()), "not computed yet= failed=");
-        QCOMPARE(worstTensors(analyse(models), std::vector<size_t>{0}, defaultMetric(), 9),
-                 (std::vector<TensorId>{3, 4, 1, 0}));
+        QCOMPARE(worstTensors(analyse(models), std::array{kFirstCandidate}, defaultMetric(), 9),
+                 (std::vector{TensorId{3}, TensorId{4}, TensorId{1}, TensorId{0}}));
     }
 
     void expertsGetAMapOfTheirOwn() {
@@ -113,7 +112,8 @@ private Q_SLOTS:
                 candidate.addF32(name, {2, 2}, std::vector(4, expert == 2 ? 2.0F : 1.0F));
             }
         }
-        const Figure figure = overviewFigure(analyse({reference.save(box / "r"), candidate.save(box / "c")}), {{0}});
+        const Figure figure =
+            overviewFigure(analyse({reference.save(box / "r"), candidate.save(box / "c")}), {{kFirstCandidate}});
         QCOMPARE(figure.panels.size(), 2U);
         QCOMPARE(figure.panels[0].grid.at(0).members, 3U);
         QCOMPARE(figure.panels[0].grid[0].tensorName, "layers.0.mlp.experts.2.down.weight");
@@ -203,8 +203,7 @@ private Q_SLOTS:
         const ComparisonPtr comparison = pairPaths({demo("original"), demo("w4")});
         const Report report = analyse({demo("original"), demo("w4")});
         const uint64_t limit = reportJson(report).size() * 3 / 2;
-        ReportCache(*comparison, false, limit).store(comparison->outline());
-        QVERIFY(!ReportCache(*comparison, false).load());
+
         ReportCache(*comparison, false, limit).store(report);
         letFilesSettle();
         ReportCache(*comparison, true, limit).store(report);

@@ -241,7 +241,7 @@ private Q_SLOTS:
         const auto visitEveryView = [](WindowDriver& user) {
             for (int tab = 0; tab < user.find<QTabWidget>("views").count(); ++tab) {
                 user.find<QTabWidget>("views").setCurrentIndex(tab);
-                user.state().select(static_cast<TensorId>(tab) + 3);
+                user.state().select(static_cast<TensorId>(tab + 3));
                 QTest::qWait(10);
             }
             user.clickTab("Compare");
@@ -458,11 +458,17 @@ private Q_SLOTS:
         QCOMPARE(QApplication::activeModalWidget(), nullptr);
         user.window.session().bridge().save({{inBox("cut/config.json"), [] { return "gone"; }}});
         QTRY_VERIFY(user.notices().contains("never written to"));
-        // Every view copes with every tensor, whatever its state.
-        for (TensorId tensor = 0; tensor < user.state().report().tensors.size(); tensor += 5) {
+        user.clickTab("Tensor");
+        for (const TensorId tensor : user.state().report().tensorIds()) {
+            const TensorRecord& record = *user.state().report().tensors[tensor];
+            if (record.candidates[0].status != Status::Unreadable)
+                continue;
             user.state().select(tensor);
-            user.find<QTabWidget>("views").setCurrentIndex(tensor % 2 == 0 ? 1 : static_cast<int>(tensor % 6));
-            QTest::qWait(10);
+            QTRY_COMPARE(user.find<QLabel>("tensorName").text(), qs(record.name));
+            QVERIFY_CONTAINS(user.find<QLabel>("tensorResult").text(), "cut short");
+            QCOMPARE(user.plot("map").figure().panels.size(), record.shape ? 1U : 0U);
+            QVERIFY(std::ranges::all_of(user.plot("map").figure().panels,
+                                        [](const Panel& panel) { return panel.maps.empty(); }));
         }
     }
 
@@ -515,7 +521,7 @@ private Q_SLOTS:
                 "a first result");
         };
         startRun();
-        user->state().open(3999);
+        user->state().open(TensorId{3999});
         QTRY_VERIFY(user->state().report().tensors[3999]->candidates[0].sums);
         user->click("cancelOrResume");
         QVERIFY_CONTAINS(user->find<QLabel>("runStatus").text(), "Cancelled at");
@@ -525,7 +531,7 @@ private Q_SLOTS:
         user->open(wholeDemo());
         QVERIFY(user->state().report().isComplete());
         startRun();
-        user->state().open(2000);
+        user->state().open(TensorId{2000});
         QTest::qWait(0);
         QVERIFY(user->window.session().bridge().isRunning());
         user.reset();

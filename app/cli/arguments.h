@@ -28,8 +28,7 @@ struct Arguments {
     std::filesystem::path reference;
     Severity failOn = Severity::Error;
     AnalysisOptions analysis;
-    /// Its number from 1, and how many there are.
-    std::optional<std::pair<int, int>> part;
+    std::optional<Share> part;
     PlanRequest plan;
     bool usesCache = true;
     bool opensDemo = false;

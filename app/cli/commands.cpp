@@ -13,6 +13,7 @@
 #include "engine/core/text.h"
 #include "engine/figures/layer_map.h"
 #include "engine/findings/findings.h"
+#include "engine/report/coverage.h"
 #include "engine/report/export/prose.h"
 #include "engine/report/export/tables.h"
 #include "engine/report/import/import.h"
@@ -29,20 +30,18 @@ namespace fs = std::filesystem;
 constexpr int kDone = 0;
 constexpr int kFoundFault = 1;
 constexpr int kCannotRun = 2;
+constexpr int kNotAllTested = 3;
 
-std::vector<std::string> labelsFor(const Report& report, const std::vector<std::string>& given) {
-    if (given.size() > report.candidates.size())
-        throw Error(concat("there are ", counted(given.size(), "label"), " for ",
-                           counted(report.candidates.size(), "candidate")));
-    std::vector<std::string> labels = report.labels();
-    std::ranges::copy(given, labels.begin() + (report.reference ? 1 : 0));
-    return labels;
+using Takes = Inputs::Takes;
+
+void checkLabels(const std::vector<std::string>& given, size_t candidates) {
+    if (given.size() > candidates)
+        throw Error(concat("there are ", counted(given.size(), "label"), " for ", counted(candidates, "candidate")));
 }
 
-int finish(Report report, const std::vector<std::string>& labels, const OutputRequest& outputs) {
+void printProblems(const Report& report) {
     constexpr size_t kMostProblems = 20;
-    report.setLabels(labels);
-    for (size_t candidate = 0; candidate < report.candidates.size(); ++candidate) {
+    for (const CandidateId candidate : report.candidateIds()) {
         std::vector<std::string> problems = problemsOf(report, candidate);
         if (problems.size() > kMostProblems) {
             problems[kMostProblems] =
@@ -52,58 +51,78 @@ int finish(Report report, const std::vector<std::string>& labels, const OutputRe
         for (const std::string& problem : problems)
             printProblem(concat(report.candidates[candidate].label, ": ", problem));
     }
+}
+
+/// Labels a report and writes all that was asked of it. Returns the status of `compare`.
+int finish(Report report, const Arguments& arguments, const InputFiles& inputs) {
+    std::vector<std::string> labels = report.labels();
+    std::ranges::copy(arguments.labels, labels.begin() + static_cast<ptrdiff_t>(report.modelIdOf(kFirstCandidate)));
+    report.setLabels(labels);
+    printProblems(report);
+    const OutputRequest& outputs = arguments.outputs;
     const auto screen = outputs.plotFolder.empty() ? nullptr : std::make_unique<Application>(Application::Screen::None);
-    const auto shared = std::make_shared<const Report>(withFindings(std::move(report)));
-    CommandOutput{prepareOutputs(shared, outputs), plainSummary(*shared) + plainFindings(*shared)}.write();
-    return shared->hasFailures() ? kFoundFault : kDone;
+    const auto shared = std::make_shared<const Report>(std::move(report));
+    CommandOutput{prepareOutputs(shared, outputs), plainSummary(*shared) + plainFindings(*shared)}.write(inputs);
+    const bool comparedNothing = std::ranges::any_of(
+        shared->candidateIds().toVector(), [&](CandidateId candidate) { return pairsNothing(*shared, candidate); });
+    return shared->hasFailures() || comparedNothing ? kFoundFault : kDone;
 }
 
 int compare(const Arguments& arguments) {
-    if (isImportable(arguments.paths.front()))
-        throw Error(arguments.paths.front().string(),
-                    "is not a model; reports by themselves open with `quantloupe inspect`");
-    Inputs inputs(arguments, arguments.paths);
-    const std::vector<std::string> labels = labelsFor(inputs.outline(), arguments.labels);
-    return finish(std::move(inputs).measured(), labels, arguments.outputs);
+    Inputs inputs(arguments, arguments.paths, Takes::NothingElse);
+    checkLabels(arguments.labels, inputs.candidateCount());
+    Report report = inputs.report(Depth::Weights);
+    inputs.close();
+    return finish(std::move(report), arguments, inputs.files());
 }
 
 int check(const Arguments& arguments) {
     if (!arguments.adapter.empty() && arguments.reference.empty())
         throw Error("--adapter needs the base model as --reference");
     const fs::path& model = arguments.paths.front();
-    const auto report = std::make_shared<const Report>(withFindings(
-        Inputs(arguments, arguments.reference.empty() ? std::vector{model} : std::vector{arguments.reference, model})
-            .measured()));
+    Inputs inputs(arguments, arguments.reference.empty() ? std::vector{model} : std::vector{arguments.reference, model},
+                  Takes::OneModelOrResults);
+    const auto report = std::make_shared<const Report>(inputs.report(Depth::Weights));
+    inputs.close();
+    const bool isPartial = untestedIn(*report).any();
+    if (isPartial) // the problems say why; otherwise the findings repeat them
+        printProblems(*report);
     std::string summary;
     for (const ModelInfo& candidate : report->candidates) {
-        for (const std::string& note : candidate.notes)
+        for (const std::string& note : isPartial ? std::vector<std::string>() : candidate.notes)
             printProblem(concat(candidate.label, ": ", note));
         summary += printable(concat(candidate.label, ": ", join(candidate.facts(), ", "))) + "\n";
     }
-    summary += concat(plainFindings(*report), "\n", countFindings(report->findings), ".\n");
-    for (const std::string& gap : untested(*report))
+    if (const std::string coverage = describeCoverage(*report); !coverage.empty())
+        summary += printable(coverage) + ".\n";
+    summary += concat(plainFindings(*report), "\n", countFindings(*report), ".\n");
+    for (const std::string& gap : describeUntested(*report))
         summary += concat("Not tested: ", gap, ".\n");
-    CommandOutput{prepareOutputs(report, arguments.outputs), summary}.write();
-    return !report->findings.empty() && report->findings.front().severity <= arguments.failOn ? kFoundFault : kDone;
+    CommandOutput{prepareOutputs(report, arguments.outputs), summary}.write(inputs.files());
+    if (!report->findings.empty() && report->findings.front().severity <= arguments.failOn)
+        return kFoundFault;
+    return isPartial ? kNotAllTested : kDone;
 }
 
 int inspect(const Arguments& arguments) {
-    if (arguments.paths.size() > 1 && !std::ranges::all_of(arguments.paths, isImportable))
+    Inputs inputs(arguments, arguments.paths, Takes::OneModelOrResults);
+    if (inputs.models().size() > 1)
         throw Error("inspect takes one model, or several reports; for several models use `quantloupe compare`");
-    Inputs inputs(arguments, arguments.paths);
+    checkLabels(arguments.labels, inputs.candidateCount());
     // An adapter's headers say next to nothing, and it is small.
-    const bool isAdapter = inputs.outline().candidates.front().isAdapter;
-    const Report report = isAdapter ? std::move(inputs).measured() : inputs.outline();
-    finish(report, labelsFor(report, arguments.labels), arguments.outputs);
+    const bool isAdapter = !inputs.models().empty() && inputs.models().front()->isAdapter();
+    finish(inputs.report(isAdapter ? Depth::Weights : Depth::Headers), arguments, inputs.files());
     // Taking half a million tensors apart would add a fifth to the time.
     std::fflush(nullptr);
     std::quick_exit(kDone);
 }
 
 int overrides(const Arguments& arguments) {
-    const ModelInfo model = Inputs(arguments, arguments.paths).outline().candidates.front();
+    Inputs inputs(arguments, arguments.paths, Takes::OneModelOrResults);
+    const ModelInfo model = inputs.report(Depth::Headers).candidates.front();
     const Overrides& overrides = *model.overrides;
-    std::ranges::for_each(model.problems, printProblem);
+    for (const Problem& problem : model.problems)
+        printProblem(problem.text());
     std::ranges::for_each(model.notes, printProblem);
     CommandOutput output{.summary = plainOverrides(overrides)};
     if (!arguments.outputs.csv.empty())
@@ -112,30 +131,30 @@ int overrides(const Arguments& arguments) {
         const Application application(Application::Screen::None);
         output.files.push_back(plotFile(overridesFigure(mapOf(overrides), overrides, model.label), arguments.outputs));
     }
-    output.write();
+    output.write(inputs.files());
     return kDone;
 }
 
 int plan(const Arguments& arguments) {
-    Inputs inputs(arguments, arguments.paths);
-    const ComparisonPtr comparison = inputs.comparison();
-    if (!comparison)
+    Inputs inputs(arguments, arguments.paths, Takes::OneModelOrResults);
+    if (inputs.models().empty())
         throw Error(arguments.paths.front().string(), "holds no weights to plan from");
-    runPlan(arguments, *comparison, arguments.paths.size() == 1 ? Report() : std::move(inputs).measured()).write();
+    runPlan(arguments, inputs).write(inputs.files());
     return kDone;
 }
 
 int merge(const Arguments& arguments) {
-    checkOutputs(arguments.outputs, {}, [&](const fs::path& output) {
-        for (const fs::path& path : arguments.paths)
-            StoredCandidate{.path = path}.refuseAsOutput(output);
-    });
+    InputFiles inputs;
+    for (const fs::path& path : arguments.paths)
+        inputs.add(path);
+    checkOutputs(arguments.outputs, {}, inputs);
     std::vector<std::pair<std::string, Report>> parts(arguments.paths.size());
-    parallelFor(parts.size(),
-                [&](size_t i) { parts[i] = {arguments.paths[i].string(), importFile(arguments.paths[i])}; });
-    Report whole = mergedReport(std::move(parts));
-    const std::vector<std::string> labels = labelsFor(whole, arguments.labels);
-    return finish(std::move(whole), labels, arguments.outputs);
+    parallelFor(parts.size(), [&](size_t i) {
+        parts[i] = {arguments.paths[i].string(), withOwnRowsOnly(importFile(arguments.paths[i]))};
+    });
+    Report whole = withFindings(mergedReport(std::move(parts)));
+    checkLabels(arguments.labels, whole.candidates.size());
+    return finish(std::move(whole), arguments, inputs);
 }
 
 int demo(const Arguments& arguments) {

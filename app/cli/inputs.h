@@ -1,30 +1,36 @@
 #pragma once
 
 #include "app/cli/arguments.h"
+#include "engine/run/run.h"
 
 namespace ql {
 
 /// What a command reads: one model, a reference and its candidates, or files of results.
 class Inputs {
 public:
-    /// Throws Error if one does not open, or if an output would replace one.
-    Inputs(const Arguments& arguments, const std::vector<std::filesystem::path>& paths);
+    /// What a command takes besides a reference with its candidates.
+    enum class Takes : uint8_t { NothingElse, OneModelOrResults };
 
-    /// Null if no path is a model.
-    [[nodiscard]] const ComparisonPtr& comparison() const { return m_comparison; }
-    /// Before any weight is read. The candidates are in the order of the paths.
-    [[nodiscard]] Report outline() const { return inOrder(m_outline, m_order); }
-    /// Reads the weights, or the cache, and lets go of the models.
-    [[nodiscard]] Report measured() &&;
+    /// Throws Error if one does not open, or if an output would replace one.
+    Inputs(const Arguments& arguments, const std::vector<std::filesystem::path>& paths, Takes takes);
+
+    [[nodiscard]] const std::vector<ModelPtr>& models() const { return m_request.models; }
+    [[nodiscard]] const Extras& extras() const { return m_request.extras; }
+    [[nodiscard]] const InputFiles& files() const { return m_files; }
+    [[nodiscard]] size_t candidateCount() const { return m_order.size(); }
+
+    /// With its findings, and the candidates in the order of the paths.
+    [[nodiscard]] Report report(Depth depth);
+    /// Lets go of the models, which can take as much memory as the outputs that follow.
+    void close();
 
 private:
-    void importAll(const std::vector<std::filesystem::path>& paths);
-    void pairAll(const std::vector<std::filesystem::path>& paths);
+    void addCandidates(const std::filesystem::path& path);
 
-    const Arguments& m_arguments;
-    ComparisonPtr m_comparison;
-    Report m_outline;
+    RunRequest m_request;
+    InputFiles m_files;
     std::vector<size_t> m_order;
+    std::unique_ptr<Run> m_run;
 };
 
 } // namespace ql

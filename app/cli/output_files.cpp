@@ -2,6 +2,7 @@
 
 #include "app/cli/terminal.h"
 #include "engine/core/files.h"
+#include "engine/core/system.h"
 #include "engine/core/text.h"
 
 #include <set>
@@ -10,25 +11,28 @@ namespace ql {
 
 namespace fs = std::filesystem;
 
-void CommandOutput::write() const {
+void CommandOutput::write(const InputFiles& inputs) const {
+    bool isOutputTaken = false;
     for (const OutputFile& file : files) {
-        if (file.path == "-")
+        // Saving by rename would take the file from under whoever redirected us to it, and wipe a log.
+        if (file.path == "-" || isStandardOutput(file.path)) {
             printOutput(file.makeBytes());
-        else
-            writeWholeFile(file.path, file.makeBytes());
+            isOutputTaken = true;
+        } else {
+            writeOutput(file, inputs);
+        }
     }
-    if (std::ranges::find(files, "-", &OutputFile::path) == files.end())
+    if (!isOutputTaken)
         printOutput(summary);
 }
 
-void checkOutputs(const OutputRequest& outputs, const fs::path& another,
-                  const std::function<void(const fs::path&)>& refuseInput) {
+void checkOutputs(const OutputRequest& outputs, const fs::path& another, const InputFiles& inputs) {
     if (!outputs.plotFolder.empty()) {
         createFolder(outputs.plotFolder);
         // A plot is written through a link of its name.
         for (const fs::directory_entry& entry : fs::directory_iterator(outputs.plotFolder)) {
             if (entry.path().extension() == concat(".", kPlotFormatNames.at(static_cast<size_t>(outputs.plotFormat))))
-                refuseInput(entry.path());
+                inputs.refuseAsOutput(entry.path());
         }
     }
     std::set<fs::path> taken;
@@ -41,7 +45,7 @@ void checkOutputs(const OutputRequest& outputs, const fs::path& another,
             throw Error(path.string(), "cannot be written: its folder does not exist");
         if (fs::is_directory(path))
             throw Error(path.string(), "cannot be written: it is a folder");
-        refuseInput(path);
+        inputs.refuseAsOutput(path, path == outputs.json);
     }
 }
 

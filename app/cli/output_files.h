@@ -10,12 +10,10 @@ struct CommandOutput {
     std::string summary;
 
     /// The summary gives way to a file that is sent to standard output.
-    void write() const;
+    void write(const InputFiles& inputs) const;
 };
 
-/// Finds what is wrong with the outputs before the work is done, not after. `refuseInput` throws for a path that is
-/// one.
-void checkOutputs(const OutputRequest& outputs, const std::filesystem::path& another,
-                  const std::function<void(const std::filesystem::path&)>& refuseInput);
+/// Finds what is wrong with the outputs before the work is done, not after.
+void checkOutputs(const OutputRequest& outputs, const std::filesystem::path& another, const InputFiles& inputs);
 
 } // namespace ql

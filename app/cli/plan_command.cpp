@@ -20,7 +20,7 @@ TypeSet typesNamed(Quantizer quantizer, const std::string& names) {
 
 Plan startOf(const PlanSpace& space, const PlanRequest& request, const Report& report) {
     Plan plan = request.start.empty() && !report.candidates.empty()
-                    ? planOfCandidate(space, report, 0)
+                    ? planOfCandidate(space, report, kFirstCandidate)
                     : uniformPlan(space, request.start.empty() ? usualType(space.quantizer)
                                                                : typeNamed(space.quantizer, request.start));
     for (const std::string& rule : request.rules) {
@@ -44,11 +44,11 @@ Plan startOf(const PlanSpace& space, const PlanRequest& request, const Report& r
 
 } // namespace
 
-CommandOutput runPlan(const Arguments& arguments, const Comparison& comparison, const Report& report) {
+CommandOutput runPlan(const Arguments& arguments, Inputs& inputs) {
     const PlanRequest& request = arguments.plan;
-    const std::vector<ModelPtr> models = comparison.models();
-    PlanSpace outline(models.front(), request.quantizer.value_or(usualQuantizer(models)),
-                      comparison.extras().importance);
+    const std::vector<ModelPtr> models = inputs.models();
+    const Report report = models.size() == 1 ? Report() : inputs.report(Depth::Weights);
+    PlanSpace outline(models.front(), request.quantizer.value_or(usualQuantizer(models)), inputs.extras().importance);
     // All that can be wrong with the request is found before the model is read.
     const TypeSet allowed = typesNamed(outline.quantizer, request.types);
     Plan plan = startOf(outline, request, report);

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "app/cli/arguments.h"
+#include "app/cli/inputs.h"
 #include "app/cli/output_files.h"
 
 namespace ql {
 
-/// Simulates the first model, and makes the plan that the arguments ask for. `report` measures the candidates against
-/// it, and may have none. Throws Error.
-CommandOutput runPlan(const Arguments& arguments, const Comparison& comparison, const Report& report);
+/// Simulates the first model, and makes the plan that the arguments ask for. Any others are measured against it. Throws
+/// Error.
+CommandOutput runPlan(const Arguments& arguments, Inputs& inputs);
 
 } // namespace ql

@@ -1,7 +1,5 @@
 #include "app/window/engine_bridge.h"
 
-#include "engine/analysis/report_cache.h"
-#include "engine/core/files.h"
 #include "engine/core/text.h"
 #include "engine/findings/findings.h"
 #include "engine/planner/simulation.h"
@@ -14,181 +12,204 @@ namespace {
 
 constexpr int kPollMilliseconds = 150;
 
-/// Sides count as in Report::labels().
-const Operand& operandOf(const Comparison& comparison, TensorId tensor, size_t side) {
+const Operand& operandOf(const Comparison& comparison, TensorId tensor, ModelId model) {
     const Job& job = comparison.jobs().at(tensor);
     if (!comparison.reference())
-        return job.candidates.at(side);
-    return side == 0 ? job.reference : job.candidates.at(side - 1);
+        return job.candidates.at(model);
+    return model == 0 ? job.reference : job.candidates.at(model - 1);
 }
 
 } // namespace
 
 EngineBridge::EngineBridge(QObject* parent) : QObject(parent) {
     connect(&m_poll, &QTimer::timeout, this, &EngineBridge::poll);
+    for (const Lane* lane : {&m_saveLane, &m_openLane, &m_runLane, &m_simulationLane})
+        connect(lane, &Lane::busyChanged, this, &EngineBridge::activityChanged);
+    for (const Lane* lane : {&m_saveLane, &m_openLane, &m_runLane, &m_findingsLane, &m_simulationLane, &m_detailLane,
+                             &m_zoomLane, &m_probeLane, &m_computeLane}) {
+        connect(lane, &Lane::busyChanged, this, &EngineBridge::onBusyChanged);
+        // The Plan view says why its simulation failed. A cache that cannot be written is done without.
+        if (lane != &m_simulationLane)
+            connect(lane, &Lane::failed, this, &EngineBridge::failed);
+    }
+    connect(&m_runLane, &Lane::failed, this, [this] { end(Ending::Failed); });
+    connect(&m_simulationLane, &Lane::failed, this,
+            [this](const QString& message) { m_unsimulated.value().calls.stopped(message); });
 }
 
-void EngineBridge::start(Lane& lane, Task task) {
-    lane.enqueue([this, stop = lane.token(), task = std::move(task)] {
-        lowerThreadPriority(); // the engine takes every core, and the window must not wait for one
-        try {
-            answer(stop, task(stop));
-        } catch (const Cancelled&) {
-            return;
-        } catch (const std::bad_alloc&) {
-            answer(stop, [this] { Q_EMIT failed(tr("There is not enough memory.")); });
-        } catch (const std::exception& error) {
-            answer(stop, [this, message = qs(error.what())] { Q_EMIT failed(message); });
-        }
-    });
+EngineBridge::~EngineBridge() {
+    m_saveLane.waitForJobs();
+    m_cacheLane.waitForJobs();
 }
 
-void EngineBridge::answer(const std::stop_token& stop, const std::function<void()>& action) {
-    // Stopping happens on the GUI thread too, so that a check there cannot miss it.
-    QMetaObject::invokeMethod(
-        this,
-        [stop, action] {
-            if (action && !stop.stop_requested())
-                action();
-        },
-        Qt::QueuedConnection);
+std::optional<EngineBridge::Activity> EngineBridge::activity() const {
+    using enum Activity::Kind;
+    if (m_openLane.isBusy() || (isRunning() && m_unpaired))
+        return Activity{Opening, {}};
+    if (isRunning())
+        return Activity{Measuring, m_run->progress()};
+    if (m_simulationLane.isBusy())
+        return Activity{Simulating, m_simulation ? std::optional(m_simulation->progress()) : std::nullopt};
+    if (m_saveLane.isBusy())
+        return Activity{Saving, {}};
+    if (std::ranges::any_of(m_viewLanes, &Lane::isBusy))
+        return Activity{Reading, {}};
+    return std::nullopt;
 }
 
-void EngineBridge::restart(Lane& lane, Task task) {
-    lane.stop();
-    start(lane, [task = std::move(task)](const std::stop_token& stop) {
-        throwIfCancelled(stop);
-        return task(stop);
-    });
-}
-
-void EngineBridge::open(PathFinder findPaths, std::function<void(Opened)> done) {
-    start(m_openLane, [findPaths = std::move(findPaths), done = std::move(done)](const std::stop_token& stop) {
-        return [done, opened = std::make_shared<Opened>(openPaths(findPaths(), stop))] { done(std::move(*opened)); };
-    });
-}
-
-void EngineBridge::compare(ModelPtr reference, std::vector<ModelPtr> candidates, Extras extras) {
-    m_poll.stop();
-    m_analysis.reset();
-    restart(m_analysisLane, [this, reference = std::move(reference), candidates = std::move(candidates),
-                             extras = std::move(extras)](const std::stop_token& /*stop*/) {
-        const auto comparison = std::make_shared<const Comparison>(reference, candidates, extras);
-        return [this, comparison, outline = std::make_shared<const Report>(withFindings(comparison->outline()))] {
-            adopt(comparison, *outline);
-        };
-    });
-}
-
-void EngineBridge::join(std::vector<StoredCandidate> candidates) {
-    clear();
-    m_stored = candidates;
-    start(m_analysisLane, [this, candidates = std::move(candidates)](const std::stop_token& /*stop*/) {
-        return [this, report = withFindings(joinedReport(candidates))] { Q_EMIT outlineReady(report); };
-    });
-}
-
-void EngineBridge::clear() {
-    for (Lane* lane : {&m_analysisLane, &m_detailLane, &m_zoomLane, &m_probeLane})
-        lane->stop();
-    m_poll.stop();
-    m_analysis.reset();
-    m_comparison.reset();
-    m_stored.clear();
-}
-
-void EngineBridge::adopt(ComparisonPtr comparison, const Report& outline) {
-    clear();
-    m_comparison = std::move(comparison);
-    analyse(outline);
-    Q_EMIT outlineReady(outline);
-}
-
-void EngineBridge::analyse(const Report& start) {
-    m_analysis = std::make_shared<Analysis>(m_comparison, start);
-    m_publishedTensors = 0;
-    m_poll.start(kPollMilliseconds);
-    restart(
-        m_analysisLane,
-        [this, comparison = m_comparison, analysis = m_analysis](const std::stop_token& stop) -> std::function<void()> {
-            const ReportCache cache(*comparison, false);
-            if (std::optional<Report> cached = cache.load()) {
-                return [this, report = withFindings(std::move(*cached))] {
-                    m_analysis = std::make_shared<Analysis>(m_comparison, report);
-                    end(Ending::FromCache);
-                };
-            }
-            if (!analysis->run(stop))
-                return {};
-            analysis->setFindings(withFindings(analysis->snapshot()).findings);
-            return [this, cache, analysis] {
-                end(Ending::Finished);
-                m_saveLane.enqueue([cache, analysis] { cache.store(analysis->snapshot()); });
-            };
-        });
-    Q_EMIT progressChanged(m_analysis->progress());
+// A view's job shows only if it lasts until the next poll, so that hovering does not make the status bar flicker.
+void EngineBridge::onBusyChanged() {
+    if (!activity() && m_poll.isActive()) {
+        m_poll.stop();
+        Q_EMIT activityChanged();
+    } else if (activity() && !m_poll.isActive()) {
+        m_poll.start(kPollMilliseconds);
+    }
 }
 
 void EngineBridge::poll() {
     QElapsedTimer timer;
     timer.start();
-    const Progress progress = m_analysis->progress();
-    Q_EMIT progressChanged(progress);
-    if (std::exchange(m_publishedTensors, progress.doneTensors) != progress.doneTensors)
-        Q_EMIT resultsChanged(m_analysis->snapshot());
+    Q_EMIT activityChanged();
+    if (isRunning() && !m_unpaired) {
+        const size_t done = m_run->progress().doneTensors;
+        if (std::exchange(m_publishedTensors, done) != done)
+            Q_EMIT resultsChanged(m_run->snapshot());
+    }
     // Showing a huge report must not take the cores from measuring it.
     m_poll.setInterval(std::max(kPollMilliseconds, 30 * static_cast<int>(timer.elapsed())));
 }
 
+void EngineBridge::open(PathFinder findPaths, std::function<void(Opened)> done) {
+    m_openLane.start([findPaths = std::move(findPaths), done = std::move(done)](const std::stop_token& stop) {
+        return [done, opened = std::make_shared<Opened>(openPaths(findPaths(), stop))] { done(std::move(*opened)); };
+    });
+}
+
+void EngineBridge::run(RunRequest request) {
+    m_unpaired = std::move(request);
+    pair();
+}
+
+void EngineBridge::pair() {
+    m_isRunUnfinished = true;
+    m_runLane.restart([this, request = m_unpaired.value()](const std::stop_token& /*stop*/) {
+        const auto paired = std::make_shared<Run>(request);
+        paired->updateFindings();
+        return [this, paired] { adopt(paired); };
+    });
+}
+
+void EngineBridge::clear() {
+    m_unpaired.reset();
+    m_isRunUnfinished = false;
+    for (Lane* lane : {&m_runLane, &m_findingsLane, &m_detailLane, &m_zoomLane, &m_probeLane})
+        lane->stop();
+    m_run.reset();
+    Q_EMIT activityChanged();
+}
+
+void EngineBridge::adopt(std::shared_ptr<Run> run) {
+    clear();
+    m_run = std::move(run);
+    m_publishedTensors = 0;
+    const Report outline = m_run->snapshot();
+    if (hasWeights())
+        execute();
+    Q_EMIT outlineReady(outline);
+}
+
+void EngineBridge::execute() {
+    m_isRunUnfinished = true;
+    m_findingsLane.stop();
+    m_runLane.restart([this, run = m_run](const std::stop_token& stop) {
+        return [this, ending = run->execute(stop)] { end(ending); };
+    });
+}
+
 void EngineBridge::end(Ending ending) {
-    m_poll.stop();
-    const Progress progress = m_analysis->progress();
-    Q_EMIT resultsChanged(m_analysis->snapshot());
-    Q_EMIT ended(ending, progress);
+    m_isRunUnfinished = ending == Ending::Cancelled || ending == Ending::Failed;
+    if (m_unpaired) {
+        Q_EMIT ended(ending, {});
+        return;
+    }
+    Q_EMIT resultsChanged(m_run->snapshot());
+    Q_EMIT ended(ending, m_run->progress());
+    if (ending == Ending::Finished) {
+        m_cacheLane.start([run = m_run](const std::stop_token& /*stop*/) {
+            run->keep();
+            return nullptr;
+        });
+    } else if (m_isRunUnfinished) { // what was measured until then has its findings too
+        m_findingsLane.restart([this, run = m_run](const std::stop_token& /*stop*/) {
+            return [this, report = withFindings(run->snapshot())] { Q_EMIT resultsChanged(report); };
+        });
+    }
 }
 
 void EngineBridge::cancel() {
-    if (!isRunning())
-        return;
-    m_analysisLane.stop();
-    end(Ending::Cancelled);
+    const std::optional<Activity> foremost = activity();
+    if (foremost && foremost->kind == Activity::Kind::Saving) {
+        m_saveLane.stop();
+        Q_EMIT noted(tr("The save was cancelled. Each file is either whole or as it was."));
+    }
+    if (m_openLane.isBusy()) {
+        m_openLane.stop();
+        Q_EMIT noted(tr("Opening was cancelled."));
+    }
+    std::ranges::for_each(m_viewLanes, &Lane::stop);
+    if (m_simulationLane.isBusy()) {
+        m_simulationLane.stop();
+        m_unsimulated.value().calls.stopped(tr("The simulation was cancelled. Resume starts it again."));
+    }
+    if (isRunning()) {
+        m_runLane.stop();
+        end(Ending::Cancelled);
+    }
+}
+
+bool EngineBridge::canResume() const {
+    return (m_isRunUnfinished && !isRunning()) || (m_unsimulated && !m_simulationLane.isBusy());
 }
 
 void EngineBridge::resume() {
-    if (m_analysis && !isRunning())
-        analyse(m_analysis->snapshot());
+    if (m_isRunUnfinished && !isRunning())
+        m_unpaired ? pair() : execute();
+    if (m_unsimulated && !m_simulationLane.isBusy())
+        startSimulation();
 }
 
 void EngineBridge::prioritize(TensorId tensor) {
-    if (isRunning())
-        m_analysis->prioritize(tensor);
+    if (m_run)
+        m_run->prioritize(tensor);
 }
 
-void EngineBridge::measureInFull(TensorId tensor, const std::vector<size_t>& candidates,
+void EngineBridge::measureInFull(TensorId tensor, const std::vector<CandidateId>& candidates,
                                  std::function<void(RecordPtr)> done) {
-    if (!m_analysis)
+    if (!hasWeights())
         return;
-    restart(m_detailLane, [comparison = m_comparison, outline = m_analysis->record(tensor), tensor, candidates,
-                           done = std::move(done)](const std::stop_token& stop) {
+    m_detailLane.restart([run = m_run, tensor, candidates, done = std::move(done)](const std::stop_token& stop) {
+        const Job& job = run->comparison()->jobs()[tensor];
         return [done, record = std::make_shared<const TensorRecord>(
-                          ql::measureInFull(comparison->jobs()[tensor], *outline, candidates, stop))] { done(record); };
+                          ql::measureInFull(job, *run->record(tensor), candidates, stop))] { done(record); };
     });
 }
 
 void EngineBridge::zoom(const ZoomRequest& request, std::function<void(ZoomResult)> done) {
-    if (!m_comparison)
+    if (!hasWeights())
         return;
-    restart(m_zoomLane, [comparison = m_comparison, request, done = std::move(done)](const std::stop_token& stop) {
+    m_zoomLane.restart([comparison = m_run->comparison(), request,
+                        done = std::move(done)](const std::stop_token& stop) {
         ZoomResult result;
         for (const std::optional<MapSource>& source : request.sources) {
             auto& map = result.maps.emplace_back();
             if (!source)
                 continue;
-            const Operand* minus =
-                source->minusSide ? &operandOf(*comparison, request.tensor, *source->minusSide) : nullptr;
+            const Operand* minus = source->minus ? &operandOf(*comparison, request.tensor, *source->minus) : nullptr;
             try {
-                map = std::make_shared<CellMap>(ql::zoom({&operandOf(*comparison, request.tensor, source->side), minus},
-                                                         request.rect, request.maxCells, stop));
+                map =
+                    std::make_shared<CellMap>(ql::zoom({&operandOf(*comparison, request.tensor, source->model), minus},
+                                                       request.rect, request.maxCells, stop));
             } catch (const Error& error) {
                 result.problem = error.what();
             }
@@ -199,63 +220,71 @@ void EngineBridge::zoom(const ZoomRequest& request, std::function<void(ZoomResul
 
 void EngineBridge::probe(TensorId tensor, const Rect& weight,
                          std::function<void(std::vector<std::optional<WeightProbe>>)> done) {
-    if (!m_comparison)
+    if (!hasWeights())
         return;
-    restart(m_probeLane,
-            [comparison = m_comparison, tensor, weight, done = std::move(done)](const std::stop_token& /*stop*/) {
-                std::vector<std::optional<WeightProbe>> probes(comparison->models().size() +
-                                                               comparison->extras().stored.size());
-                for (size_t side = 0; side < probes.size(); ++side) {
-                    if (const Operand& operand = operandOf(*comparison, tensor, side);
-                        operand.isDecodable() && !isFailure(operand.status))
-                        probes[side] = probeWeight(operand, weight.row, weight.col);
-                }
-                return [done, probes] { done(probes); };
-            });
+    m_probeLane.restart(
+        [comparison = m_run->comparison(), tensor, weight, done = std::move(done)](const std::stop_token& stop) {
+            std::vector<std::optional<WeightProbe>> probes(comparison->models().size() +
+                                                           comparison->extras().stored.size());
+            for (const ModelId model : IdRange<ModelId>(probes.size())) {
+                if (const Operand& operand = operandOf(*comparison, tensor, model);
+                    operand.isDecodable() && !isFailure(operand.status))
+                    probes[model] = probeWeight(operand, weight.row, weight.col, stop);
+            }
+            return [done, probes] { done(probes); };
+        });
 }
 
 PlanSource EngineBridge::planSource() const {
-    if (!m_comparison)
+    if (!hasWeights())
         return {};
-    const std::vector<ModelPtr> models = m_comparison->models();
-    return {models.front(), m_comparison->extras().importance, usualQuantizer(models)};
+    const std::vector<ModelPtr> models = m_run->comparison()->models();
+    return {models.front(), m_run->comparison()->extras().importance, usualQuantizer(models)};
 }
 
 void EngineBridge::simulate(const PlanSource& source, Quantizer quantizer, SimulationCalls calls) {
-    restart(m_simulationLane,
-            [this, source, quantizer, calls = std::move(calls)](const std::stop_token& stop) -> std::function<void()> {
-                try {
-                    const auto simulation =
-                        std::make_shared<Simulation>(PlanSpace(source.model, quantizer, source.importance));
-                    answer(stop, [calls, simulation] { calls.started(simulation); });
-                    return [calls, space = simulation->run(availableThreads(), stop)] { calls.done(space); };
-                } catch (const Error& error) {
-                    return [calls, message = std::string(error.what())] { calls.failed(message); };
-                }
+    m_unsimulated = {source, quantizer, std::move(calls)};
+    startSimulation();
+}
+
+void EngineBridge::startSimulation() {
+    const SimulationRequest request = m_unsimulated.value();
+    m_simulation.reset();
+    request.calls.started();
+    m_simulationLane.restart([this, request](const std::stop_token& /*stop*/) {
+        const auto simulation =
+            std::make_shared<Simulation>(PlanSpace(request.source.model, request.quantizer, request.source.importance));
+        // The GUI thread takes it first, to show its progress.
+        return [this, simulation, done = request.calls.done] {
+            m_simulation = simulation;
+            m_simulationLane.start([this, simulation, done](const std::stop_token& stop) {
+                return [this, done, space = simulation->run(availableThreads(), stop)] {
+                    stopSimulating();
+                    done(space);
+                };
             });
+        };
+    });
+}
+
+void EngineBridge::stopSimulating() {
+    m_unsimulated.reset();
+    m_simulation.reset();
+    m_simulationLane.stop();
+    Q_EMIT activityChanged();
 }
 
 void EngineBridge::compute(std::function<std::function<void()>()> work) {
-    restart(m_computeLane, [work = std::move(work)](const std::stop_token& /*stop*/) { return work(); });
+    m_computeLane.restart([work = std::move(work)](const std::stop_token& /*stop*/) { return work(); });
 }
 
 void EngineBridge::save(std::vector<OutputFile> files) {
-    start(m_saveLane, [this, comparison = m_comparison, stored = m_stored,
-                       files = std::move(files)](const std::stop_token& /*stop*/) {
-        for (const OutputFile& file : files) {
-            if (comparison)
-                comparison->refuseAsOutput(file.path);
-            for (const StoredCandidate& candidate : stored) {
-                if (!candidate.report->importedFrom.empty())
-                    candidate.refuseAsOutput(file.path);
-            }
-            if (file.createsFolder)
-                createFolder(file.path.parent_path());
-            writeWholeFile(file.path, file.makeBytes());
-        }
+    m_saveLane.start([this, inputs = m_inputs, files = std::move(files)](const std::stop_token& stop) {
+        for (const OutputFile& file : files)
+            writeOutput(file, inputs, stop);
         const std::string more = files.size() > 1 ? concat(" and ", counted(files.size() - 1, "plot")) : "";
         return [this, message = qs(concat("Saved ", files.empty() ? "nothing" : files.back().path.string(), more))] {
-            Q_EMIT saved(message);
+            Q_EMIT noted(message);
         };
     });
 }

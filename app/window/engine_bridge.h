@@ -1,13 +1,15 @@
 #pragma once
 
+#include "app/window/lane.h"
 #include "app/window/opening.h"
-#include "engine/analysis/analysis.h"
+#include "engine/run/run.h"
 #include "widgets/models/backend.h"
 
-#include <QThreadPool>
 #include <QTimer>
 
 namespace ql {
+
+class Simulation;
 
 /// The one bridge between the engine's threads and the GUI thread, on which all of it is called and all of it answers.
 /// Work that has been superseded is stopped and its results are dropped. Destroying the bridge stops and joins all
@@ -16,33 +18,51 @@ class EngineBridge : public QObject, public Backend {
     Q_OBJECT
 
 public:
-    enum class Ending : uint8_t { Finished, FromCache, Cancelled };
     using PathFinder = std::function<std::vector<std::filesystem::path>()>;
 
+    /// The work that the user is waiting for.
+    struct Activity {
+        enum class Kind : uint8_t { Opening, Measuring, Simulating, Saving, Reading };
+
+        Kind kind;
+        std::optional<Progress> progress;
+    };
+
     explicit EngineBridge(QObject* parent = nullptr);
+    ~EngineBridge() override;
+    EngineBridge(const EngineBridge&) = delete;
+    EngineBridge& operator=(const EngineBridge&) = delete;
 
     /// `findPaths` runs off the GUI thread. Requests are answered in order.
     void open(PathFinder findPaths, std::function<void(Opened)> done);
+    void stopOpening() { m_openLane.stop(); }
     /// Pairs the models, then measures them or finds them in the cache.
-    void compare(ModelPtr reference, std::vector<ModelPtr> candidates, Extras extras);
-    /// The same for results that were measured elsewhere: there is only the outline.
-    void join(std::vector<StoredCandidate> candidates);
+    void run(RunRequest request);
     /// Lets go of the models.
     void clear();
+    /// What later saves must not write over.
+    void protect(InputFiles inputs) { m_inputs = std::move(inputs); }
+
+    /// The foremost, if there are several.
+    [[nodiscard]] std::optional<Activity> activity() const;
+    /// Stops all work. A save goes on unless it is all that there is to stop.
     void cancel();
+    /// A run or a simulation was cancelled or has failed.
+    [[nodiscard]] bool canResume() const;
     void resume();
     void prioritize(TensorId tensor);
-    [[nodiscard]] bool isRunning() const { return m_poll.isActive(); }
+    /// Models are being paired or measured.
+    [[nodiscard]] bool isRunning() const { return m_runLane.isBusy(); }
 
-    [[nodiscard]] bool hasWeights() const override { return m_comparison != nullptr; }
-    void measureInFull(TensorId tensor, const std::vector<size_t>& candidates,
+    [[nodiscard]] bool hasWeights() const override { return m_run && m_run->comparison(); }
+    void measureInFull(TensorId tensor, const std::vector<CandidateId>& candidates,
                        std::function<void(RecordPtr)> done) override;
     void zoom(const ZoomRequest& request, std::function<void(ZoomResult)> done) override;
     void probe(TensorId tensor, const Rect& weight,
                std::function<void(std::vector<std::optional<WeightProbe>>)> done) override;
     [[nodiscard]] PlanSource planSource() const override;
     void simulate(const PlanSource& source, Quantizer quantizer, SimulationCalls calls) override;
-    void stopSimulating() override { m_simulationLane.stop(); }
+    void stopSimulating() override;
     void compute(std::function<std::function<void()>()> work) override;
     void save(std::vector<OutputFile> files) override;
 
@@ -50,54 +70,50 @@ Q_SIGNALS:
     /// From here on, tensor ids are those of this report.
     void outlineReady(const ql::Report& report);
     void resultsChanged(const ql::Report& report);
-    void progressChanged(const ql::Progress& progress);
-    void ended(ql::EngineBridge::Ending ending, const ql::Progress& progress);
-    void saved(const QString& message);
+    /// Or its progress.
+    void activityChanged();
+    /// Of the run.
+    void ended(ql::Ending ending, const ql::Progress& progress);
+    /// What to tell the user in passing, such as that a file was saved.
+    void noted(const QString& message);
     void failed(const QString& message);
 
 private:
-    /// One thread that runs tasks in order.
-    class Lane {
-    public:
-        Lane() { m_pool.setMaxThreadCount(1); }
-        ~Lane() { stop(); }
-        Lane(const Lane&) = delete;
-        Lane& operator=(const Lane&) = delete;
-
-        /// Stops the tasks so far, without waiting for them.
-        void stop() { std::exchange(m_stop, {}).request_stop(); }
-        [[nodiscard]] std::stop_token token() const { return m_stop.get_token(); }
-        void enqueue(std::function<void()> task) { m_pool.start(std::move(task)); }
-
-    private:
-        std::stop_source m_stop;
-        QThreadPool m_pool;
+    struct SimulationRequest {
+        PlanSource source;
+        Quantizer quantizer;
+        SimulationCalls calls;
     };
-    /// Runs on a lane, and returns what to do on the GUI thread.
-    using Task = std::function<std::function<void()>(const std::stop_token&)>;
 
-    void start(Lane& lane, Task task);
-    void answer(const std::stop_token& stop, const std::function<void()>& action);
-    void restart(Lane& lane, Task task);
-    void adopt(ComparisonPtr comparison, const Report& outline);
-    void analyse(const Report& start);
-    void poll();
+    void pair();
+    void adopt(std::shared_ptr<Run> run);
+    void execute();
     void end(Ending ending);
+    void startSimulation();
+    void poll();
+    void onBusyChanged();
 
-    ComparisonPtr m_comparison;
-    /// Files of results that are on show without a comparison.
-    std::vector<StoredCandidate> m_stored;
-    std::shared_ptr<Analysis> m_analysis;
+    std::optional<RunRequest> m_unpaired; ///< until its run has taken the place of m_run
+    std::shared_ptr<Run> m_run;
+    bool m_isRunUnfinished = false;
     size_t m_publishedTensors = 0;
+    std::optional<SimulationRequest> m_unsimulated; ///< until it is done or no longer wanted
+    std::shared_ptr<const Simulation> m_simulation;
+    InputFiles m_inputs;
     QTimer m_poll;
+
     Lane m_saveLane;
+    Lane m_cacheLane;
     Lane m_openLane;
-    Lane m_analysisLane;
+    Lane m_runLane;
+    Lane m_findingsLane;
+    Lane m_simulationLane;
     Lane m_detailLane;
     Lane m_zoomLane;
     Lane m_probeLane;
-    Lane m_simulationLane;
     Lane m_computeLane;
+    /// Short jobs for one view each.
+    const std::array<Lane*, 4> m_viewLanes{&m_detailLane, &m_zoomLane, &m_probeLane, &m_computeLane};
 };
 
 } // namespace ql

@@ -21,7 +21,7 @@ std::vector<SourcePtr> Lineup::stored() const {
 
 void Lineup::add(SourcePtr source) {
     const bool wantsReference = !hasReference() || m_slots.front()->isAbsentReference();
-    const bool isOriginal = source->model && !source->info.quantized && !source->info.isAdapter;
+    const bool isOriginal = source->isOriginal();
     put(wantsReference && isOriginal ? kReferenceSlot : m_slots.size(), std::move(source));
 }
 

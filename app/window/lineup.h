@@ -15,7 +15,9 @@ struct Source {
     /// The reference that such results name, and that is not here.
     [[nodiscard]] bool isAbsentReference() const { return !model && !stored.report; }
     /// A log, a config or the like, which holds no errors.
-    [[nodiscard]] bool standsAlone() const { return stored.report && !stored.report->reference; }
+    [[nodiscard]] bool standsAlone() const { return stored.report && stored.standsAlone(); }
+    /// It could be what the others were made from.
+    [[nodiscard]] bool isOriginal() const { return model && !info.quantized && !info.isAdapter; }
     [[nodiscard]] std::filesystem::path path() const { return model ? model->checkpoint().path : stored.path; }
 };
 

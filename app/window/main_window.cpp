@@ -70,7 +70,7 @@ MainWindow::MainWindow()
         m_pages->setCurrentIndex(state->isEmpty() ? 0 : 1);
         if (state->isEmpty())
             m_tabs->setCurrentIndex(0);
-        else if (state->report().importedFrom == Report::kConfig)
+        else if (state->report().origin == Origin::Config)
             m_tabs->setCurrentWidget(findChild<OverridesView*>());
     });
     showLineup();
@@ -134,12 +134,9 @@ void MainWindow::addStatusBar() {
     statusBar()->addPermanentWidget(status);
     statusBar()->setSizeGripEnabled(false);
     statusBar()->setContentsMargins(4, 0, 6, 0);
-    connect(&m_session.bridge(), &EngineBridge::saved, this,
+    connect(&m_session.bridge(), &EngineBridge::noted, this,
             [this](const QString& message) { statusBar()->showMessage(message, kMessageMilliseconds); });
-    connect(&m_session.state(), &ViewState::reportReset, status, [this, status] {
-        if (!m_session.bridge().isRunning())
-            status->clear();
-    });
+    connect(&m_session.state(), &ViewState::reportReset, status, &RunStatus::clear);
 }
 
 void MainWindow::showLineup() {
@@ -153,8 +150,8 @@ void MainWindow::showLineup() {
                        adapter ? qs(adapter->info.label) : QString());
     m_slots->setVisible(!m_session.lineup().isEmpty());
     m_start->setRecent(recentItems());
-    const std::string imported =
-        m_session.isSavedReport() ? m_session.lineup().stored().front()->stored.report->importedFrom : "";
+    const std::string_view imported =
+        m_session.isSavedReport() ? originName(m_session.lineup().stored().front()->stored.report->origin) : "";
     setWindowTitle(m_session.title().replace("[*]", "[*][*]") +
                    (m_session.isSavedReport()
                         ? QStringLiteral(" (%1)").arg(imported.empty() ? tr("saved report") : qs(imported))
@@ -186,7 +183,6 @@ void MainWindow::restoreLayout() {
 
 void MainWindow::closeEvent(QCloseEvent* event) {
     QSettings().setValue(kGeometryKey, saveGeometry());
-    m_session.bridge().cancel();
     QMainWindow::closeEvent(event);
 }
 

@@ -55,9 +55,10 @@ void addFileMenu(QMainWindow& window, Session& session) {
     menu.addAction(tr("Open the &demo"), &session, &Session::openDemo);
     menu.addSeparator();
     enableWhileOpen(session, {add, menu.addAction(tr("Re&load"), QKeySequence(Qt::Key_F5), &session, &Session::reload),
-                              menu.addAction(tr("Ca&ncel the run"), QKeySequence(Qt::Key_Escape), &session.bridge(),
-                                             &EngineBridge::cancel),
+
                               menu.addAction(tr("&Close"), QKeySequence("Ctrl+W"), &session, &Session::close)});
+    menu.addAction(tr("Ca&ncel what is running"), QKeySequence(Qt::Key_Escape), &session.bridge(),
+                   &EngineBridge::cancel);
     menu.addAction(tr("&Quit"), QKeySequence("Ctrl+Q"), &window, &QWidget::close);
 }
 
@@ -107,7 +108,10 @@ void addViewMenu(QMainWindow& window, Session& session, QTabWidget& tabs, LayerP
         menu.addAction(isNext ? tr("&Next tensor") : tr("&Previous tensor"),
                        QKeySequence(isNext ? "Ctrl+Down" : "Ctrl+Up"), &window, [&state = session.state(), isNext] {
                            const std::optional<TensorId> current = state.selection();
-                           state.select(!current ? 0 : isNext ? *current + 1 : std::max<TensorId>(*current, 1) - 1);
+                           if (!current)
+                               state.select(TensorId{0});
+                           else if (isNext || *current > 0)
+                               state.select(TensorId{isNext ? *current + 1 : *current - 1});
                        });
     }
     menu.addAction(tr("&Swap A and B"), QKeySequence("Ctrl+B"), &window, [&session] { session.swap(kSlotA, kSlotB); });

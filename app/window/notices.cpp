@@ -92,15 +92,14 @@ std::optional<Notice> nextStep(Session& session, const NoticeTargets& targets) {
 /// Damaged files have said so already.
 std::optional<Notice> pointToFindings(const Report& report, const NoticeTargets& targets) {
     const auto grave = std::ranges::find_if(report.findings, [](const Finding& finding) {
-        return finding.severity == Severity::Error && finding.code != "damaged-file" &&
-               finding.code != "missing-companion" && finding.code != "non-finite";
+        return finding.severity == Severity::Error && finding.code != FindingCode::DamagedFile &&
+               finding.code != FindingCode::MissingCompanion && finding.code != FindingCode::NonFinite;
     });
     if (grave == report.findings.end())
         return std::nullopt;
-    return Notice{
-        true,
-        qs(concat(report.modelOf(*grave).label, ": ", grave->message.substr(0, grave->message.find(". ")), ".")),
-        {{tr("Show the findings"), targets.showFindings}}};
+    return Notice{true,
+                  qs(concat(report.modelOf(*grave).label, ": ", grave->seen)),
+                  {{tr("Show the findings"), targets.showFindings}}};
 }
 
 } // namespace
@@ -112,7 +111,7 @@ std::vector<Notice> noticesOf(Session& session, const NoticeTargets& targets) {
     if (!session.choices().empty())
         notices.push_back(offerChoices(session));
     const Report& report = session.state().report();
-    for (const size_t candidate : session.state().shown()) {
+    for (const CandidateId candidate : session.state().shown()) {
         const std::vector<std::string> problems = problemsOf(report, candidate);
         if (problems.empty())
             continue;

@@ -1,8 +1,7 @@
 #include "app/window/opening.h"
 
 #include "engine/analysis/comparison.h"
-#include "engine/containers/locate.h"
-#include "engine/report/import/import.h"
+#include "engine/run/input.h"
 #include "widgets/qt_text.h"
 
 namespace ql {
@@ -10,13 +9,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<SourcePtr> importedSources(const fs::path& path) {
-    const auto report = std::make_shared<const Report>(importFile(path));
-    std::vector<SourcePtr> sources;
-    for (size_t i = 0; i < report->candidates.size(); ++i)
-        sources.push_back(
-            std::make_shared<Source>(Source{nullptr, report->candidates[i], {report, i, fs::absolute(path)}}));
-    return sources;
+void add(const Input& input, std::vector<SourcePtr>& sources, Opened& opened) {
+    if (const auto* model = std::get_if<ModelPtr>(&input)) {
+        sources.push_back(std::make_shared<Source>(Source{*model, describeModel(**model)}));
+    } else if (const auto* results = std::get_if<Results>(&input)) {
+        for (StoredCandidate stored : *results) {
+            stored.path = fs::absolute(stored.path); // for the list of recent items
+            sources.push_back(
+                std::make_shared<Source>(Source{nullptr, stored.report->candidates[stored.index], stored}));
+        }
+    } else if (const auto* several = std::get_if<SeveralModels>(&input)) {
+        opened.choices.insert(opened.choices.end(), several->paths().begin(), several->paths().end());
+    } else {
+        opened.importance = std::get<ImportancePtr>(input);
+    }
 }
 
 } // namespace
@@ -26,16 +32,8 @@ Opened openPaths(const std::vector<fs::path>& paths, const std::stop_token& stop
     for (size_t i = 0; i < paths.size(); ++i) {
         throwIfCancelled(stop);
         try {
-            if (isImportable(paths[i])) {
-                opened.sources[i] = importedSources(paths[i]);
-            } else if (ImportanceFile::recognizes(paths[i])) {
-                opened.importance = std::make_shared<ImportanceFile>(paths[i]);
-            } else if (!paths[i].empty()) {
-                const auto model = std::make_shared<Model>(paths[i]);
-                opened.sources[i] = {std::make_shared<Source>(Source{model, describeModel(*model)})};
-            }
-        } catch (const SeveralModels& several) {
-            opened.choices.insert(opened.choices.end(), several.paths().begin(), several.paths().end());
+            if (!paths[i].empty())
+                add(openInput(paths[i]), opened.sources[i], opened);
         } catch (const Error& error) {
             opened.problems << qs(error.what());
         }

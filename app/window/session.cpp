@@ -136,8 +136,7 @@ void Session::add(const Paths& paths) {
     load([paths] { return paths; },
          [](Lineup& lineup, const Sources& sources) {
              const auto isOriginal = [](const std::vector<SourcePtr>& ofPath) {
-                 return !ofPath.empty() && ofPath.front()->model && !ofPath.front()->info.quantized &&
-                        !ofPath.front()->info.isAdapter;
+                 return !ofPath.empty() && ofPath.front()->isOriginal();
              };
              // Beside an adapter, the second model that is not quantized is the merged one.
              if (lineup.hasReference() && lineup.bySlot().front()->model && !lineup.adapter &&
@@ -177,8 +176,11 @@ void Session::place(Opened opened, const Placer& placer) {
         if (!isFilled(ofPath) || !ofPath.front()->standsAlone())
             continue;
         standsAlone = filled == 1;
-        if (filled > 1) {
-            m_problems << tr("%1 holds no errors, so it opens only by itself").arg(qs(ofPath.front()->path().string()));
+        try {
+            if (filled > 1)
+                ofPath.front()->stored.checkJoinable();
+        } catch (const Error& error) {
+            m_problems << qs(error.what());
             ofPath.clear();
         }
     }
@@ -204,8 +206,8 @@ void Session::selectWorst() {
         m_state.select(worst.front());
 }
 
-void Session::bringIntoView(size_t candidate) {
-    const SourcePtr& wanted = m_reported.at(candidate + (m_state.report().reference ? 1 : 0));
+void Session::bringIntoView(CandidateId candidate) {
+    const SourcePtr& wanted = m_reported.at(m_state.report().modelIdOf(candidate));
     const auto slot = static_cast<Slot>(std::ranges::find(m_lineup.bySlot(), wanted) - m_lineup.bySlot().begin());
     if (slot >= kFirstQueued && slot < m_lineup.bySlot().size())
         swap(slot, kSlotB);
@@ -228,6 +230,7 @@ void Session::relabel(Slot slot, const QString& label) {
 }
 
 void Session::close() {
+    m_bridge.stopOpening();
     m_lineup = {};
     m_problems.clear();
     m_choices.clear();
@@ -245,6 +248,7 @@ void Session::applyLineup() {
         sources.push_back(source);
         extras.stored.push_back(source->stored);
     }
+    protectOpenFiles(extras);
     const std::pair wantedExtras(m_lineup.importance, m_lineup.adapter);
     if (sources.empty()) {
         m_bridge.clear();
@@ -259,16 +263,21 @@ void Session::applyLineup() {
         m_requestedExtras = wantedExtras;
         std::vector<ModelPtr> open;
         std::ranges::transform(models, std::back_inserter(open), &Source::model);
-        if (open.empty())
-            m_bridge.join(std::move(extras.stored));
-        else if (open.size() == 1)
-            m_bridge.compare(nullptr, open, std::move(extras));
-        else
-            m_bridge.compare(open.front(), {open.begin() + 1, open.end()}, std::move(extras));
+        m_bridge.run({.models = std::move(open), .extras = std::move(extras)});
     }
     if (!sources.empty())
         addRecentItem(asRecentItem());
     Q_EMIT lineupChanged();
+}
+
+/// Also those of a model that waits for a reference, and so is not part of the run.
+void Session::protectOpenFiles(const Extras& extras) {
+    std::vector<ModelPtr> models;
+    for (const SourcePtr& source : m_lineup.sources()) {
+        if (source->model)
+            models.push_back(source->model);
+    }
+    m_bridge.protect(InputFiles(models, extras));
 }
 
 void Session::publish(Report report, bool isNew) {
@@ -280,11 +289,11 @@ void Session::publish(Report report, bool isNew) {
 
     const auto candidates = m_reported.begin() + (report.reference ? 1 : 0);
     const size_t inView = report.reference && !m_lineup.hasReference() ? 1 : 2; // A has taken the reference's place
-    std::vector<size_t> shown;
+    std::vector<CandidateId> shown;
     for (const SourcePtr& source : m_lineup.sources()) {
         if (const auto found = std::find(candidates, m_reported.end(), source);
             found != m_reported.end() && shown.size() < inView)
-            shown.push_back(static_cast<size_t>(found - candidates));
+            shown.push_back(static_cast<CandidateId>(found - candidates));
     }
     if (shown.empty()) // the lineup has moved on, and its own outline is on its way
         return;

@@ -57,8 +57,9 @@ private:
     void load(EngineBridge::PathFinder findPaths, Placer placer);
     void place(Opened opened, const Placer& placer);
     void selectWorst();
-    void bringIntoView(size_t candidate);
+    void bringIntoView(CandidateId candidate);
     void applyLineup();
+    void protectOpenFiles(const Extras& extras);
     void publish(Report report, bool isNew);
     [[nodiscard]] RecentItem asRecentItem() const;
 

@@ -17,6 +17,21 @@ std::vector<Subject> pairedSubjects(const Job& job, TensorRecord& record, const 
     return subjects.size() > 1 ? subjects : std::vector<Subject>();
 }
 
+/// A candidate from a file of results has no operand, and so is never due.
+bool isDue(const Job& job, const TensorRecord& record) {
+    for (size_t i = 0; i < job.candidates.size(); ++i) {
+        const Entry& entry = record.candidates[i];
+        if (job.candidates[i].isDecodable() && entry.basis == Basis::Headers && !isFailure(entry.status))
+            return true;
+    }
+    return false;
+}
+
+/// Its values can be checked, though there is nothing to compare them with.
+bool standsAlone(const Job& job, const Operand& candidate) {
+    return job.reference.weight == nullptr && candidate.isDecodable();
+}
+
 } // namespace
 
 std::string Progress::text() const {
@@ -29,13 +44,13 @@ std::string Progress::text() const {
     return words;
 }
 
-Analysis::Analysis(ComparisonPtr comparison, Report start, AnalysisOptions options)
-    : m_comparison(std::move(comparison)), m_options(options), m_bytesOfJob(start.tensors.size()), m_builder(start) {
-    for (TensorId tensor = 0; tensor < start.tensors.size(); ++tensor) {
+Analysis::Analysis(ComparisonPtr comparison, ReportBuilder& report, AnalysisOptions options)
+    : m_comparison(std::move(comparison)), m_options(options), m_bytesOfJob(m_comparison->jobs().size()),
+      m_builder(report) {
+    const Report start = report.snapshot();
+    for (const TensorId tensor : start.tensorIds()) {
         const Job& job = m_comparison->jobs().at(tensor);
-        if (std::ranges::none_of(start.tensors[tensor]->candidates, [&](const Entry& entry) {
-                return start.reference ? start.isPending(entry) : entry.status == Status::Ok && !entry.isRead;
-            }))
+        if (!m_comparison->isSelected(tensor) || !isDue(job, *start.tensors[tensor]))
             continue;
         m_queue.push_back(tensor);
         m_bytesOfJob[tensor] = job.bytesToRead();
@@ -45,6 +60,7 @@ Analysis::Analysis(ComparisonPtr comparison, Report start, AnalysisOptions optio
 
 bool Analysis::run(const std::stop_token& stop) {
     WorkspacePool pool(m_options.threads);
+    runClock(true);
     try {
         // Each thread has a job of its own while any are left; then it helps with the bands of the others.
         withThreads(m_options.threads, [&] {
@@ -54,8 +70,10 @@ bool Analysis::run(const std::stop_token& stop) {
             });
         });
     } catch (const Cancelled&) {
+        runClock(false);
         return false;
     }
+    runClock(false);
     return true;
 }
 
@@ -67,25 +85,49 @@ void Analysis::runJob(TensorId tensor, WorkspacePool& pool, const std::stop_toke
         credited += part;
         m_doneBytes += part;
     };
-    TensorRecord record = *m_builder.record(tensor);
-    const Job& job = m_comparison->jobs()[tensor];
-    const Resolution resolution = Resolution::forTensorCount(m_comparison->referenceTensors());
-    measure(m_comparison->reference() ? pairedSubjects(job, record, [](size_t /*candidate*/) { return true; })
-                                      : std::vector{Subject{job.candidates.data(), record.candidates.data()}},
-            {resolution, m_options.exact, job.readImportance, credit, job.adapter.get()}, pool, stop);
-    diagnose(m_comparison->jobs(), tensor, record, stop);
-    if (resolution.mapSide == 0) { // only the diagnosis needed it
-        record.reference.detail = {};
-        for (Entry& entry : record.candidates)
-            entry.detail = entry.isImported ? entry.detail : Boxed<Detail>();
+    try {
+        measureJob(tensor, credit, pool, stop);
+    } catch (...) {
+        m_doneBytes -= credited;
+        const std::scoped_lock lock(m_mutex);
+        m_queue.push_front(tensor);
+        throw;
     }
-    m_builder.replace(tensor, std::move(record));
     m_doneBytes += bytes - credited;
     ++m_doneTensors;
 }
 
+void Analysis::measureJob(TensorId tensor, const std::function<void(double)>& onProgress, WorkspacePool& pool,
+                          const std::stop_token& stop) {
+    TensorRecord record = *m_builder.record(tensor);
+    const Job& job = m_comparison->jobs()[tensor];
+    const Resolution resolution = Resolution::forTensorCount(m_comparison->referenceTensors());
+    if (const std::vector<Subject> paired = pairedSubjects(job, record, [](size_t /*candidate*/) { return true; });
+        !paired.empty())
+        measure(paired, {resolution, m_options.exact, job.readImportance, onProgress, job.adapter.get()}, pool, stop);
+    for (size_t i = 0; i < job.candidates.size(); ++i) {
+        if (!standsAlone(job, job.candidates[i]))
+            continue;
+        const bool isOnlyModel = !m_comparison->reference();
+        measure(std::array{Subject{&job.candidates[i], &record.candidates[i]}},
+                {resolution,
+                 m_options.exact,
+                 {},
+                 isOnlyModel ? onProgress : nullptr,
+                 isOnlyModel ? job.adapter.get() : nullptr},
+                pool, stop);
+    }
+    diagnose(m_comparison->jobs(), tensor, record, stop);
+    if (resolution.mapSide == 0) { // only the diagnosis needed it
+        record.reference.detail = {};
+        for (size_t i = 0; i < m_comparison->candidates().size(); ++i)
+            record.candidates[i].detail = {};
+    }
+    m_builder.replace(tensor, std::move(record));
+}
+
 std::optional<TensorId> Analysis::takeNext() {
-    const std::scoped_lock lock(m_queueMutex);
+    const std::scoped_lock lock(m_mutex);
     if (m_queue.empty())
         return std::nullopt;
     const TensorId next = m_queue.front();
@@ -93,26 +135,29 @@ std::optional<TensorId> Analysis::takeNext() {
     return next;
 }
 
-void Analysis::keepOnly(std::span<const TensorId> tensors) {
-    std::erase_if(m_queue, [&](TensorId tensor) {
-        const bool isLeft = !std::ranges::binary_search(tensors, tensor);
-        m_totalBytes -= isLeft ? m_bytesOfJob[tensor] : 0;
-        return isLeft;
-    });
+void Analysis::runClock(bool runs) {
+    const std::scoped_lock lock(m_mutex);
+    m_earlierSeconds = seconds();
+    m_started = runs ? std::optional(std::chrono::steady_clock::now()) : std::nullopt;
+}
+
+double Analysis::seconds() const {
+    const auto now = std::chrono::steady_clock::now();
+    return m_earlierSeconds + std::chrono::duration<double>(now - m_started.value_or(now)).count();
 }
 
 void Analysis::prioritize(TensorId tensor) {
-    const std::scoped_lock lock(m_queueMutex);
+    const std::scoped_lock lock(m_mutex);
     if (std::erase(m_queue, tensor) > 0)
         m_queue.push_front(tensor);
 }
 
 Progress Analysis::progress() const {
-    return {m_doneBytes, m_totalBytes, m_doneTensors,
-            std::chrono::duration<double>(std::chrono::steady_clock::now() - m_started).count()};
+    const std::scoped_lock lock(m_mutex);
+    return {m_doneBytes, m_totalBytes, m_doneTensors, seconds()};
 }
 
-TensorRecord measureInFull(const Job& job, TensorRecord outline, std::span<const size_t> candidates,
+TensorRecord measureInFull(const Job& job, TensorRecord outline, std::span<const CandidateId> candidates,
                            const std::stop_token& stop) {
     WorkspacePool pool(availableThreads());
     const MeasureOptions options{.resolution = Resolution::full(), .exact = true};

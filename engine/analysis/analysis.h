@@ -34,40 +34,43 @@ struct Progress {
 /// rest.
 class Analysis {
 public:
-    /// `start` is the comparison's outline, or a report of it that is partly filled: only what is pending is measured.
-    Analysis(ComparisonPtr comparison, Report start, AnalysisOptions options = {});
+    /// `report` holds the comparison's outline, or is partly filled: only what is due is measured into it. It must
+    /// outlive this.
+    Analysis(ComparisonPtr comparison, ReportBuilder& report, AnalysisOptions options = {});
 
-    /// Before run(). `tensors` are in order.
-    void keepOnly(std::span<const TensorId> tensors);
-    /// Returns false if it was cancelled. The tensors that were finished stay in the report.
+    /// Returns false if it was cancelled. The tensors that were finished stay in the report, and another call goes on
+    /// with the rest. That also holds if it throws.
     bool run(const std::stop_token& stop = {});
 
     /// Makes `tensor` the next to start.
     void prioritize(TensorId tensor);
-    void setFindings(std::vector<Finding> findings) { m_builder.setFindings(std::move(findings)); }
+
     [[nodiscard]] Progress progress() const;
-    [[nodiscard]] RecordPtr record(TensorId tensor) const { return m_builder.record(tensor); }
-    [[nodiscard]] Report snapshot() const { return m_builder.snapshot(); }
 
 private:
     std::optional<TensorId> takeNext();
     void runJob(TensorId tensor, WorkspacePool& pool, const std::stop_token& stop);
+    void measureJob(TensorId tensor, const std::function<void(double)>& onProgress, WorkspacePool& pool,
+                    const std::stop_token& stop);
+    void runClock(bool runs);
+    [[nodiscard]] double seconds() const;
 
     ComparisonPtr m_comparison;
     AnalysisOptions m_options;
     std::vector<uint64_t> m_bytesOfJob;
     uint64_t m_totalBytes = 0;
-    std::mutex m_queueMutex;
+    mutable std::mutex m_mutex; ///< for the queue and the clock
     std::deque<TensorId> m_queue;
     std::atomic<uint64_t> m_doneBytes = 0;
     std::atomic<size_t> m_doneTensors = 0;
-    std::chrono::steady_clock::time_point m_started = std::chrono::steady_clock::now();
-    ReportBuilder m_builder;
+    std::optional<std::chrono::steady_clock::time_point> m_started; ///< while it runs
+    double m_earlierSeconds = 0;
+    ReportBuilder& m_builder;
 };
 
 /// One tensor of some candidates at full resolution and from every weight, for the window. Tensors without a partner
 /// are measured alone. Throws Cancelled.
-TensorRecord measureInFull(const Job& job, TensorRecord outline, std::span<const size_t> candidates,
+TensorRecord measureInFull(const Job& job, TensorRecord outline, std::span<const CandidateId> candidates,
                            const std::stop_token& stop = {});
 
 } // namespace ql

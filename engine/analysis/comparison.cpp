@@ -1,6 +1,5 @@
 #include "engine/analysis/comparison.h"
 
-#include "engine/containers/locate.h"
 #include "engine/core/text.h"
 #include "engine/pairing/adapter.h"
 
@@ -14,8 +13,12 @@ Comparison::Comparison(ModelPtr reference, std::vector<ModelPtr> candidates, Ext
     if (m_reference)
         attachExtras();
     makeRoomForStored();
-    if (m_extras.only)
-        std::erase_if(m_pairing.jobs, [&](const Job& job) { return !m_extras.only->matches(job.name); });
+    for (const Job& job : jobs())
+        m_isSelected.push_back(!m_extras.only || m_extras.only->matches(job.name));
+    if (m_extras.only && std::find(m_isSelected.begin(), m_isSelected.end(), true) == m_isSelected.end())
+        throw Error("--only matches no tensor");
+    if (m_extras.share)
+        keepShare(jobs(), *m_extras.share, m_isSelected);
 }
 
 void Comparison::attachExtras() {
@@ -59,34 +62,18 @@ std::vector<ModelPtr> Comparison::models() const {
     return all;
 }
 
-std::vector<SourceFile> Comparison::files() const {
-    std::vector<ModelPtr> all = models();
-    if (m_extras.adapter)
-        all.push_back(m_extras.adapter);
+std::vector<SourceFile> filesOf(std::vector<ModelPtr> models, const Extras& extras) {
+    if (extras.adapter)
+        models.push_back(extras.adapter);
     std::vector<SourceFile> found;
-    for (const ModelPtr& model : all) {
+    for (const ModelPtr& model : models) {
         for (const auto& file : model->checkpoint().files)
             found.push_back(*file);
         std::ranges::copy(model->checkpoint().config.files, std::back_inserter(found));
     }
-    if (m_extras.importance)
-        found.push_back(m_extras.importance->source());
+    if (extras.importance)
+        found.push_back(extras.importance->source());
     return found;
-}
-
-void Comparison::refuseAsOutput(const std::filesystem::path& path) const {
-    std::error_code ignored;
-    const auto isSame = [&](const auto& one, const auto& other) {
-        return std::filesystem::equivalent(one, other, ignored);
-    };
-    const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
-    const bool mayBelongToModel = std::filesystem::exists(path, ignored) && isFileOfAModel(path.filename().string());
-    for (const SourceFile& file : files()) {
-        if (isSame(path, file.path) || (mayBelongToModel && isSame(folder, file.path.parent_path())))
-            throw Error(path.string(), "is one of the model's own files, which are never written to");
-    }
-    for (const StoredCandidate& stored : m_extras.stored)
-        stored.refuseAsOutput(path);
 }
 
 } // namespace ql

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/analysis/parts.h"
 #include "engine/core/pattern.h"
 #include "engine/pairing/importance.h"
 #include "engine/report/joined.h"
@@ -10,18 +11,26 @@ ModelInfo describeModel(const Model& model);
 
 /// What may go with the models.
 struct Extras {
-    /// Keeps the jobs whose name it matches.
+    /// Each limits the jobs that are computed.
     std::optional<Pattern> only;
+    std::optional<Share> share;
     ImportancePtr importance;
     ModelPtr adapter;
     /// Candidates that were measured elsewhere. They follow the others.
     std::vector<StoredCandidate> stored;
 };
 
+/// Every file of the models, the importance matrix and the adapter.
+std::vector<SourceFile> filesOf(std::vector<ModelPtr> models, const Extras& extras);
+
+/// How far a report is meant to go. Only one model alone can be described by its headers.
+enum class Depth : uint8_t { Headers, Weights };
+
 /// Models that are open and paired. Immutable; job i is tensor i of every report made from it.
 class Comparison {
 public:
-    /// Without a reference there must be exactly one candidate, and nothing stored.
+    /// Without a reference there must be exactly one candidate, and nothing stored. Throws Error if `only` matches no
+    /// tensor.
     Comparison(ModelPtr reference, std::vector<ModelPtr> candidates, Extras extras = {});
 
     [[nodiscard]] const ModelPtr& reference() const { return m_reference; }
@@ -29,17 +38,14 @@ public:
     /// The reference, if there is one, then the candidates.
     [[nodiscard]] std::vector<ModelPtr> models() const;
     [[nodiscard]] const std::vector<Job>& jobs() const { return m_pairing.jobs; }
-    /// Whatever `only` keeps.
+    /// Whether the job is to be computed.
+    [[nodiscard]] bool isSelected(TensorId tensor) const { return m_isSelected[tensor]; }
     [[nodiscard]] size_t referenceTensors() const { return m_pairing.referenceTensors; }
     [[nodiscard]] const Extras& extras() const { return m_extras; }
-    /// Of the models, the importance matrix and the adapter.
-    [[nodiscard]] std::vector<SourceFile> files() const;
+    [[nodiscard]] std::vector<SourceFile> files() const { return filesOf(models(), m_extras); }
 
     /// All that the headers tell: a report in which nothing is measured yet.
-    [[nodiscard]] Report outline() const;
-
-    /// Throws Error if writing to `path` would replace a file of one of the models.
-    void refuseAsOutput(const std::filesystem::path& path) const;
+    [[nodiscard]] Report outline(Depth depth = Depth::Weights) const;
 
 private:
     void attachExtras();
@@ -49,6 +55,7 @@ private:
     std::vector<ModelPtr> m_candidates;
     Extras m_extras;
     Pairing m_pairing;
+    std::vector<bool> m_isSelected;
 };
 
 using ComparisonPtr = std::shared_ptr<const Comparison>;

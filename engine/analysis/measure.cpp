@@ -30,20 +30,41 @@ CellMap mapGeometry(const TileGrid& grid, int side) {
 }
 
 struct BandResult {
-    std::optional<ReferenceBand> reference; ///< first pass only
-    std::vector<CandidateBand> candidates;  ///< likewise
-    std::vector<Delta> deltas;              ///< likewise, one per side, if there is an adapter
-    std::optional<Spread> spread;           ///< if every weight is counted
-    std::vector<std::optional<Error>> failures;
+    std::optional<ReferenceBand> reference;       ///< first pass only
+    std::vector<CandidateBand> candidates;        ///< likewise
+    std::vector<Delta> deltas;                    ///< likewise, one per side, if there is an adapter
+    std::optional<Spread> spread;                 ///< if every weight is counted
+    std::vector<std::optional<Problem>> failures; ///< one per side
 };
 
 struct OpenSubject : Subject {
     MatrixPtr matrix;
 };
 
-void fail(const Subject& subject, std::string message) {
-    subject.entry->status = Status::Unreadable;
-    subject.entry->message = std::move(message);
+/// Runs `read`, and marks its Error as the adapter's.
+auto readAdapter(const auto& read) {
+    try {
+        return read();
+    } catch (const Error& error) {
+        throw Error(error.problem().ownedBy(Problem::Owner::Adapter));
+    }
+}
+
+/// For a problem that stops the whole job. It is the first subject's own, unless it is the adapter's.
+void failAll(std::span<const Subject> subjects, const Problem& problem) {
+    const bool isOfAdapter = problem.owner == Problem::Owner::Adapter;
+    if (!isOfAdapter)
+        subjects.front().entry->fail(problem);
+    for (const Subject& candidate : subjects.subspan(1))
+        candidate.entry->fail(isOfAdapter ? problem : problem.ownedBy(Problem::Owner::Reference));
+    if (subjects.size() == 1) // an adapter that stands alone is the model
+        subjects.front().entry->fail(problem.ownedBy(Problem::Owner::Model));
+}
+
+void markAsRead(Entry& entry) {
+    entry.basis = Basis::Weights;
+    if (entry.status == Status::NotComputed)
+        entry.status = Status::Ok;
 }
 
 /// Without the candidates whose decoder cannot be made. Throws Error if the reference's cannot.
@@ -51,15 +72,15 @@ std::vector<OpenSubject> openAll(std::span<const Subject> subjects, const std::s
     std::vector<OpenSubject> open;
     for (const Subject& subject : subjects) {
         try {
-            auto [matrix, transform] = openUnfolded(*subject.operand, stop);
-            // The window measures a tensor again, into an entry that may say this already.
-            if (std::string& said = subject.entry->transform; !said.ends_with(transform))
-                said += concat(said.empty() ? "" : "; ", transform);
+            auto [matrix, steps] = openUnfolded(*subject.operand, stop);
+            // The window measures a tensor again, into an entry that may have them already.
+            for (Step& step : steps)
+                addStep(subject.entry->steps, std::move(step));
             open.push_back({subject, std::move(matrix)});
         } catch (const Error& error) {
             if (open.empty())
                 throw;
-            fail(subject, error.what());
+            subject.entry->fail(error.problem());
         }
     }
     return open;
@@ -80,10 +101,13 @@ public:
         try {
             m_importance = options.readImportance ? options.readImportance() : Importance();
         } catch (const Error& error) {
-            m_importanceProblem = error.what();
+            m_importanceProblem = error.problem().ownedBy(Problem::Owner::ImportanceMatrix);
         }
         if (options.adapter != nullptr)
-            m_delta = openDelta(*options.adapter, subjects.size() > 1 ? subjects.front().operand : nullptr, pool, stop);
+            m_delta = readAdapter([&] {
+                return openDelta(*options.adapter, subjects.size() > 1 ? subjects.front().operand : nullptr, pool,
+                                 stop);
+            });
         m_sides.reserve(subjects.size());
         for (const Subject& subject : subjects) {
             m_sides.push_back({StoredTally(codeCountOf(subject)),
@@ -109,6 +133,8 @@ public:
                 offerSamples();
             m_spread.endPass();
         }
+        if (const std::optional<Problem>& failure = m_sides.front().failure)
+            throw Error(*failure);
         for (size_t side = 0; side < m_sides.size(); ++side)
             writeEntry(side);
     }
@@ -122,7 +148,7 @@ private:
         Buffer<float> sample;
         Sums sums{};
         Delta delta{};
-        std::optional<Error> failure{};
+        std::optional<Problem> failure{};
     };
 
     static int codeCountOf(const Subject& subject) { return subject.operand->scheme().codeCount; }
@@ -148,7 +174,7 @@ private:
     }
 
     BandResult readBand(const Rect& band, bool isFirst, const std::optional<Spread>& emptySpread) {
-        BandResult result{.spread = emptySpread, .failures = std::vector<std::optional<Error>>(m_sides.size())};
+        BandResult result{.spread = emptySpread, .failures = std::vector<std::optional<Problem>>(m_sides.size())};
         const WorkspacePool::Lease workspace = m_pool.borrow();
         std::vector<TileSource> sources;
         for (size_t side = 0; side < m_sides.size(); ++side) {
@@ -168,7 +194,7 @@ private:
             forEachTile(band, m_grid.tileRows(), m_stop,
                         [&](const Rect& rect) { readTile(rect, sources, *workspace, result); });
         } catch (const Error& error) {
-            result.failures.front() = error;
+            result.failures.front() = error.problem();
         }
         for (CandidateBand& candidate : result.candidates)
             candidate.finish();
@@ -180,7 +206,8 @@ private:
         if (result.reference)
             result.reference->add(reference, workspace.scratch[0].tile());
         offerTile(0, reference, workspace, result);
-        const DecodedTile delta = result.deltas.empty() ? DecodedTile() : sources.back().decode(rect, m_stop);
+        const DecodedTile delta =
+            result.deltas.empty() ? DecodedTile() : readAdapter([&] { return sources.back().decode(rect, m_stop); });
         if (result.deltas.size() == 1)
             sumDelta(delta, delta.values, delta.values, result.deltas.front());
         for (size_t side = 1; side < m_sides.size(); ++side) {
@@ -194,7 +221,7 @@ private:
                     sumDelta(delta, reference.values, candidate.values, result.deltas[side]);
                 offerTile(side, candidate, workspace, result);
             } catch (const Error& error) {
-                result.failures[side] = error;
+                result.failures[side] = error.problem();
             }
         }
     }
@@ -251,12 +278,12 @@ private:
     void writeEntry(size_t index) const {
         const Side& side = m_sides[index];
         Entry& entry = *m_subjects[index].entry;
-        if (const auto& failure = side.failure ? side.failure : m_sides.front().failure) {
-            fail(m_subjects[index], concat(side.failure ? "" : "in the reference, ", failure->what()));
+        if (side.failure) {
+            entry.fail(*side.failure);
             return;
         }
         Detail& detail = entry.detail.edit();
-        entry.isRead = true;
+        markAsRead(entry);
         if (side.delta.count > 0)
             entry.delta = describeDelta(*m_options.adapter, side.delta);
         entry.codeCounts = side.stored.codes.counts();
@@ -266,7 +293,7 @@ private:
             side.energy.writeProfiles(detail);
         m_spread.writeTo(index, entry);
         if (!isFailure(entry.status))
-            entry.message = caveatOf(index);
+            entry.problems = caveatsOf(index);
         if (index == 0) {
             detail.importance = side.energy.importanceProfile();
             return;
@@ -283,21 +310,25 @@ private:
         }
     }
 
-    [[nodiscard]] std::string caveatOf(size_t index) const {
+    [[nodiscard]] std::vector<Problem> caveatsOf(size_t index) const {
         const Side& side = m_sides[index];
         const Weight& weight = *m_subjects[index].operand->weight;
-        const auto say = [&](const std::string& cause) -> std::string {
-            return Error(weight.parts.front()->file->name, weight.name, cause).what();
+        std::vector<Problem> caveats;
+        const auto add = [&](Problem::Kind kind, const std::string& cause) {
+            caveats.push_back(Error(weight.parts.front()->file->name, weight.name, cause, kind).problem());
         };
-        if (side.sums.nonFiniteErrors > 0 || (index == 0 && side.stored.nonFiniteValues > 0)) {
-            return say(concat("NaN or infinity in ",
-                              counted(std::max(side.sums.nonFiniteErrors, side.stored.nonFiniteValues), "weight"),
-                              side.stored.nonFiniteValues > 0 ? "" : " of the reference"));
-        }
+        if (side.sums.nonFiniteErrors > 0 || (index == 0 && side.stored.nonFiniteValues > 0))
+            add(Problem::Kind::NonFinite,
+                concat("NaN or infinity in ",
+                       counted(std::max(side.sums.nonFiniteErrors, side.stored.nonFiniteValues), "weight"),
+                       side.stored.nonFiniteValues > 0 ? "" : " of the reference"));
         if (side.stored.doubtfulWeights > 0)
-            return say(concat("loaders disagree on ", counted(side.stored.doubtfulWeights, "weight"), ": ",
-                              weight.scheme.doubt));
-        return m_importanceProblem;
+            add(Problem::Kind::DoubtfulWeights,
+                concat("loaders disagree on ", counted(side.stored.doubtfulWeights, "weight"), ": ",
+                       weight.scheme.doubt));
+        if (m_importanceProblem)
+            caveats.push_back(*m_importanceProblem);
+        return caveats;
     }
 
     std::span<const OpenSubject> m_subjects;
@@ -309,7 +340,7 @@ private:
     CellMap m_map;
     Spread m_spread;
     Importance m_importance;
-    std::string m_importanceProblem;
+    std::optional<Problem> m_importanceProblem;
     MatrixPtr m_delta; ///< may be null
     std::vector<Side> m_sides;
 };
@@ -321,20 +352,18 @@ void measure(std::span<const Subject> subjects, const MeasureOptions& options, W
     if (elementCount(subjects.front().operand->shape().value()) == 0) {
         for (const Subject& candidate : subjects.subspan(1))
             candidate.entry->sums.emplace();
-        subjects.back().entry->isRead = true;
+        for (const Subject& subject : subjects)
+            markAsRead(*subject.entry);
         return;
     }
-    const auto failAll = [&](const Error& error) {
-        for (const Subject& subject : subjects)
-            fail(subject, error.what());
-    };
     try {
         if (const std::vector<OpenSubject> open = openAll(subjects, stop); open.size() > 1 || subjects.size() == 1)
             Measurement(open, options, pool, stop).run();
     } catch (const std::bad_alloc&) {
-        failAll(subjects.front().operand->weight->parts.front()->error("there is not enough memory to read it"));
-    } catch (const Error& error) { // the reference or the adapter could not be opened
-        failAll(error);
+        const StoredTensor& tensor = *subjects.front().operand->weight->parts.front();
+        failAll(subjects, tensor.error("there is not enough memory to read it", Error::Kind::ReadFailed).problem());
+    } catch (const Error& error) {
+        failAll(subjects, error.problem());
     }
 }
 

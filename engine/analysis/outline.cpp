@@ -27,6 +27,12 @@ Boxed<Storage> shared(Storage storage) {
     return same != recent.end() ? *same : recent.at(next++ % recent.size()) = std::move(storage);
 }
 
+std::optional<uint32_t> ggmlTypeOf(const Operand& operand) {
+    // A tensor that is joined from several types has no layout.
+    return operand.scheme().layout == Layout::Ggml ? std::optional(operand.weight->parts.front()->block->id)
+                                                   : std::nullopt;
+}
+
 /// Makes the entries of one model.
 class EntryMaker {
 public:
@@ -41,14 +47,17 @@ public:
     }
 
     Entry operator()(const Operand& operand, const std::string& rowName) const {
-        Entry entry{.status = operand.status, .message = *operand.message, .transform = operand.transformText()};
+        Entry entry{.status = operand.status, .steps = operand.steps()};
+        if (operand.problem)
+            entry.problems = {*operand.problem};
         const Weight* weight = operand.weight;
-        entry.isIncomplete = weight != nullptr && weight->problem && weight->problem->kind() == Error::Kind::Incomplete;
         if (weight == nullptr || (weight->scheme.family.empty() && !weight->shape))
             return entry;
         const auto rule = m_ruleOfLayer.find(withoutSuffix(weight->name, ".weight"));
         entry.storage = shared({.name = weight->name == rowName ? "" : weight->name,
                                 .format = operand.scheme().name(),
+                                .layout = operand.scheme().layout,
+                                .ggmlType = ggmlTypeOf(operand),
                                 .dtype = std::string(describe(weight->parts.front()->dtype).torchName),
                                 .quantized = operand.scheme().quantized,
                                 .bits = operand.scheme().bits,
@@ -66,7 +75,7 @@ private:
 };
 
 /// `makers` has one for each model; the candidates' come last.
-TensorRecord recordOf(const Job& job, std::span<const EntryMaker> makers, size_t candidates) {
+TensorRecord recordOf(const Job& job, std::span<const EntryMaker> makers, size_t candidates, Depth depth) {
     TensorRecord record{
         .name = job.name, .shape = job.reference.shape(), .reference = makers.front()(job.reference, job.name)};
     record.candidates.reserve(candidates);
@@ -74,17 +83,28 @@ TensorRecord recordOf(const Job& job, std::span<const EntryMaker> makers, size_t
         const Operand& candidate = job.candidates[i];
         Entry& entry = record.candidates.emplace_back(makers.last(candidates)[i](candidate, job.name));
         if (job.reference.isTied && entry.status == Status::Ok)
-            entry.transform = concat(entry.transform, entry.transform.empty() ? "" : "; ", "reference tied to ",
-                                     job.reference.weight->name);
+            entry.steps.push_back({Step::Kind::ReferenceTied, job.reference.weight->name});
         if (entry.status == Status::ShapeMismatch && record.shape && candidate.shape() != record.shape &&
             std::ranges::equal(*record.shape | std::views::reverse, candidate.shape().value_or(Shape())))
             entry.diagnosis = Diagnosis{Cause::Transposed};
         if (job.adapter && entry.status == Status::Ok)
             entry.delta = describeDelta(*job.adapter);
+        if (entry.status == Status::Ok && depth == Depth::Weights)
+            entry.status = Status::NotComputed;
         if (!record.shape)
             record.shape = candidate.shape();
     }
     return record;
+}
+
+/// A row that the run is to leave alone says nothing of its tensor but how it is stored.
+RecordPtr leftOut(TensorRecord record) {
+    record.reference = {.storage = record.reference.storage};
+    for (Entry& entry : record.candidates) {
+        if (entry.status != Status::Absent)
+            entry = {.status = Status::NotComputed, .steps = entry.steps, .storage = entry.storage};
+    }
+    return std::make_shared<TensorRecord>(std::move(record));
 }
 
 } // namespace
@@ -118,7 +138,7 @@ ModelInfo describeModel(const Model& model) {
     return info;
 }
 
-Report Comparison::outline() const {
+Report Comparison::outline(Depth depth) const {
     Report report;
     std::vector<EntryMaker> makers;
     for (const ModelPtr& model : models())
@@ -133,6 +153,7 @@ Report Comparison::outline() const {
     }
     report.importanceFile = m_extras.importance && m_reference ? m_extras.importance->source().name : "";
     report.adapter = m_extras.adapter && m_reference ? m_extras.adapter->checkpoint().label : "";
+    report.only = m_extras.only ? m_extras.only->source() : "";
     report.setLabels(report.labels());
 
     // Places come from the first model, not the report, so that neither --only nor another candidate changes a row.
@@ -147,7 +168,7 @@ Report Comparison::outline() const {
     Subsystems subsystems(sizes);
     std::vector<std::shared_ptr<TensorRecord>> records(jobs().size());
     parallelRuns(records.size(), [&](size_t tensor) {
-        records[tensor] = std::make_shared<TensorRecord>(recordOf(jobs()[tensor], makers, m_candidates.size()));
+        records[tensor] = std::make_shared<TensorRecord>(recordOf(jobs()[tensor], makers, m_candidates.size(), depth));
         records[tensor]->place = placer.placeOf(records[tensor]->name);
     });
     for (std::shared_ptr<TensorRecord>& record : records) {
@@ -156,6 +177,10 @@ Report Comparison::outline() const {
     }
     for (const StoredCandidate& stored : m_extras.stored)
         addCandidate(report, stored);
+    for (const TensorId tensor : report.tensorIds()) {
+        if (!isSelected(tensor))
+            report.tensors[tensor] = leftOut(*report.tensors[tensor]);
+    }
     return report;
 }
 

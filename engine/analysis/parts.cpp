@@ -1,5 +1,6 @@
 #include "engine/analysis/parts.h"
 
+#include "engine/analysis/comparison.h"
 #include "engine/core/text.h"
 #include "engine/core/threads.h"
 #include "engine/pairing/folds.h"
@@ -32,22 +33,25 @@ std::string fingerprintOf(const Comparison& comparison, bool exact) {
     parallelFor(files.size(), [&](size_t i) { samples[i] = samplesOf(files[i]); });
     QCryptographicHash hash(QCryptographicHash::Sha256);
     hash.addData(QByteArrayView(concat(QUANTLOUPE_VERSION, exact ? " exact " : " ", join(samples, " "))));
+    const auto addText = [&](const std::string& text) { hash.addData({text.c_str(), std::ssize(text) + 1}); };
+    addText(comparison.extras().only ? comparison.extras().only->source() : "");
     for (const Job& job : comparison.jobs())
-        hash.addData({job.name.c_str(), std::ssize(job.name) + 1});
+        addText(job.name);
     return hash.result().toHex().toStdString();
 }
 
 } // namespace
 
-std::vector<TensorId> jobsOfPart(const Comparison& comparison, int number, int count) {
-    const std::vector<Job>& jobs = comparison.jobs();
+void keepShare(std::span<const Job> jobs, Share share, std::vector<bool>& isSelected) {
     // Each job goes with the first that shares such a fold, which then carries its bytes too.
     std::vector<TensorId> leaders(jobs.size());
     std::vector<double> bytes(jobs.size());
     std::unordered_map<const Fold*, TensorId> leaderOfFold;
     double total = 0;
-    for (TensorId tensor = 0; tensor < jobs.size(); ++tensor) {
+    for (const TensorId tensor : IdRange<TensorId>(jobs.size())) {
         leaders[tensor] = tensor;
+        if (!isSelected[tensor])
+            continue;
         for (const Operand& candidate : jobs[tensor].candidates) {
             for (const Fold* fold : {candidate.folding.ofInputs.get(), candidate.folding.ofOutputs.get()}) {
                 if (fold != nullptr && fold->source == Fold::Source::Rows)
@@ -59,29 +63,24 @@ std::vector<TensorId> jobsOfPart(const Comparison& comparison, int number, int c
         total += own;
     }
     std::vector<bool> isOurs(jobs.size());
-    std::vector<TensorId> chosen;
+
     double before = 0;
-    for (TensorId tensor = 0; tensor < jobs.size(); ++tensor) {
-        isOurs[tensor] = static_cast<int>((before + bytes[tensor] / 2) / total * count) == number - 1;
+    for (const TensorId tensor : IdRange<TensorId>(jobs.size())) {
+        isOurs[tensor] = static_cast<int>((before + bytes[tensor] / 2) / total * share.count) == share.number - 1;
         before += bytes[tensor];
-        if (isOurs[leaders[tensor]])
-            chosen.push_back(tensor);
+        isSelected[tensor] = isSelected[tensor] && isOurs[leaders[tensor]];
     }
-    return chosen;
 }
 
-Report partOf(Report whole, const Comparison& comparison, int number, int count, bool exact) {
-    const std::vector<RecordPtr> all = std::exchange(whole.tensors, {});
-    whole.part = {number, count, fingerprintOf(comparison, exact), all.size(), jobsOfPart(comparison, number, count)};
-    for (const TensorId tensor : whole.part->places)
-        whole.tensors.push_back(all[tensor]);
+void markAsPart(Report& outline, const Comparison& comparison, bool exact) {
+    const auto [number, count] = comparison.extras().share.value();
+    outline.part = {number, count, fingerprintOf(comparison, exact), outline.tensors.size(), {}};
     // The first part brings the resolved rules for all.
     const auto forgetRules = [](ModelInfo& model) { model.overrides = std::make_shared<Overrides>(); };
     if (number > 1) {
-        forgetRules(whole.reference.value());
-        std::ranges::for_each(whole.candidates, forgetRules);
+        forgetRules(outline.reference.value());
+        std::ranges::for_each(outline.candidates, forgetRules);
     }
-    return whole;
 }
 
 } // namespace ql

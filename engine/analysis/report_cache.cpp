@@ -55,12 +55,11 @@ ReportCache::ReportCache(const Comparison& comparison, bool exact, uint64_t limi
     std::ranges::for_each(comparison.files(), addFile);
     // A report that would push out most others is not worth its writing.
     constexpr uint64_t kLeastEntryBytes = 1000;
-    m_isUsable &= comparison.extras().stored.empty() &&
+    m_isUsable &= comparison.extras().stored.empty() && !comparison.extras().share &&
                   comparison.jobs().size() * comparison.models().size() * kLeastEntryBytes <= limitBytes;
     if (!m_isUsable)
         return;
-    for (const Job& job : comparison.jobs())
-        add(job.name);
+    add(comparison.extras().only ? comparison.extras().only->source() : "");
     m_key = hash.result().toHex().toStdString();
 }
 
@@ -93,7 +92,7 @@ void ReportCache::store(const Report& report) const {
     const bool hasUnreadable = std::ranges::any_of(report.tensors, [](const RecordPtr& record) {
         return std::ranges::count(record->candidates, Status::Unreadable, &Entry::status) > 0;
     });
-    if (!m_isUsable || !report.isComplete() || hasUnreadable)
+    if (!m_isUsable || hasUnreadable)
         return;
     try {
         createFolder(m_folder);

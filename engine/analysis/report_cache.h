@@ -14,7 +14,7 @@ public:
     ReportCache(const Comparison& comparison, bool exact, uint64_t limitBytes = kDefaultLimitBytes);
 
     [[nodiscard]] std::optional<Report> load() const;
-    /// Keeps a complete report, and drops the least recently used ones that exceed the limit.
+    /// Keeps the report of a finished run, and drops the least recently used ones that exceed the limit.
     void store(const Report& report) const;
 
 private:

@@ -1,7 +1,6 @@
 #include "engine/analysis/unfolding.h"
 
 #include "engine/analysis/tile_source.h"
-#include "engine/core/text.h"
 #include "engine/matrix/held.h"
 #include "engine/matrix/patch.h"
 #include "engine/matrix/scaled.h"
@@ -187,16 +186,16 @@ MatrixPtr withOutputsRestored(const Operand& operand, MatrixPtr matrix, const Sc
 OpenOperand openUnfolded(const Operand& operand, const std::stop_token& stop) {
     const Folding& folding = operand.folding;
     MatrixPtr matrix = operand.open();
-    std::vector<std::string> steps;
+    Steps steps;
     if (const Scales& scales = scalesOf(folding.ofInputs, stop, true); !scales.empty()) {
         matrix = (folding.isTransposed ? rowsOver : columnsOver)(matrix, held(scales));
-        steps.push_back("inputs unfolded from " + folding.ofInputs->name);
+        steps.push_back({Step::Kind::InputsUnfolded, folding.ofInputs->name});
     }
     if (const Scales& scales = scalesOf(folding.ofOutputs, stop); !scales.empty()) {
         matrix = withOutputsRestored(operand, matrix, scales, stop);
-        steps.emplace_back("outputs unfolded");
+        steps.push_back({Step::Kind::OutputsUnfolded});
     }
-    return {matrix, join(steps, "; ")};
+    return {matrix, steps};
 }
 
 } // namespace ql

@@ -8,7 +8,7 @@ namespace ql {
 
 struct OpenOperand {
     MatrixPtr matrix;
-    std::string transform; ///< what was undone beyond Operand::transformText(); may be empty
+    Steps steps; ///< beyond Operand::steps()
 };
 
 /// The operand's decoder, with the scales that its quantizer folded taken out again. The first call for a fold reads

@@ -113,14 +113,14 @@ CellMap zoom(ZoomSource source, const Rect& rect, Extent maxCells, const std::st
     return map;
 }
 
-WeightProbe probeWeight(const Operand& operand, int64_t row, int64_t col) {
-    const MatrixPtr matrix = openUnfolded(operand, {}).matrix;
+WeightProbe probeWeight(const Operand& operand, int64_t row, int64_t col, const std::stop_token& stop) {
+    const MatrixPtr matrix = openUnfolded(operand, stop).matrix;
     const Rect rect{row, col, 1, 1};
     if (!Rect::covering(matrix->extent()).contains(rect))
         throw Error("the weight is outside the tensor");
     Workspace workspace;
     TileSource source(*matrix, rect, 1 << 20, workspace, 0);
-    const DecodedTile tile = source.decode(rect, {});
+    const DecodedTile tile = source.decode(rect, stop);
     return {*tile.values.data,
             tile.codes.empty() ? std::nullopt : std::optional(tile.codes.front() + operand.scheme().lowestCode),
             matrix->coding(row, col, source.slab())};

@@ -24,7 +24,7 @@ struct WeightProbe {
     std::optional<Coding> coding;
 };
 
-/// Throws Error.
-WeightProbe probeWeight(const Operand& operand, int64_t row, int64_t col);
+/// Throws Error or Cancelled: the first probe of a layer with folded scales has to find them.
+WeightProbe probeWeight(const Operand& operand, int64_t row, int64_t col, const std::stop_token& stop = {});
 
 } // namespace ql

@@ -25,4 +25,9 @@ inline constexpr auto kBlockTypes = std::to_array<BlockType>({
     {40, "NVFP4", 64, 36},    {41, "Q1_0", 128, 18},   {42, "Q2_0", 64, 18},
 });
 
+/// For a name in the code: a wrong one does not compile.
+consteval uint32_t ggmlTypeNamed(std::string_view name) {
+    return std::ranges::find(kBlockTypes, name, &BlockType::name)->id;
+}
+
 } // namespace ql

@@ -11,7 +11,7 @@ namespace {
 
 struct Shard {
     Header header;
-    std::optional<Error> problem;
+    std::optional<Problem> problem;
 };
 
 std::vector<Shard> readShards(const Location& location) {
@@ -23,7 +23,8 @@ std::vector<Shard> readShards(const Location& location) {
                                                                                location.promisedTensors.at(name))
                                                  : readHeader(location.folder / name, name);
         } catch (const Error& error) {
-            shards[i] = {{.file = std::make_shared<SourceFile>(SourceFile{location.folder / name, name, {}})}, error};
+            shards[i] = {{.file = std::make_shared<SourceFile>(SourceFile{location.folder / name, name, {}})},
+                         error.problem()};
         }
     });
     return shards;
@@ -52,14 +53,21 @@ void addBrokenPromises(const Location& location, const std::vector<Shard>& shard
             StoredTensor& tensor = lost.emplace_back();
             tensor.name = name;
             tensor.file = shard.header.file;
-            tensor.problem = tensor.error(shard.problem ? shard.problem->what() + tensor.file->name.size() + 2
-                                                        : "the index lists it in this file, which does not hold it");
+            tensor.problem = shard.problem ? tensor.error(shard.problem->cause, shard.problem->kind)
+                                           : tensor.error("the index lists it in this file, which does not hold it");
         }
     }
     if (lost.empty())
         return;
     std::ranges::move(lost, std::back_inserter(checkpoint.tensors));
     sortAndRefuseRepeats(checkpoint.tensors);
+}
+
+/// For a file without which the whole model does not open. The user then needs its folder too.
+Error errorOfModel(const Location& location, Problem problem, std::string_view consequence = {}) {
+    problem.file = (location.folder / problem.file).string();
+    problem.cause += consequence;
+    return Error(std::move(problem));
 }
 
 void checkGguf(const Location& location, const Metadata& metadata, Checkpoint& checkpoint) {
@@ -69,11 +77,12 @@ void checkGguf(const Location& location, const Metadata& metadata, Checkpoint& c
     const auto parts = static_cast<size_t>(parseIndex(valueOf(metadata, "split.count").value_or("")).value_or(0));
     if (parts > location.files.size())
         checkpoint.problems.push_back(
-            concat(location.files.front(), ": is one of ", parts, " parts, but its name does not lead to the others"));
+            {.kind = Problem::Kind::MissingFile,
+             .file = location.files.front(),
+             .cause = concat("is one of ", parts, " parts, but its name does not lead to the others")});
     // Without the first part's metadata, nothing says what the converter did to the tensors.
     if (!checkpoint.problems.empty() && !valueOf(metadata, "general.architecture"))
-        throw Error((location.folder / checkpoint.problems.at(0)).string() +
-                    "; the first part holds the model's metadata");
+        throw errorOfModel(location, checkpoint.problems.front(), "; the first part holds the model's metadata");
 }
 
 } // namespace
@@ -104,7 +113,7 @@ Checkpoint openCheckpoint(const std::filesystem::path& path) {
     for (Shard& shard : shards) {
         checkpoint.files.push_back(shard.header.file);
         if (shard.problem)
-            checkpoint.problems.emplace_back(shard.problem->what());
+            checkpoint.problems.push_back(*shard.problem);
         else
             checkpoint.container = shard.header.container;
         notes.insert(notes.end(), shard.header.notes.begin(), shard.header.notes.end());
@@ -113,7 +122,7 @@ Checkpoint openCheckpoint(const std::filesystem::path& path) {
         metadata.insert(shard.header.metadata.begin(), shard.header.metadata.end());
     }
     if (checkpoint.problems.size() == shards.size())
-        throw Error((location.folder / checkpoint.problems.front()).string());
+        throw errorOfModel(location, checkpoint.problems.front());
     sortAndRefuseRepeats(checkpoint.tensors);
     addBrokenPromises(location, shards, checkpoint);
     if (checkpoint.tensors.empty())

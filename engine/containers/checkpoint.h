@@ -18,7 +18,7 @@ struct Checkpoint {
     /// The entries of its manifest.json, if it has one.
     std::shared_ptr<const Json> manifestLayers;
     /// Files of the model that cannot be opened.
-    std::vector<std::string> problems;
+    std::vector<Problem> problems;
 
     [[nodiscard]] const StoredTensor* find(std::string_view name) const;
     /// The tensors whose names start with `prefix`.

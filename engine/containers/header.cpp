@@ -82,7 +82,8 @@ void setBytes(StoredTensor& tensor, uint64_t offset, uint64_t size) {
     tensor.byteSize = size;
     if (offset > fileSize || size > fileSize - offset) {
         throw tensor.error(concat("the file is cut short: it has ", fileSize, " bytes, and this tensor ends at ",
-                                  offset + size, "; download it again"));
+                                  offset + size, "; download it again"),
+                           Error::Kind::CutShort);
     }
 }
 

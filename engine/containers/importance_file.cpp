@@ -105,8 +105,7 @@ std::vector<float> ImportanceFile::read(const std::string& tensorName, std::opti
     std::vector<float> values(count > 0 ? static_cast<size_t>(inputs) : 0);
     file.read(entry.sumsOffset + index * static_cast<uint64_t>(inputs) * sizeof(float),
               std::as_writable_bytes(std::span(values)), tensorName);
-    if (file.stamp() != m_source->stamp)
-        throw Error(m_source->name, tensorName, m_source->describeChange());
+    m_source->checkUnchanged(file, tensorName);
     for (float& value : values) {
         value /= count;
         if (!std::isfinite(value) || value < 0)

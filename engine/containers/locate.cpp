@@ -2,6 +2,7 @@
 
 #include "engine/containers/hub_cache.h"
 #include "engine/containers/importance_file.h"
+#include "engine/containers/model_config.h"
 #include "engine/core/text.h"
 
 #include <QRegularExpression>
@@ -86,10 +87,14 @@ bool isAccessory(const fs::path& path) {
 /// One index or file for each model in the folder. Safetensors come first, then GGUF, then PyTorch.
 std::vector<std::string> modelsIn(const fs::path& folder) {
     for (const std::string_view suffix : kWeightSuffixes) {
+        const std::set<std::string> present = namesIn(folder, suffix);
+        // transformers loads the single file if there is one, whatever index and shards lie beside it.
+        if (const auto usual = std::ranges::find_if(present, isUsualName); usual != present.end())
+            return {*usual};
         std::map<std::string, std::string> models;
         for (const std::string& index : namesIn(folder, concat(suffix, kIndex)))
             models.emplace(withoutSuffix(index, kIndex), index);
-        for (const std::string& file : models.empty() ? namesIn(folder, suffix) : std::set<std::string>()) {
+        for (const std::string& file : models.empty() ? present : std::set<std::string>()) {
             if (!isAccessory(folder / file))
                 models.emplace(seriesOf(file).name, file);
         }
@@ -170,6 +175,12 @@ fs::path existingPath(const fs::path& path) {
     throw Error(path.string(), "no such file or folder, and no such repo in the Hugging Face cache");
 }
 
+/// A GGUF file describes itself, and an adapter has a config of its own.
+bool readsConfig(const std::string& weights, const std::string& config) {
+    return !lowerCase(weights).ends_with(".gguf") &&
+           weights.starts_with("adapter_model") == (config == kAdapterConfigName);
+}
+
 Location locate(const fs::path& given) {
     fs::path path = existingPath(given);
     const bool isFolder = fs::is_directory(path);
@@ -177,16 +188,20 @@ Location locate(const fs::path& given) {
         path = currentSnapshot(path).value_or(path);
     // The file itself stays unresolved: in the Hugging Face cache it is a link to a nameless blob.
     const fs::path folder = fs::canonical(isFolder ? path : fs::absolute(path).parent_path());
-    const bool meansFolder = isFolder || path.filename().string().ends_with("config.json");
+    const bool meansFolder = isFolder || isConfigName(path.filename().string());
     const std::optional<std::string> repoId = repoIdOfSnapshot(folder);
     Location location{.folder = folder, .label = (repoId ? fs::path(*repoId) : folder).filename().string()};
     if (useManifest(location, meansFolder ? "" : path.filename().string()))
         return location;
     const std::string file = meansFolder ? chooseFile(folder) : path.filename().string();
+    if (meansFolder && !isFolder && !readsConfig(file, path.filename().string()))
+        throw Error(given.string(), "does not describe the model beside it");
     location.path = meansFolder ? folder : folder / file;
     const fs::path name = file.ends_with(kIndex) ? std::string(withoutSuffix(file, kIndex)) : seriesOf(file).name;
-    if (file.ends_with(kIndex))
+    if (file.ends_with(kIndex) && meansFolder)
         findFilesOfIndex(location, name);
+    else if (file.ends_with(kIndex)) // one that is named stands for its own shards, and no others
+        useIndex(location, name);
     else
         findFilesAround(location, file);
     if (name.stem() != "model" && name.stem() != "adapter_model" && !isUsualName(name) &&

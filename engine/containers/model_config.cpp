@@ -12,6 +12,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// In the order in which they count, after config.json.
+constexpr auto kQuantizationConfigNames = std::to_array<std::string_view>(
+    {"quantization_config.json", "quantize_config.json", "quant_config.json", "hf_quant_config.json"});
+
 std::optional<std::string> readIfPresent(const fs::path& path, ModelConfig& config) {
     std::error_code ignored;
     if (!fs::is_regular_file(path, ignored))
@@ -123,12 +127,17 @@ std::string ModelConfig::method() const {
     return name == "sparseml" || name == "compressed_tensors" ? "compressed-tensors" : name;
 }
 
+bool isConfigName(std::string_view name) {
+    return name == "config.json" || name == kAdapterConfigName ||
+           std::ranges::count(kQuantizationConfigNames, name) > 0;
+}
+
 ModelConfig readModelConfig(const fs::path& folder) {
     ModelConfig config;
     if (const auto text = readIfPresent(folder / "config.json", config))
         readMainConfig(*text, folder / "config.json", config);
-    for (const std::string file :
-         {"quantization_config.json", "quantize_config.json", "quant_config.json", "hf_quant_config.json"}) {
+    for (const std::string_view name : kQuantizationConfigNames) {
+        const std::string file(name);
         if (const auto text = readIfPresent(folder / file, config))
             offerQuantization(parseJson(*text, (folder / file).string()), *text, {}, file, config);
     }
@@ -138,7 +147,7 @@ ModelConfig readModelConfig(const fs::path& folder) {
 
 ModelConfig readAdapterConfig(const fs::path& folder) {
     ModelConfig config;
-    const fs::path path = folder / "adapter_config.json";
+    const fs::path path = folder / kAdapterConfigName;
     config.adapterText = readIfPresent(path, config).value_or("{}");
     const Json root = parseJson(config.adapterText, path.string());
     config.baseModel = textOf(member(root, "base_model_name_or_path")).value_or("");

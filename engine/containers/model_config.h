@@ -35,6 +35,10 @@ struct ModelConfig {
     [[nodiscard]] std::string method() const;
 };
 
+constexpr std::string_view kAdapterConfigName = "adapter_config.json";
+/// True for the files that the functions below read.
+bool isConfigName(std::string_view name);
+
 /// Throws Error for a config that does not parse: decoding without it could give wrong numbers.
 ModelConfig readModelConfig(const std::filesystem::path& folder);
 

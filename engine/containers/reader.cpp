@@ -55,22 +55,23 @@ void Reader::load(std::span<const ByteWindow> windows, Slab& slab, const std::st
         total += roomInMemory(window);
     std::byte* next = slab.m_memory.reserve(static_cast<size_t>(total));
     for (const ByteWindow& window : windows) {
-        const SystemFile& file = open(window.tensor->file);
+        const SystemFile& file = open(*window.tensor);
         readWindow(file, window, next, stop);
         const bool isLastOfFile = &window == &windows.back() || (&window + 1)->tensor->file != window.tensor->file;
-        if (isLastOfFile && file.stamp() != window.tensor->file->stamp)
-            throw window.tensor->error(window.tensor->file->describeChange());
+        if (isLastOfFile)
+            window.tensor->file->checkUnchanged(file, window.tensor->name);
         slab.m_windows.emplace_back(window, ByteRows{next, strideInMemory(window)});
         next += roomInMemory(window);
     }
 }
 
-const SystemFile& Reader::open(const std::shared_ptr<const SourceFile>& source) {
+const SystemFile& Reader::open(const StoredTensor& tensor) {
+    const std::shared_ptr<const SourceFile>& source = tensor.file;
     for (const auto& [known, file] : m_open) {
         if (known == source)
             return *file;
     }
-    auto file = std::make_unique<SystemFile>(source->path, source->name);
+    auto file = source->reopen(tensor.name);
     if (m_open.size() == kMaxOpenFiles)
         m_open.erase(m_open.begin());
     return *m_open.emplace_back(source, std::move(file)).second;

@@ -14,7 +14,7 @@ public:
     void load(std::span<const ByteWindow> windows, Slab& slab, const std::stop_token& stop);
 
 private:
-    const SystemFile& open(const std::shared_ptr<const SourceFile>& source);
+    const SystemFile& open(const StoredTensor& tensor);
 
     std::vector<std::pair<std::shared_ptr<const SourceFile>, std::unique_ptr<SystemFile>>> m_open;
 };

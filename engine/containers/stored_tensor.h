@@ -18,12 +18,10 @@ struct SourceFile {
     std::string name; ///< for messages: holds no local folder
     FileStamp stamp;  ///< when its header was read
 
-    /// For a file whose stamp is no longer that.
-    [[nodiscard]] std::string_view describeChange() const {
-        std::error_code ignored;
-        return std::filesystem::exists(path, ignored) ? "the file changed after it was opened; open it again"
-                                                      : "the file is missing: it was removed after it was opened";
-    }
+    /// Opens it for its weights. It opened before, so no Error from here is a fault of its contents.
+    [[nodiscard]] std::unique_ptr<SystemFile> reopen(std::string_view tensor) const;
+    /// Throws Error if `file` no longer holds what the header described.
+    void checkUnchanged(const SystemFile& file, std::string_view tensor) const;
 };
 
 /// A header's entry, checked against its file.
@@ -41,7 +39,7 @@ struct StoredTensor {
     /// Set if the bytes must not be read. The fields above may then be incomplete.
     Boxed<Error> problem;
 
-    [[nodiscard]] Error error(std::string_view cause, Error::Kind kind = Error::Kind::Unreadable) const {
+    [[nodiscard]] Error error(std::string_view cause, Error::Kind kind = Error::Kind::Damaged) const {
         return {file->name, name, cause, kind};
     }
 };

@@ -6,19 +6,19 @@ namespace ql {
 namespace {
 
 /// A part may quote a file: at any length, and with a zero byte, at which what() would end.
-std::string messageOf(std::string_view file, std::string_view tensor, std::string_view cause) {
+std::string quotable(std::string_view part) {
     constexpr size_t kLongest = 4096;
-    std::string message;
-    for (const std::string_view part : {file, tensor})
-        message.append(part.substr(0, kLongest)).append(part.empty() ? "" : ": ");
-    message.append(cause.substr(0, kLongest));
-    std::ranges::replace(message, '\0', '?');
-    return message;
+    std::string text(part.substr(0, kLongest));
+    std::ranges::replace(text, '\0', '?');
+    return text;
 }
 
 } // namespace
 
+Error::Error(Problem problem)
+    : std::runtime_error(problem.text()), m_problem(std::make_shared<Problem>(std::move(problem))) {}
+
 Error::Error(std::string_view file, std::string_view tensor, std::string_view cause, Kind kind)
-    : std::runtime_error(messageOf(file, tensor, cause)), m_kind(kind) {}
+    : Error(Problem{.kind = kind, .file = quotable(file), .tensor = quotable(tensor), .cause = quotable(cause)}) {}
 
 } // namespace ql

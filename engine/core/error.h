@@ -1,6 +1,9 @@
 #pragma once
 
+#include "engine/core/problem.h"
+
 #include <cstdint>
+#include <memory>
 #include <stdexcept>
 #include <stop_token>
 #include <string>
@@ -8,23 +11,21 @@
 
 namespace ql {
 
-/// The one error type of the engine. Its message reads "file: tensor: cause", leaving out what does not apply.
+/// The one error type of the engine. Its message is the text of its problem.
 class Error : public std::runtime_error {
 public:
-    enum class Kind : uint8_t {
-        Unreadable,
-        Unsupported,
-        Incomplete ///< unreadable, because a tensor that belongs to it is missing
-    };
+    using Kind = Problem::Kind;
 
-    Error(std::string_view file, std::string_view tensor, std::string_view cause, Kind kind = Kind::Unreadable);
+    explicit Error(Problem problem);
+
+    Error(std::string_view file, std::string_view tensor, std::string_view cause, Kind kind = Kind::Damaged);
     Error(std::string_view file, std::string_view cause) : Error(file, {}, cause) {}
     explicit Error(std::string_view cause = {}) : Error({}, {}, cause) {}
 
-    [[nodiscard]] Kind kind() const { return m_kind; }
+    [[nodiscard]] const Problem& problem() const { return *m_problem; }
 
 private:
-    Kind m_kind;
+    std::shared_ptr<const Problem> m_problem; ///< shared, so that copying the exception cannot throw
 };
 
 /// Unwinds work that was asked to stop. Not an Error, so that nothing records it as a damaged tensor.

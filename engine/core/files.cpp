@@ -1,6 +1,7 @@
 #include "engine/core/files.h"
 
 #include "engine/core/error.h"
+#include "engine/core/system.h"
 #include "engine/core/text.h"
 
 #include <QFile>
@@ -26,20 +27,33 @@ std::string readWholeFile(const std::filesystem::path& path, uint64_t limitBytes
 }
 
 void writeWholeFile(const std::filesystem::path& path, std::string_view bytes) {
-    const auto write = [&](QFileDevice& file, const auto& finish) {
-        const auto data = QByteArray::fromRawData(bytes.data(), static_cast<qsizetype>(bytes.size()));
-        // QSaveFile::commit() in Qt 6.4 renames even if its own flush has failed.
-        if (!file.open(QIODevice::WriteOnly) || file.write(data) != data.size() || !file.flush() || !finish())
+    // Without a buffer, a failed write is reported by the call that failed, with the system's reason.
+    constexpr QIODevice::OpenMode kMode = QIODevice::WriteOnly | QIODevice::Unbuffered;
+    const auto require = [&](const QFileDevice& file, bool succeeded) {
+        if (!succeeded)
             throw Error(path.string(), "cannot be written: " + file.errorString().toStdString());
     };
+    const auto write = [&](QFileDevice& file, bool isOpen) {
+        require(file, isOpen);
+        // The disk may take only a part. It says why when it is offered the rest.
+        for (std::string_view rest = bytes; !rest.empty();) {
+            const qint64 written = file.write(rest.data(), std::ssize(rest));
+            require(file, written > 0);
+            rest.remove_prefix(static_cast<size_t>(written));
+        }
+    };
+    // A descriptor, pipe or device is written to. Saving by rename would replace what is behind it.
     const QFileInfo info(path);
-    if (info.exists() && !info.isFile() && !info.isDir()) {
-        // A pipe or device is written to; saving by rename would replace it.
+    if (const std::optional<int> descriptor = descriptorNamedBy(path)) {
+        QFile stream;
+        write(stream, stream.open(*descriptor, kMode));
+    } else if (info.exists() && !info.isFile() && !info.isDir()) {
         QFile device(path);
-        write(device, [] { return true; });
+        write(device, device.open(kMode));
     } else {
         QSaveFile file(info.filePath());
-        write(file, [&] { return file.commit(); });
+        write(file, file.open(kMode));
+        require(file, file.commit());
     }
 }
 

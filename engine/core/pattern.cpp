@@ -44,6 +44,7 @@ struct Pattern::Compiled {
     QRegularExpression expression;
     QRegularExpression::MatchOption option;
     std::string problem;
+    std::string source;
 };
 
 Pattern::Pattern(std::string_view source, Anchor anchor) {
@@ -53,7 +54,11 @@ Pattern::Pattern(std::string_view source, Anchor anchor) {
     m_compiled = std::make_shared<Compiled>(Compiled{
         expression,
         anchor == Anchor::AtStart ? QRegularExpression::AnchorAtOffsetMatchOption : QRegularExpression::NoMatchOption,
-        expression.isValid() ? "" : expression.errorString().toStdString()});
+        expression.isValid() ? "" : expression.errorString().toStdString(), std::string(source)});
+}
+
+const std::string& Pattern::source() const {
+    return m_compiled->source;
 }
 
 const std::string& Pattern::problem() const {

@@ -20,6 +20,7 @@ public:
 
     explicit Pattern(std::string_view source, Anchor anchor = Anchor::Anywhere);
 
+    [[nodiscard]] const std::string& source() const;
     /// Why the pattern is invalid; empty if it is valid. An invalid pattern matches nothing.
     [[nodiscard]] const std::string& problem() const;
     /// Throws Error if the pattern backtracks without end on `text`.

@@ -1,6 +1,7 @@
 #include "engine/core/system.h"
 
 #include "engine/core/error.h"
+#include "engine/core/text.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -36,8 +37,10 @@ void announceAndEnd(int signal) {
 // O_NONBLOCK keeps a named pipe from hanging the call; regular files ignore it.
 SystemFile::SystemFile(const std::filesystem::path& path, std::string name)
     : m_descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)), m_name(std::move(name)) {
+    if (m_descriptor < 0 && errno == ENOENT)
+        throw Error(m_name, {}, "the file is missing", Error::Kind::MissingFile);
     if (m_descriptor < 0)
-        throw Error(m_name, errno == ENOENT ? "the file is missing" : lastError());
+        throw Error(m_name, {}, lastError(), Error::Kind::ReadFailed);
     struct stat status{};
     if (::fstat(m_descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
         ::close(m_descriptor);
@@ -52,9 +55,9 @@ SystemFile::~SystemFile() {
 FileStamp SystemFile::stamp() const {
     struct stat status{};
     if (::fstat(m_descriptor, &status) != 0)
-        throw Error(m_name, lastError());
+        throw Error(m_name, {}, lastError(), Error::Kind::ReadFailed);
     return {static_cast<uint64_t>(status.st_size), status.st_ino, nanoseconds(status.st_mtim),
-            nanoseconds(status.st_ctim)};
+            nanoseconds(status.st_ctim), status.st_nlink == 0};
 }
 
 void SystemFile::read(uint64_t offset, std::span<std::byte> into, std::string_view tensor) const {
@@ -63,7 +66,8 @@ void SystemFile::read(uint64_t offset, std::span<std::byte> into, std::string_vi
         if (count < 0 && errno == EINTR)
             continue;
         if (count <= 0)
-            throw Error(m_name, tensor, count == 0 ? "the file became shorter while it was read" : lastError());
+            throw Error(m_name, tensor, count == 0 ? "the file became shorter while it was read" : lastError(),
+                        Error::Kind::ReadFailed);
         into = into.subspan(static_cast<size_t>(count));
         offset += static_cast<uint64_t>(count);
     }
@@ -96,6 +100,26 @@ void announceInterruptions() {
 void lowerThreadPriority() {
     // On Linux a nice value belongs to one thread. Counting from the main thread's makes a second call harmless.
     ::setpriority(PRIO_PROCESS, 0, ::getpriority(PRIO_PROCESS, static_cast<id_t>(::getpid())) + 8);
+}
+
+bool isStandardOutput(const std::filesystem::path& path) {
+    struct stat named{};
+    struct stat output{};
+    return ::stat(path.c_str(), &named) == 0 && ::fstat(STDOUT_FILENO, &output) == 0 && named.st_dev == output.st_dev &&
+           named.st_ino == output.st_ino;
+}
+
+std::optional<int> descriptorNamedBy(std::filesystem::path path) {
+    namespace fs = std::filesystem;
+    constexpr int kMostLinks = 40;
+    std::error_code ignored;
+    for (int links = 0; links < kMostLinks && fs::is_symlink(path, ignored); ++links) {
+        const fs::path folder = fs::absolute(path).parent_path();
+        if (fs::equivalent(folder, "/dev/fd", ignored))
+            return parseIndex(path.filename().string());
+        path = folder / fs::read_symlink(path, ignored);
+    }
+    return std::nullopt;
 }
 
 bool standardErrorIsTerminal() {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -16,7 +17,12 @@ struct FileStamp {
     int64_t modifiedNs = 0;
     int64_t changedNs = 0; ///< catches a rewrite that restores the modification time
 
-    bool operator==(const FileStamp&) const = default;
+    bool isRemoved = false; ///< or replaced by another of its name, while it is open
+
+    /// Leaves out the change time, which chmod, a new link or a backup program moves too.
+    [[nodiscard]] bool hasContentsOf(const FileStamp& other) const {
+        return size == other.size && inode == other.inode && modifiedNs == other.modifiedNs;
+    }
 };
 
 /// A regular file, open for reading. Errors carry `name`.
@@ -48,6 +54,11 @@ std::filesystem::path programFolder();
 void announceInterruptions();
 
 bool standardErrorIsTerminal();
+
+/// True if `path` is the very file or pipe that standard output goes to, under any name.
+bool isStandardOutput(const std::filesystem::path& path);
+/// The open descriptor that `path` stands for, as /dev/stderr and /dev/fd/3 do.
+std::optional<int> descriptorNamedBy(std::filesystem::path path);
 
 /// Lets other threads go first, from now on: also before the threads that this one starts.
 void lowerThreadPriority();

@@ -30,6 +30,8 @@ std::string concat(const Parts&... parts) {
     const auto append = [&text]<class Part>(const Part& part) {
         if constexpr (std::is_integral_v<Part> && !std::is_same_v<Part, char>)
             text += std::to_string(part);
+        else if constexpr (std::is_enum_v<Part>) // an id, which would otherwise be taken for a character
+            text += std::to_string(+part);
         else
             text += part;
     };

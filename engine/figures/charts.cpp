@@ -91,7 +91,7 @@ Figure depthFigure(const Report& report, const FigureOptions& options) {
     }
     const Sheet& sheet = sheets.front();
     const KindColors colors(report, sheets);
-    for (const size_t candidate : options.candidates) {
+    for (const CandidateId candidate : options.candidates) {
         const std::string& label = report.candidates[candidate].label;
         Panel panel{.column = figure.columnCount(),
                     .title = options.candidates.size() > 1 ? label : "",
@@ -133,7 +133,7 @@ Figure scatterFigure(const Report& report, const FigureOptions& options) {
     const KindColors colors(report, options.sheets(report));
     std::map<int, Series> byColor;
     RangeFinder both(metric.scale == Metric::Scale::Log);
-    for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
+    for (const TensorId tensor : report.tensorIds()) {
         const TensorRecord& record = *report.tensors[tensor];
         const GridCell a = cellOf(report, {&tensor, 1}, options.candidates[0], metric);
         const GridCell b = cellOf(report, {&tensor, 1}, options.candidates[1], metric);
@@ -173,7 +173,7 @@ Figure sizeAgainstErrorFigure(const Report& report, const FigureOptions& options
     Panel& panel = figure.panels.emplace_back(Panel{.x = axisOf(size), .y = axisOf(error)});
     std::map<std::string, Series> links;
     std::vector<Series> points;
-    for (int marker = 0; const size_t candidate : options.candidates) {
+    for (int marker = 0; const CandidateId candidate : options.candidates) {
         const std::string& label = report.candidates[candidate].label;
         for (const KindTotals& kind : summarize(report, candidate).kinds) {
             const auto x = size.of(kind.totals);

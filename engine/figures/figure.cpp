@@ -1,6 +1,7 @@
 #include "engine/figures/figure.h"
 
 #include "engine/core/text.h"
+#include "engine/report/coverage.h"
 
 #include <cmath>
 
@@ -33,15 +34,17 @@ int Figure::columnCount() const {
     return panels.empty() ? 0 : std::ranges::max_element(panels, {}, &Panel::column)->column + 1;
 }
 
-std::string subtitleOf(const Report& report, std::span<const size_t> candidates) {
+std::string subtitleOf(const Report& report, std::span<const CandidateId> candidates) {
     std::vector<std::string> labels;
-    for (const size_t candidate : candidates)
+    for (const CandidateId candidate : candidates)
         labels.push_back(report.candidates[candidate].label);
     std::string names = join(labels, labels.size() == 2 ? " and " : ", ");
-    if (!report.reference)
-        return names;
-    return concat(report.isDifference() ? "Difference of " : "", names, report.isDifference() ? " from " : " against ",
-                  report.reference->label, report.isDifference() ? ", which is quantized too" : "");
+    if (report.isDifference())
+        names = concat("Difference of ", names, " from ", report.reference->label, ", which is quantized too");
+    else if (report.reference)
+        names += " against " + report.reference->label;
+    const std::string coverage = describeCoverage(report);
+    return coverage.empty() ? names : concat(names, ". ", coverage);
 }
 
 } // namespace ql

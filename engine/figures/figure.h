@@ -65,7 +65,7 @@ struct GridCell {
     double value = 0;
     bool isOverridden = false;
     size_t members = 0;
-    TensorId tensor = 0; ///< the worst member
+    TensorId tensor{}; ///< the worst member
     std::string tensorName;
     /// On a map of layers: which it holds, what to write into it, and its marks.
     std::vector<size_t> items;
@@ -75,7 +75,7 @@ struct GridCell {
 };
 
 struct Series {
-    enum class Style : uint8_t { Line, MarkedLine, Area, Steps, Bars, Points, Guide };
+    enum class Style : uint8_t { Line, MarkedLine, Area, Staircase, Bars, Points, Guide };
     /// Colours 0, 1, 2 ... are those of the palette.
     static constexpr int kNeutral = -1;
 
@@ -139,6 +139,6 @@ struct Figure {
 };
 
 /// "w4 and mixed against original".
-std::string subtitleOf(const Report& report, std::span<const size_t> candidates);
+std::string subtitleOf(const Report& report, std::span<const CandidateId> candidates);
 
 } // namespace ql

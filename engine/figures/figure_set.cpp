@@ -6,7 +6,8 @@
 
 namespace ql {
 
-std::vector<Figure> standardFigures(const Report& report, const std::vector<size_t>& candidates, const Metric& chosen) {
+std::vector<Figure> standardFigures(const Report& report, const std::vector<CandidateId>& candidates,
+                                    const Metric& chosen) {
     const FigureOptions options{candidates, offers(report, chosen) ? &chosen : &usualMetricAlone(report)};
     std::vector<Figure> figures{overviewFigure(report, options), storageFigure(report, options)};
     if (report.reference) {

@@ -10,16 +10,16 @@
 namespace ql {
 namespace {
 
-CellState stateOf(const Report& report, const Entry& entry, const Metric& metric) {
+CellState stateOf(const Entry& entry, const Metric& metric) {
     if (isFailure(entry.status))
         return CellState::Failed;
     if (entry.status == Status::Absent)
         return CellState::Absent;
     if (metric.measures == Metric::Measures::Size && entry.storage)
         return CellState::Value;
-    if (entry.status != Status::Ok)
-        return CellState::Unpaired;
-    return report.isPending(entry) ? CellState::Pending : CellState::Value;
+    if (entry.status == Status::NotComputed)
+        return CellState::Pending;
+    return entry.status == Status::Ok ? CellState::Value : CellState::Unpaired;
 }
 
 /// Plain tensors that were merely cast lie 40 to 150 dB from the rest, and would squeeze the quantized ones into one
@@ -47,12 +47,16 @@ Range rangeOfCells(const Figure& figure, const Report& report, const FigureOptio
 }
 
 std::optional<int> decimalsOf(const Metric& metric) {
-    return metric.unit == "dB" ? std::optional(1) : metric.id == "cosine_similarity" ? std::optional(4) : std::nullopt;
+    switch (metric.display.notation) {
+    case Metric::Notation::Decibels: return 1;
+    case Metric::Notation::NearOne: return 4;
+    default: return std::nullopt;
+    }
 }
 
 /// A spread of less than half a bit is noise, and must not look like damage. The scale grows at its bad end.
 Range widened(Range range, const Metric& metric) {
-    if (metric.unit == "dB")
+    if (metric.display.notation == Metric::Notation::Decibels)
         return {std::min(range.low, range.high - 3), range.high};
     const bool isErrorSize = metric.measures == Metric::Measures::Error && metric.scale == Metric::Scale::Log;
     return {range.low, isErrorSize ? std::max(range.high, range.low * std::numbers::sqrt2) : range.high};
@@ -106,7 +110,7 @@ void addSheetColumn(Figure& figure, const std::vector<Sheet>& sheets, const std:
     }
 }
 
-GridCell cellOf(const Report& report, std::span<const TensorId> tensors, size_t candidate, const Metric& metric) {
+GridCell cellOf(const Report& report, std::span<const TensorId> tensors, CandidateId candidate, const Metric& metric) {
     GridCell cell;
     Totals totals;
     // A failure outranks what is unfinished, which outranks any value.
@@ -115,10 +119,11 @@ GridCell cellOf(const Report& report, std::span<const TensorId> tensors, size_t 
     std::pair<ptrdiff_t, double> worst{0, 0};
     for (const TensorId tensor : tensors) {
         const Entry& entry = report.entryOf(tensor, candidate);
-        const CellState state = stateOf(report, entry, metric);
+        const CellState state = stateOf(entry, metric);
         if (state == CellState::Absent)
             continue;
-        totals.add(entry, metric.measures == Metric::Measures::Codes);
+        if (tensors.size() == 1 || !entry.isTied()) // in a group, it counts where it is stored
+            totals.add(entry, metric.measures == Metric::Measures::Codes);
         cell.isOverridden |= entry.storage && !entry.storage->overridingRule.empty();
         const std::optional<double> own = tensors.size() > 1 ? metric.of(entry) : std::nullopt;
         const std::pair rank(std::ranges::find(kByRank, state) - kByRank.begin(),
@@ -152,7 +157,7 @@ Figure overviewFigure(const Report& report, const FigureOptions& options) {
                   .subtitle = subtitleOf(report, options.candidates),
                   .placeholder = "No tensors to show."};
     const std::vector<Sheet>& sheets = options.sheets(report);
-    for (const size_t candidate : options.candidates) {
+    for (const CandidateId candidate : options.candidates) {
         const bool isDifference = report.isDifference() && metric.measures == Metric::Measures::Error;
         addSheetColumn(figure, sheets,
                        concat(report.candidates[candidate].label, isDifference ? " − " + report.reference->label : ""),
@@ -176,7 +181,7 @@ Figure storageFigure(const Report& report, const FigureOptions& options) {
                   .placeholder = "No tensors to show."};
     const std::vector<Sheet>& sheets = options.sheets(report);
     Categories categories;
-    for (const size_t candidate : options.candidates) {
+    for (const CandidateId candidate : options.candidates) {
         addSheetColumn(figure, sheets, report.candidates[candidate].label, [&](std::span<const TensorId> members) {
             GridCell cell = cellOf(report, members, candidate, metric("bits_per_weight"));
             std::map<std::string_view, const Storage*> formats;

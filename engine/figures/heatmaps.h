@@ -10,7 +10,7 @@ namespace ql {
 
 /// What some figures of one whole report show.
 struct FigureOptions {
-    std::vector<size_t> candidates; ///< side by side, in this order
+    std::vector<CandidateId> candidates; ///< side by side, in this order
     const Metric* metric = &defaultMetric();
     bool withVectors = false;
     Memo<std::vector<Sheet>> layout;
@@ -31,7 +31,7 @@ void addSheetColumn(Figure& figure, const std::vector<Sheet>& sheets, const std:
                     const CellMaker& makeCell);
 
 /// The state and value of some tensors taken together.
-GridCell cellOf(const Report& report, std::span<const TensorId> tensors, size_t candidate, const Metric& metric);
+GridCell cellOf(const Report& report, std::span<const TensorId> tensors, CandidateId candidate, const Metric& metric);
 
 /// A metric by block and kind, on one colour scale for all candidates.
 Figure overviewFigure(const Report& report, const FigureOptions& options);

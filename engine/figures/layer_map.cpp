@@ -40,7 +40,7 @@ Figure LayerMap::figure(Figure blank, const std::function<LayerLook(size_t)>& lo
     for (const auto& [bits, type] : shared)
         categoryOf(bits, type);
     std::atomic<bool> hasLit = false;
-    addSheetColumn(blank, m_sheets, "", [&](std::span<const size_t> members) {
+    addSheetColumn(blank, m_sheets, "", [&](std::span<const TensorId> members) {
         GridCell cell{.state = m_isPartial ? CellState::Unknown : CellState::Absent,
                       .items = {members.begin(), members.end()}};
         if (members.empty())

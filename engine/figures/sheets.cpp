@@ -57,9 +57,9 @@ private:
     std::unordered_map<int, size_t> m_places;
 };
 
-class Layout {
+class SheetMaker {
 public:
-    Layout(std::span<const Spot> spots, bool withEveryBlock) : m_spots(spots), m_withEveryBlock(withEveryBlock) {}
+    SheetMaker(std::span<const Spot> spots, bool withEveryBlock) : m_spots(spots), m_withEveryBlock(withEveryBlock) {}
 
     [[nodiscard]] Sheet byKind(const std::vector<Kind>& kinds, Sheet sheet) const {
         const Numbering columns = numberBlocks(kinds, sheet, false);
@@ -134,7 +134,7 @@ Spot::Spot(const NameParts& where, std::string_view subsystem)
 std::vector<Sheet> layOutSheets(std::span<const Spot> spots, bool withEveryBlock) {
     std::unordered_map<size_t, Kind> kinds;
     const bool wantsAll = std::ranges::none_of(spots, &Spot::isMatrix);
-    for (TensorId tensor = 0; tensor < spots.size(); ++tensor) {
+    for (const TensorId tensor : IdRange<TensorId>(spots.size())) {
         const Spot& spot = spots[tensor];
         Kind& kind = kinds.try_emplace(spot.kindKey, Kind{&spot}).first->second;
         kind.isWanted |= wantsAll || spot.isWanted;
@@ -150,24 +150,24 @@ std::vector<Sheet> layOutSheets(std::span<const Spot> spots, bool withEveryBlock
             (kind.place().block ? ofStack[kind.place().stack] : outside).push_back(std::move(kind));
     }
 
-    const Layout layout(spots, withEveryBlock);
+    const SheetMaker maker(spots, withEveryBlock);
     std::vector<Sheet> sheets;
     for (const std::string& stack : sizes.largestFirst()) {
         std::vector<Kind>& own = ofStack[stack];
         std::sort(own.begin(), own.end());
         const std::string title = stack.empty() || stack == "blocks" ? "Block" : "Block of " + stack;
-        sheets.push_back(layout.byKind(own, {.rows = Sheet::Rows::Kinds, .title = title}));
-        sheets.push_back(layout.byExpert(own, {.rows = Sheet::Rows::Experts, .title = title + ", by expert"}));
+        sheets.push_back(maker.byKind(own, {.rows = Sheet::Rows::Kinds, .title = title}));
+        sheets.push_back(maker.byExpert(own, {.rows = Sheet::Rows::Experts, .title = title + ", by expert"}));
     }
     std::sort(outside.begin(), outside.end());
-    sheets.push_back(layout.byKind(outside, {.rows = Sheet::Rows::Tensors}));
+    sheets.push_back(maker.byKind(outside, {.rows = Sheet::Rows::Tensors}));
     std::erase_if(sheets, [](const Sheet& sheet) { return sheet.rowLabels.empty(); });
     return sheets;
 }
 
 std::vector<Sheet> layOutSheets(const Report& report, bool withVectors) {
     std::vector<Spot> spots(report.tensors.size());
-    parallelRuns(spots.size(), [&](TensorId tensor) {
+    parallelRuns(spots.size(), [&](size_t tensor) {
         const TensorRecord& record = *report.tensors[tensor];
         Spot& spot = spots[tensor] = {record.place, record.subsystem};
         spot.weights = record.elements();

@@ -33,7 +33,7 @@ std::string placeholderOf(const TensorSubject& subject) {
 /// Adds a series for each candidate from which `make` gets one, in the candidate's colour.
 template <class Make>
 void addCandidates(const TensorSubject& subject, Panel& panel, const Make& make) {
-    for (int color = 0; const size_t candidate : subject.candidates) {
+    for (int color = 0; const CandidateId candidate : subject.candidates) {
         Series series = make(subject.record.candidates[candidate]);
         series.name = subject.report.candidates[candidate].label;
         series.color = color++;
@@ -84,34 +84,43 @@ Figure profileFigure(const TensorSubject& subject, Profile Detail::* which, cons
                   std::move(panel));
 }
 
-const Entry& entryOfSide(const TensorSubject& subject, size_t side) {
-    if (!subject.report.reference)
-        return subject.record.candidates[side];
-    return side == 0 ? subject.record.reference : subject.record.candidates[side - 1];
+constexpr ModelId kFirstModel{0};
+
+const Entry& entryOf(const TensorSubject& subject, ModelId model) {
+    const std::optional<CandidateId> candidate = subject.report.candidateOf(model);
+    return candidate ? subject.record.candidates[*candidate] : subject.record.reference;
 }
 
 std::vector<MapSource> mapSources(const TensorSubject& subject, MapQuantity quantity) {
-    if (!subject.report.reference || quantity == MapQuantity::Reference)
-        return {{0, std::nullopt}};
+    const Report& report = subject.report;
+    if (!report.reference || quantity == MapQuantity::Reference)
+        return {{kFirstModel, std::nullopt}};
     if (quantity == MapQuantity::BetweenCandidates && subject.candidates.size() > 1)
-        return {{subject.candidates[1] + 1, subject.candidates[0] + 1}};
+        return {{report.modelIdOf(subject.candidates[1]), report.modelIdOf(subject.candidates[0])}};
     std::vector<MapSource> sources;
-    for (const size_t candidate : subject.candidates)
-        sources.push_back(
-            {candidate + 1, quantity == MapQuantity::Candidate ? std::nullopt : std::optional<size_t>(0)});
+    for (const CandidateId candidate : subject.candidates)
+        sources.push_back({report.modelIdOf(candidate),
+                           quantity == MapQuantity::Candidate ? std::nullopt : std::optional(kFirstModel)});
     return sources;
 }
 
 bool canMap(const TensorSubject& subject, const MapSource& source) {
-    const Entry& entry = entryOfSide(subject, source.side);
-    if (entry.isImported || (source.minusSide && entryOfSide(subject, *source.minusSide).isImported))
-        return false;
-    if (source.minusSide)
-        return entry.status == Status::Ok && entryOfSide(subject, *source.minusSide).status == Status::Ok;
-    return entry.storage && !isFailure(entry.status);
+    const auto hasWeights = [&](ModelId model) {
+        const std::optional<CandidateId> candidate = subject.report.candidateOf(model);
+        return !candidate || !subject.report.candidates[*candidate].isFromResults;
+    };
+    const auto isPaired = [&](ModelId model) {
+        const Status status = entryOf(subject, model).status;
+        return hasWeights(model) && (status == Status::Ok || status == Status::NotComputed);
+    };
+    if (source.minus)
+        return isPaired(source.model) && isPaired(*source.minus);
+    const Entry& entry = entryOf(subject, source.model);
+    return hasWeights(source.model) && entry.storage && !isFailure(entry.status);
 }
 
-ColorScale scaleOfMaps(const Figure& figure, const std::string& what, const MapOptions& options) {
+/// `what` names the quantity, which is a model's own values unless `isDifference`.
+ColorScale scaleOfMaps(const Figure& figure, bool isDifference, const std::string& what, const MapOptions& options) {
     float reach = 0;
     bool areWeights = false;
     for (const Panel& panel : figure.panels) {
@@ -122,7 +131,7 @@ ColorScale scaleOfMaps(const Figure& figure, const std::string& what, const MapO
             reach = std::abs(value) > reach && std::isfinite(value) ? std::abs(value) : reach;
     }
     const double high = reach > 0 ? reach : 1;
-    if (areWeights && what == "weight")
+    if (areWeights && !isDifference)
         return {.kind = ColorScale::Kind::Diverging, .title = "Weight", .range = {-high, high}};
     return {.title = areWeights          ? concat(capitalized(what), ", magnitude")
                      : options.showsPeak ? concat("Max |", what, "| per cell")
@@ -136,16 +145,16 @@ std::string whyNoError(const Report& report, const Entry& entry) {
     if (isFailure(entry.status))
         return concat("This tensor is ",
                       entry.status == Status::ShapeMismatch ? "of another shape" : statusName(entry.status), ".");
-    if (entry.isImported && !entry.isRead && entry.status == Status::Ok && !Totals(entry).isExact())
+    if (entry.basis == Basis::Stated && entry.status == Status::Ok && !Totals(entry).isExact())
         return "The imported file does not hold this.";
     if (!report.reference)
         return "Add a second model to see errors.";
     if (entry.status == Status::OnlyInCandidate)
         return "The reference does not have this tensor.";
+    if (entry.status == Status::NotComputed)
+        return "Not computed.";
     if (entry.status != Status::Ok)
         return "This model does not have the tensor.";
-    if (report.isPending(entry))
-        return "Not computed yet.";
     return Totals(entry).isExact() ? "Exact: every weight equals the reference's." : "";
 }
 
@@ -158,11 +167,11 @@ Figure valuesFigure(const TensorSubject& subject, bool isLog) {
         reference.color = Series::kNeutral;
     }
     addCandidates(subject, panel,
-                  [](const Entry& entry) { return densityOf(entry.detail->values, Series::Style::Steps); });
-    Figure figure = finish(figureOf(subject, "weights", "Weights",
-                                    subject.report.importedFrom.empty() ? "No weights have been read."
-                                                                        : "The imported file does not hold this."),
-                           std::move(panel));
+                  [](const Entry& entry) { return densityOf(entry.detail->values, Series::Style::Staircase); });
+    Figure figure = finish(
+        figureOf(subject, "weights", "Weights",
+                 !subject.report.isImported() ? "No weights have been read." : "The imported file does not hold this."),
+        std::move(panel));
     // Quantizing puts a spike at exactly 0, which would flatten all else. It may run off the top.
     for (Panel& shown : figure.panels) {
         double tallest = 0;
@@ -182,7 +191,7 @@ Figure errorsFigure(const TensorSubject& subject, bool isLog) {
     const std::string word = capitalized(errorWord(subject.report));
     Panel panel{.x = {.title = word}, .y = {.title = "Density", .isLog = isLog}};
     addCandidates(subject, panel,
-                  [](const Entry& entry) { return densityOf(entry.detail->errors, Series::Style::Steps); });
+                  [](const Entry& entry) { return densityOf(entry.detail->errors, Series::Style::Staircase); });
     return finish(figureOf(subject, "errors", word + "s", placeholderOf(subject)), std::move(panel));
 }
 
@@ -247,33 +256,34 @@ std::vector<std::optional<MapSource>> mappableSources(const TensorSubject& subje
 
 Figure mapFigure(const TensorSubject& subject, const MapOptions& options) {
     const std::vector<MapSource> sources = mapSources(subject, options.quantity);
-    const std::string what = !sources.front().minusSide       ? "weight"
-                             : sources.front().minusSide == 0 ? errorWord(subject.report)
-                                                              : "difference";
+    const std::string what = !sources.front().minus                 ? "weight"
+                             : sources.front().minus == kFirstModel ? errorWord(subject.report)
+                                                                    : "difference";
     Figure figure = figureOf(subject, "tensor-map", capitalized(what) + " map",
-                             subject.report.importedFrom.empty() ? "This tensor has no weights that can be read."
-                                                                 : "The imported file holds no map.");
+                             !subject.report.isImported() ? "This tensor has no weights that can be read."
+                                                          : "The imported file holds no map.");
     const Extent extent = subject.record.shape ? matrixExtent(*subject.record.shape) : Extent();
     const std::vector<std::string> labels = subject.report.labels();
-    for (size_t i = 0; i < sources.size() && extent.area() > 0 && subject.report.importedFrom.empty(); ++i) {
-        const auto& [side, minusSide] = sources[i];
-        const std::string name = minusSide ? concat(labels[side], " − ", labels[*minusSide]) : labels[side];
+    for (size_t i = 0; i < sources.size() && extent.area() > 0 && !subject.report.isImported(); ++i) {
+        const auto& [model, minus] = sources[i];
+        const std::string name = minus ? concat(labels[model], " − ", labels[*minus]) : labels[model];
         Panel panel{
             .column = static_cast<int>(i),
             .title = name,
             .model = name,
             .x = {.title = "Column", .range = {-0.5, static_cast<double>(extent.cols) - 0.5}, .isInteger = true},
             .y = {.title = "Row", .range = {-0.5, static_cast<double>(extent.rows) - 0.5}, .isInteger = true}};
-        const Entry& entry = entryOfSide(subject, side);
-        if (minusSide == 0 && !entry.detail->map.rms.empty())
+        const Entry& entry = entryOf(subject, model);
+        if (minus == kFirstModel && !entry.detail->map.rms.empty())
             panel.maps.push_back({std::make_shared<CellMap>(entry.detail->map), options.showsPeak});
-        if (i < options.zoomed.size() && options.zoomed[i] && !(minusSide == 0 && Totals(entry).isExact()))
+        if (i < options.zoomed.size() && options.zoomed[i] && !(minus == kFirstModel && Totals(entry).isExact()))
             panel.maps.push_back({options.zoomed[i], options.showsPeak});
         if (panel.maps.empty())
-            panel.placeholder = minusSide == 0 || !canMap(subject, sources[i]) ? whyNoError(subject.report, entry) : "";
+            panel.placeholder =
+                minus == kFirstModel || !canMap(subject, sources[i]) ? whyNoError(subject.report, entry) : "";
         figure.panels.push_back(std::move(panel));
     }
-    figure.scale = scaleOfMaps(figure, what, options);
+    figure.scale = scaleOfMaps(figure, sources.front().minus.has_value(), what, options);
     return figure;
 }
 

@@ -9,7 +9,7 @@ namespace ql {
 struct TensorSubject {
     const Report& report;
     const TensorRecord& record;
-    std::span<const size_t> candidates;
+    std::span<const CandidateId> candidates;
 };
 
 /// The weights of the reference and of each candidate, overlaid.
@@ -22,10 +22,10 @@ Figure importanceFigure(const TensorSubject& subject);
 
 enum class MapQuantity : uint8_t { Error, Reference, Candidate, BetweenCandidates };
 
-/// One map of a tensor: the values of a model, or their difference from another's. Sides count as in Report::labels().
+/// One map of a tensor: the values of a model, or their difference from another's.
 struct MapSource {
-    size_t side = 0;
-    std::optional<size_t> minusSide;
+    ModelId model{};
+    std::optional<ModelId> minus;
 
     bool operator==(const MapSource&) const = default;
 };

@@ -34,9 +34,10 @@ void findMismatches(Inspection& model) {
     }
     for (const auto& [schemes, layers] : groups) {
         const LayerOverride& first = *layers.front();
-        model.add("config-mismatch", Severity::Error, tensorsOf(model, layers),
+        model.add(FindingCode::ConfigMismatch, Severity::Error, tensorsOf(model, layers),
                   concat("The config declares ", schemes.first, " for ", named(layers), ", but what is stored is ",
-                         schemes.second, ". A loader will fail on the shapes, or leave these layers at random. ",
+                         schemes.second),
+                  concat("A loader will fail on the shapes, or leave these layers at random. ",
                          !first.stored().value().isQuantized()
                              ? "Most likely the quantizer skipped them without notice; list them as unquantized in the "
                                "config, or quantize again."
@@ -55,10 +56,10 @@ void findConflicts(Inspection& model) {
     }
     if (!layers.empty())
         model.add(
-            "fused-group-conflict", Severity::Warning, tensorsOf(model, layers),
-            concat("Fused groups differ within themselves, in ", named(layers), ": ", layers.front()->fusedConflict,
-                   ". vLLM and SGLang load q, k and v, gate and up, and a block's experts as one matrix, and will "
-                   "refuse the model. Give all members of each group the same scheme."));
+            FindingCode::FusedGroupConflict, Severity::Warning, tensorsOf(model, layers),
+            concat("Fused groups differ within themselves, in ", named(layers), ": ", layers.front()->fusedConflict),
+            "vLLM and SGLang load q, k and v, gate and up, and a block's experts as one matrix, and will "
+            "refuse the model. Give all members of each group the same scheme.");
 }
 
 void findIdleRules(Inspection& model) {
@@ -69,13 +70,13 @@ void findIdleRules(Inspection& model) {
         if (first == rules.end())
             continue;
         const auto others = static_cast<size_t>(std::count_if(first + 1, rules.end(), isIdle));
-        model.add(verdict == Verdict::Shadowed ? "shadowed-rule" : "dead-rule", Severity::Info, {},
+        model.add(verdict == Verdict::Shadowed ? FindingCode::ShadowedRule : FindingCode::DeadRule, Severity::Info, {},
                   concat("The rule ", first->key,
                          " has no effect: ", first->remark.empty() ? first->problem : first->remark,
-                         others > 0 ? concat(" (and ", counted(others, "more rule"), " like it)") : "",
-                         verdict == Verdict::Shadowed
-                             ? ". The first rule to match wins; move it up, or remove it."
-                             : ". Most likely it has a typo, or was written for another model; correct or remove it."));
+                         others > 0 ? concat(" (and ", counted(others, "more rule"), " like it)") : ""),
+                  verdict == Verdict::Shadowed
+                      ? "The first rule to match wins; move it up, or remove it."
+                      : "Most likely it has a typo, or was written for another model; correct or remove it.");
     }
 }
 
@@ -92,17 +93,25 @@ std::string superBlockRecipeOf(const ModelInfo& model) {
     return found == names.end() ? "" : found->second;
 }
 
+/// Whether llama-quantize would fall back to this storage for rows of `width`.
+bool isFallback(const Storage& storage, int64_t width) {
+    constexpr std::array kTypes{ggmlTypeNamed("Q4_0"), ggmlTypeNamed("IQ4_NL"), ggmlTypeNamed("Q5_0"),
+                                ggmlTypeNamed("Q5_1"), ggmlTypeNamed("Q8_0")};
+    if (storage.ggmlType)
+        return width % 256 != 0 && std::ranges::count(kTypes, *storage.ggmlType) > 0;
+    return width % 32 != 0 && storage.dtype == describe(DType::F16).torchName;
+}
+
 void findFallbacks(Inspection& model) {
-    static const std::set<std::string_view> fallbacks{"Q4_0", "IQ4_NL", "Q5_0", "Q5_1", "Q8_0", "f16"};
     const std::string recipe = superBlockRecipeOf(model.info);
     if (recipe.empty())
         return;
     const TensorIds tensors = model.where([&](const TensorRecord& record, const Entry& entry) {
         if (!record.shape || squeezed(*record.shape).size() != 2 || !entry.storage || contains(record.name, "conv"))
             return false;
-        const int64_t width = contains(entry.transform, "transposed") ? record.shape->front() : record.shape->back();
-        return width % 256 != 0 && fallbacks.contains(entry.storage->format) &&
-               (entry.storage->quantized || width % 32 != 0);
+        const int64_t width =
+            hasStep(entry.steps, Step::Kind::Transposed) ? record.shape->front() : record.shape->back();
+        return isFallback(*entry.storage, width);
     });
     if (tensors.empty())
         return;
@@ -112,21 +121,20 @@ void findFallbacks(Inspection& model) {
         types.insert(model.entry(tensor).storage->format);
         totals.add(model.entry(tensor));
     }
-    model.add(
-        "type-fallback", Severity::Info, tensors,
-        concat("The file is called ", recipe, ", but ", counted(tensors.size(), "tensor"),
-               model.info.weights > 0 ? concat(" with ",
-                                               percent(static_cast<double>(totals.storedWeights) /
-                                                       static_cast<double>(model.info.weights)),
-                                               " of the weights")
-                                      : "",
-               " fell back to ", join(types, ", "),
-               model.info.bitsPerWeight()
-                   ? concat(", which brings it to ", fixedNumber(model.info.bitsPerWeight().value_or(0), 2),
-                            " bits per weight")
-                   : "",
-               ". Its own types need rows that 256 divides, and these are not. Nothing is broken; for a smaller file, "
-               "choose among the types of 32 weights, such as IQ4_NL, or plan one."));
+    model.add(FindingCode::TypeFallback, Severity::Info, tensors,
+              concat("The file is called ", recipe, ", but ", counted(tensors.size(), "tensor"),
+                     model.info.weights > 0 ? concat(" with ",
+                                                     percent(static_cast<double>(totals.storedWeights) /
+                                                             static_cast<double>(model.info.weights)),
+                                                     " of the weights")
+                                            : "",
+                     " fell back to ", join(types, ", "),
+                     model.info.bitsPerWeight()
+                         ? concat(", which brings it to ", fixedNumber(model.info.bitsPerWeight().value_or(0), 2),
+                                  " bits per weight")
+                         : ""),
+              "Its own types need rows that 256 divides, and these are not. Nothing is broken; for a smaller file, "
+              "choose among the types of 32 weights, such as IQ4_NL, or plan one.");
 }
 
 } // namespace

@@ -17,12 +17,12 @@ double errorOf(const Entry& entry) {
 }
 
 bool isGptq(const Entry& entry) {
-    return entry.storage && entry.storage->format.starts_with("gptq");
+    return entry.storage && entry.storage->layout == Layout::Gptq;
 }
 
 std::string explainSwap(const TensorRecord& record, const Entry& entry) {
     const Diagnosis& diagnosis = *entry.diagnosis;
-    if (entry.transform.starts_with("tied"))
+    if (entry.isTied())
         return concat("The model does not store it, so that its loader uses ", diagnosis.other,
                       " in its place. Most likely tie_word_embeddings is wrong; correct it and export again.");
     const std::string both = record.name + diagnosis.other;
@@ -57,7 +57,7 @@ std::string explain(const TensorRecord& record, const Entry& entry) {
     static const std::set<std::string_view> rotary{"q_proj", "k_proj", "attn_q", "attn_k", "wq", "wk"};
     const Diagnosis& diagnosis = *entry.diagnosis;
     if (hasDoubtfulWeights(entry))
-        return concat("Most likely the cause is this: ", entry.message,
+        return concat("Most likely the cause is this: ", entry.message(),
                       ". Quantize symmetrically, or export as GPTQ v2.");
     switch (diagnosis.cause) {
     case Cause::Zeroed:
@@ -111,7 +111,7 @@ void worstFirst(const Inspection& model, TensorIds& tensors) {
 void findUnexplained(Inspection& model) {
     // The other side of a fold that is not in the tables differs too.
     const bool mayBeFolded = !model.diagnosed(Cause::UnknownFold).empty();
-    const bool hasZeroPointFault = model.hasFinding("zero-point-convention");
+    const bool hasZeroPointFault = model.hasFinding(FindingCode::ZeroPointConvention);
     const TensorIds tensors = model.where([&](const TensorRecord& record, const Entry& entry) {
         if (!entry.diagnosis || (hasZeroPointFault && isGptq(entry)))
             return false;
@@ -127,23 +127,24 @@ void findUnexplained(Inspection& model) {
          })) {
         worstFirst(model, group);
         const Entry& entry = model.entry(group.front());
-        const std::string seen = !entry.sums ? entry.message
+        const std::string seen = !entry.sums ? entry.message()
                                              : concat(model.record(group.front()).name, " has a relative L2 error of ",
                                                       shortNumber(errorOf(entry)), ", where ", entry.storage->format,
                                                       " should give ", shortNumber(entry.diagnosis->expectedError, 2));
-        model.add(
-            "unexplained-error", Severity::Error, group,
-            concat(seen,
-                   group.size() > 1 ? concat(" (and ", counted(group.size() - 1, "more tensor"), " like it)") : "",
-                   ". ", explain(model.record(group.front()), entry)));
+        model.add(FindingCode::UnexplainedError, Severity::Error, group,
+                  concat(seen, group.size() > 1
+                                   ? concat(" (and ", counted(group.size() - 1, "more tensor"), " like it)")
+                                   : ""),
+                  explain(model.record(group.front()), entry));
     }
     const TensorIds misshapen = model.where([](const TensorRecord& record, const Entry& entry) {
         return entry.status == Status::ShapeMismatch && record.place.block && !entry.diagnosis;
     });
     if (!misshapen.empty())
-        model.add("unexplained-error", Severity::Error, misshapen,
-                  concat("The shape is wrong in ", model.named(misshapen), ": ", model.entry(misshapen.front()).message,
-                         ". Most likely it was split, fused or packed wrongly; export it again."));
+        model.add(
+            FindingCode::UnexplainedError, Severity::Error, misshapen,
+            concat("The shape is wrong in ", model.named(misshapen), ": ", model.entry(misshapen.front()).message()),
+            "Most likely it was split, fused or packed wrongly; export it again.");
 }
 
 void findWildWeights(Inspection& model) {
@@ -157,14 +158,14 @@ void findWildWeights(Inspection& model) {
     const WeightError weight = diagnosis.weight.value_or(WeightError());
     const Storage& storage = *entry.storage;
     model
-        .add("outlier-weight", Severity::Warning, tensors,
+        .add(FindingCode::OutlierWeight, Severity::Warning, tensors,
              concat("Weight [", weight.row, ", ", weight.col, "] of ", model.record(tensors.front()).name, " is ",
                     shortNumber(weight.candidate), " and should be ", shortNumber(weight.reference),
                     storage.quantized ? concat(", which is ", fixedNumber(diagnosis.amount, 0), " steps off") : "",
                     tensors.size() > 1
                         ? concat(" (and ", counted(tensors.size() - 1, "more tensor"), " with such weights)")
-                        : "",
-                    ". The bulk of the tensor is sound. ", explainWildWeight(entry)))
+                        : ""),
+             concat("The bulk of the tensor is sound. ", explainWildWeight(entry)))
         .weight = weight;
 }
 
@@ -190,13 +191,13 @@ void findOutlierTensors(Inspection& model) {
     TensorIds tensors;
     for (const auto& [ratio, tensor] : outliers)
         tensors.push_back(tensor);
-    model.add("outlier-tensor", Severity::Warning, tensors,
+    model.add(FindingCode::OutlierTensor, Severity::Warning, tensors,
               concat(model.record(tensors.front()).name, " has ", shortNumber(outliers.front().first, 2),
                      " times the median error of its kind and format",
                      tensors.size() > 1
                          ? concat(" (and ", counted(tensors.size() - 1, "more tensor"), " over twice theirs)")
-                         : "",
-                     ". Most likely a few large weights stretch its scales. Give it smaller groups or more bits."));
+                         : ""),
+              "Most likely a few large weights stretch its scales. Give it smaller groups or more bits.");
 }
 
 } // namespace
@@ -206,16 +207,16 @@ void findZeroPointFaults(Inspection& model) {
     if (shifted.empty())
         return;
     const TensorIds layers = model.where([](const TensorRecord&, const Entry& entry) {
-        return isGptq(entry) && entry.isRead &&
+        return isGptq(entry) && entry.basis == Basis::Weights &&
                (entry.diagnosis || entry.storage->bits == 3 || entry.storage->bits == 4);
     });
     // Without an original the sign is statistical, so that most layers must show it, and more than a few.
     if (!model.hasOriginal() && (2 * shifted.size() <= layers.size() || shifted.size() < 4))
         return;
     const bool isHigh = model.entry(shifted.front()).diagnosis->amount > 0;
-    model.add("zero-point-convention", Severity::Error, shifted,
-              concat("Every weight of ", model.named(shifted), " decodes one step too ", isHigh ? "high" : "low",
-                     ". The zero points are stored ",
+    model.add(FindingCode::ZeroPointConvention, Severity::Error, shifted,
+              concat("Every weight of ", model.named(shifted), " decodes one step too ", isHigh ? "high" : "low"),
+              concat("The zero points are stored ",
                      isHigh ? "minus one, as in GPTQ v1, but the config says v2. Set checkpoint_format to gptq, or "
                               "auto-round's packing_format to auto_round:auto_gptq."
                             : "as they are, as in GPTQ v2, but the config says v1. Set checkpoint_format to gptq_v2, "

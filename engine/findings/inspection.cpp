@@ -1,14 +1,11 @@
 #include "engine/findings/inspection.h"
 
 #include "engine/containers/stored_tensor.h"
-#include "engine/core/threads.h"
-
-#include <unordered_map>
 
 namespace ql {
 
 TensorIds Inspection::where(const std::function<bool(const TensorRecord&, const Entry&)>& test) const {
-    return indicesWhere(report.tensors.size(), [&](TensorId tensor) { return test(record(tensor), entry(tensor)); });
+    return report.tensorsWhere([&](TensorId tensor) { return test(record(tensor), entry(tensor)); });
 }
 
 TensorIds Inspection::diagnosed(Cause cause) const {
@@ -21,7 +18,7 @@ bool Inspection::isGguf() const {
     return valueOf(info.metadata, "general.architecture").has_value();
 }
 
-bool Inspection::hasFinding(std::string_view code) const {
+bool Inspection::hasFinding(FindingCode code) const {
     return std::ranges::any_of(m_findings, [&](const Finding& finding) {
         return finding.code == code && (!finding.candidate || finding.candidate == m_candidate);
     });
@@ -32,20 +29,20 @@ std::string Inspection::named(const TensorIds& tensors) const {
                   tensors.size() > 1 ? " and " + counted(tensors.size() - 1, "more tensor") : "");
 }
 
-Finding& Inspection::add(std::string code, Severity severity, TensorIds tensors, std::string message) {
+Finding& Inspection::add(FindingCode code, Severity severity, TensorIds tensors, std::string_view seen,
+                         std::string_view advice) {
     std::string first = tensors.empty() ? "" : record(tensors.front()).name;
-    return m_findings.emplace_back(
-        Finding{std::move(code), severity, m_candidate, std::move(first), std::move(message), std::move(tensors)});
+    return m_findings.emplace_back(Finding{.code = code,
+                                           .severity = severity,
+                                           .candidate = m_candidate,
+                                           .tensor = std::move(first),
+                                           .seen = concat(seen, "."),
+                                           .advice = std::string(advice),
+                                           .tensors = std::move(tensors)});
 }
 
-std::vector<TensorIds> groupedBy(const TensorIds& tensors, const std::function<std::string(TensorId)>& keyOf) {
-    std::vector<TensorIds> groups;
-    std::unordered_map<std::string, size_t> places;
-    for (const TensorId tensor : tensors) {
-        const auto [place, isNew] = places.try_emplace(keyOf(tensor), groups.size());
-        (isNew ? groups.emplace_back() : groups[place->second]).push_back(tensor);
-    }
-    return groups;
+std::string andMore(size_t count, std::string_view noun) {
+    return count > 1 ? concat(" (and ", counted(count - 1, noun), ")") : "";
 }
 
 } // namespace ql

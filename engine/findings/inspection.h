@@ -4,6 +4,7 @@
 #include "engine/report/report.h"
 
 #include <functional>
+#include <map>
 #include <span>
 
 namespace ql {
@@ -14,7 +15,7 @@ using TensorIds = std::vector<TensorId>;
 class Inspection {
 public:
     /// Without a `candidate`, it is the reference.
-    Inspection(const Report& whole, std::optional<size_t> candidate, std::vector<Finding>& findings)
+    Inspection(const Report& whole, std::optional<CandidateId> candidate, std::vector<Finding>& findings)
         : report(whole), info(candidate ? whole.candidates[*candidate] : whole.reference.value()),
           m_candidate(candidate), m_findings(findings),
           m_diagnosed(where([](const TensorRecord&, const Entry& own) { return static_cast<bool>(own.diagnosis); })) {}
@@ -30,29 +31,41 @@ public:
     /// Its errors are against an original.
     [[nodiscard]] bool hasOriginal() const { return m_candidate && report.reference && !report.isDifference(); }
     /// Of this model, or of the reference.
-    [[nodiscard]] bool hasFinding(std::string_view code) const;
+    [[nodiscard]] bool hasFinding(FindingCode code) const;
 
     /// "a.weight", or "a.weight and 3 more tensors".
     [[nodiscard]] std::string named(const TensorIds& tensors) const;
-    /// The first of `tensors` is the one to look at. There may be none.
-    Finding& add(std::string code, Severity severity, TensorIds tensors, std::string message);
+    /// The first of `tensors` is the one to look at. There may be none. `seen` has no full stop.
+    Finding& add(FindingCode code, Severity severity, TensorIds tensors, std::string_view seen,
+                 std::string_view advice);
 
     const Report& report;
     const ModelInfo& info;
 
 private:
-    std::optional<size_t> m_candidate;
+    std::optional<CandidateId> m_candidate;
     std::vector<Finding>& m_findings;
     TensorIds m_diagnosed;
 };
 
-/// Its caveat is that zero points of GPTQ v1 wrapped around.
 inline bool hasDoubtfulWeights(const Entry& entry) {
-    return entry.status == Status::Ok && contains(entry.message, "loaders disagree");
+    return entry.hasProblem(Problem::Kind::DoubtfulWeights);
 }
 
-/// Keeps groups of tensors in the order in which they first occur.
-std::vector<TensorIds> groupedBy(const TensorIds& tensors, const std::function<std::string(TensorId)>& keyOf);
+/// " (and 3 more tensors)" if `count` is 4; nothing if it is 1.
+std::string andMore(size_t count, std::string_view noun);
+
+/// The tensors of equal keys, with the groups in the order in which they first occur.
+template <class KeyOf>
+std::vector<TensorIds> groupedBy(const TensorIds& tensors, const KeyOf& keyOf) {
+    std::vector<TensorIds> groups;
+    std::map<std::invoke_result_t<KeyOf, TensorId>, size_t> places;
+    for (const TensorId tensor : tensors) {
+        const auto [place, isNew] = places.try_emplace(keyOf(tensor), groups.size());
+        (isNew ? groups.emplace_back() : groups[place->second]).push_back(tensor);
+    }
+    return groups;
+}
 
 // The checks, by what they look at.
 void findDamage(Inspection& model);

@@ -21,33 +21,32 @@ void findUnpaired(Inspection& model) {
     const auto unpaired = [&](Status status) {
         return model.where([&](const TensorRecord& record, const Entry& entry) {
             // AutoGPTQ and GPTQModel give every layer a bias of zeros.
-            const bool isAddedBias = status == Status::OnlyInCandidate && record.name.ends_with(".bias") &&
-                                     model.info.format.starts_with("gptq");
+            const bool isAddedBias =
+                status == Status::OnlyInCandidate && record.name.ends_with(".bias") && model.info.quantized;
             return entry.status == status && !isAddedBias && !tables.notWeights.matches(record.name) &&
                    !(hasGguf && tables.outsideGguf.matches(record.name));
         });
     };
     // Tensors of a file that does not open are said to be damaged already.
     if (const TensorIds lost = unpaired(Status::OnlyInReference); !lost.empty() && model.info.problems.empty())
-        model.add("missing-tensor", Severity::Warning, lost,
-                  concat("The reference has ", model.named(lost), ", and this model does not. ", kDropped,
-                         "copy them over from the original, unless they were dropped on purpose."));
+        model.add(FindingCode::MissingTensor, Severity::Warning, lost,
+                  concat("The reference has ", model.named(lost), ", and this model does not"),
+                  concat(kDropped, "copy them over from the original, unless they were dropped on purpose."));
     if (const TensorIds added = unpaired(Status::OnlyInCandidate);
         !added.empty() && model.report.reference.value().problems.empty())
-        model.add("missing-tensor", Severity::Warning, added,
+        model.add(FindingCode::MissingTensor, Severity::Warning, added,
                   concat("This model has ", model.named(added),
-                         ", and the reference does not, so nothing checks their values. "
-                         "Most likely they were renamed, or the reference is another variant of the model; check that "
-                         "the loader expects them."));
+                         ", and the reference does not, so nothing checks their values"),
+                  "Most likely they were renamed, or the reference is another variant of the model; check that "
+                  "the loader expects them.");
     const TensorIds resized = model.where([](const TensorRecord& record, const Entry& entry) {
         return entry.status == Status::ShapeMismatch && !record.place.block && !entry.diagnosis;
     });
     if (!resized.empty())
-        model.add("missing-tensor", Severity::Warning, resized,
+        model.add(FindingCode::MissingTensor, Severity::Warning, resized,
                   concat("Part of ", model.named(resized), " is on one side only (",
-                         model.entry(resized.front()).message,
-                         "). Most likely tokens were added or removed; use the model that this was made from as the "
-                         "reference."));
+                         model.entry(resized.front()).message(), ")"),
+                  "Most likely tokens were added or removed; use the model that this was made from as the reference.");
 }
 
 /// The largest count that the config gives under one of these keys.
@@ -98,9 +97,9 @@ void findGaps(Inspection& model) {
     const bool isMain = deepest != stacks.end() && (stacks.size() == 1 || *deepest->second.rbegin() + 1 == blocks);
     if (const std::vector<int> absent = isMain ? absentFrom(deepest->second, blocks) : std::vector<int>();
         !absent.empty())
-        model.add("missing-tensor", Severity::Warning, {},
-                  concat("The config has ", blocks, " blocks, but ", deepest->first, " lacks ", rangesText(absent),
-                         ". ", kDropped, "export the model again."));
+        model.add(FindingCode::MissingTensor, Severity::Warning, {},
+                  concat("The config has ", blocks, " blocks, but ", deepest->first, " lacks ", rangesText(absent)),
+                  concat(kDropped, "export the model again."));
 
     TensorIds incomplete;
     std::string example;
@@ -113,12 +112,12 @@ void findGaps(Inspection& model) {
             example = concat(std::get<2>(key), " of block ", std::get<0>(key), " lacks ", rangesText(absent));
     }
     if (!incomplete.empty())
-        model.add("missing-tensor", Severity::Warning, incomplete,
+        model.add(FindingCode::MissingTensor, Severity::Warning, incomplete,
                   concat("The config has ", experts, " experts, but ", example,
                          incomplete.size() > 1
                              ? concat(", and others are missing in ", counted(incomplete.size() - 1, "more place"))
-                             : "",
-                         ". ", kDropped, "export the model again."));
+                             : ""),
+                  concat(kDropped, "export the model again."));
 }
 
 } // namespace
@@ -126,7 +125,7 @@ void findGaps(Inspection& model) {
 void findMissingTensors(Inspection& model) {
     if (model.report.reference)
         findUnpaired(model);
-    else if (model.report.importedFrom.empty() && model.info.problems.empty() && !model.info.isAdapter)
+    else if (!model.report.isImported() && model.info.problems.empty() && !model.info.isAdapter)
         findGaps(model);
 }
 

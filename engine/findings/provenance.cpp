@@ -1,5 +1,6 @@
 // wrong-reference and already-quantized: whether the original is what it is taken for.
 
+#include "engine/containers/block_types.h"
 #include "engine/findings/inspection.h"
 #include "engine/report/metrics.h"
 
@@ -24,7 +25,7 @@ bool findOtherOriginal(Inspection& model) {
     std::atomic<size_t> compared = 0;
     const TensorIds differing = model.where([&](const TensorRecord& record, const Entry& entry) {
         const Entry& first = record.candidates.front();
-        if (!entry.isImported || !entry.sums || !first.sums || entry.sums->count != first.sums->count)
+        if (!model.info.isFromResults || !entry.sums || !first.sums || entry.sums->count != first.sums->count)
             return false;
         ++compared;
         return std::abs(entry.sums->referenceSquared - first.sums->referenceSquared) >
@@ -32,10 +33,11 @@ bool findOtherOriginal(Inspection& model) {
     });
     if (2 * differing.size() <= compared)
         return false;
-    model.add("wrong-reference", Severity::Error, differing,
+    model.add(FindingCode::WrongReference, Severity::Error, differing,
               concat("In ", differing.size(), " of ", counted(compared.load(), "tensor"),
                      " the reference that this report was measured against has another energy than the first "
-                     "candidate's. They are of different models, so their errors cannot be compared."));
+                     "candidate's"),
+              "They are of different models, so their errors cannot be compared.");
     return true;
 }
 
@@ -81,53 +83,49 @@ bool findWrongReference(Inspection& model) {
     const double error = metric("relative_l2").of(totals).value_or(1);
     const std::string named =
         model.info.baseModel.empty() ? "" : concat(" It names ", model.info.baseModel, " as its base.");
-    model.add("wrong-reference", Severity::Error, differing,
-              sharesNothing
-                  ? "No tensor pairs with one of the reference. They are different models, or their names follow "
-                    "conventions that are not known. Use the model that this one was made from." +
-                        named
-                  : concat(counted(differing.size(), "tensor"),
-                           " differ from the reference's far more than their formats explain",
-                           totals.sums.count > 0 ? concat(" (relative L2 ", shortNumber(error), ")") : "",
-                           ", and no known fault fits. ",
-                           error < 0.7
-                               ? "Most likely one is a fine-tune or another revision of the other. Use the very "
-                                 "model that this one was made from, or give the adapter that was merged."
-                               : "Most likely they are different models, or this one was rotated as a whole. Use "
-                                 "the model that it was made from.",
-                           named));
+    model.add(
+        FindingCode::WrongReference, Severity::Error, differing,
+        sharesNothing ? "No tensor pairs with one of the reference"
+                      : concat(counted(differing.size(), "tensor"), " differ from the reference's"),
+        concat(error < 0.7 ? "Most likely one is a fine-tune." : "Most likely they are different models.", named));
     return true;
 }
 
 void findEarlierQuantization(Inspection& model) {
     const auto isSampled = [](const TensorRecord& record, const Entry& entry) {
-        return entry.isRead && record.place.block && record.place.expert.value_or(0) < 2 && record.isMatrix();
+        return entry.basis == Basis::Weights && record.place.block && record.place.expert.value_or(0) < 2 &&
+               record.isMatrix();
     };
     for (const Cause cause : {Cause::Nf4Before, Cause::QuantizedBefore}) {
         const TensorIds tensors = model.diagnosed(cause);
         if (tensors.empty() || 4 * tensors.size() < model.where(isSampled).size() ||
-            model.hasFinding("already-quantized"))
+            model.hasFinding(FindingCode::AlreadyQuantized))
             continue;
         model.add(
-            "already-quantized", Severity::Warning, tensors,
+            FindingCode::AlreadyQuantized, Severity::Warning, tensors,
             concat("Although they are stored at full width, the weights of ", model.named(tensors),
                    cause == Cause::Nf4Before
-                       ? " lie on the 16 levels of NF4. Most likely the model was loaded in 4 bits and saved "
-                         "again, as merging a QLoRA adapter can do."
+                       ? " lie on the 16 levels of NF4"
                        : concat(" take as few values as ", shortNumber(model.entry(tensors.front()).diagnosis->amount),
-                                "-bit codes give. Most likely the model was decoded from a quantized one."),
-                   kRoundedTwice));
+                                "-bit codes give")),
+            concat(
+                cause == Cause::Nf4Before
+                    ? "Most likely the model was loaded in 4 bits and saved again, as merging a QLoRA adapter can do."
+                    : "Most likely the model was decoded from a quantized one.",
+                kRoundedTwice));
     }
+
     TensorIds tensors = model.where([](const TensorRecord&, const Entry& entry) {
-        return entry.storage && entry.storage->format == "Q4_0" && entry.codeCounts.size() == 16;
+        return entry.storage && entry.storage->ggmlType == ggmlTypeNamed("Q4_0") && entry.codeCounts.size() == 16;
     });
     const size_t all = tensors.size();
     std::erase_if(tensors, [&](TensorId tensor) { return !lacksCodeOne(model.entry(tensor)); });
-    if (2 * tensors.size() > all && !model.report.isDifference() && !model.hasFinding("already-quantized"))
+    if (2 * tensors.size() > all && !model.report.isDifference() && !model.hasFinding(FindingCode::AlreadyQuantized))
         model.add(
-            "already-quantized", Severity::Warning, tensors,
+            FindingCode::AlreadyQuantized, Severity::Warning, tensors,
             concat("Code 1 is all but empty in ", tensors.size(), " of ", counted(all, "Q4_0 tensor"),
-                   ", where sound weights put 1.5% of theirs. That is the gap between NF4's two highest levels, so "
+                   ", where sound weights put 1.5% of theirs"),
+            concat("That is the gap between NF4's two highest levels, so "
                    "the 16-bit original had been through NF4, as merging a QLoRA adapter can do. The Q4_0 step is not "
                    "at fault.",
                    kRoundedTwice));

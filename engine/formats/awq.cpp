@@ -31,6 +31,7 @@ void describeLayer(Layer& tensors, Weight& weight, const ModelConfig& config, co
     const StoredTensor& zeros = ofShape(ofType(tensors.need("qzeros"), {DType::I32}), {cells.rows, words});
     weight.shape = {cells.cols, inputs};
     weight.scheme = Scheme::ofUnsigned("awq", 4, sizes.groupSizeOf(inputs, cells.rows, scales));
+    weight.scheme.layout = Layout::Awq;
     // The group size is read late, because a rule of the config may yet settle it.
     weight.open = [&codes, &scales, &zeros, cells](const Weight& self, Extent extent) {
         if (Shape{extent.rows, extent.cols} != self.shape)

@@ -91,7 +91,7 @@ private:
         if (run < 4 || run > kLongestRun || !std::has_single_bit(static_cast<uint64_t>(run)) ||
             std::countr_zero(static_cast<uint64_t>(run)) % 2 != 0 || inputs % run != 0)
             throw m_codes.error(concat("its convrot_groupsize of ", run, " is not a power of 4 that divides ", inputs));
-        m_weight.undone = {"ConvRot undone"};
+        m_weight.undone = {{Step::Kind::ConvRotUndone}};
         m_weight.decodeWith([unrotated = std::move(unrotated), run] { return convRotated(unrotated(), run); });
     }
 
@@ -100,6 +100,7 @@ private:
         const ScaledCodes layer = bytes();
         const bool isRotated = flagOf(setting("convrot")).value_or(false);
         m_weight.scheme = Scheme::ofSymmetric(isRotated ? "convrot" : "comfy", 8, m_weight.scheme.groupSize);
+        m_weight.scheme.layout = Layout::ComfyIntegers;
         if (!isRotated) {
             m_weight.decodeWith(layer);
             return;
@@ -112,6 +113,7 @@ private:
         const Extent extent = matrixOf(2);
         const StoredTensor& scales = ofFloats(m_tensors.need("weight_scale"), extent.rows);
         m_weight.scheme = Scheme::ofSymmetric("convrot", 4, Scheme::kWholeRow);
+        m_weight.scheme.layout = Layout::ComfyIntegers;
         rotate(ScaledCodes{.codes = CodeRows::ofSigned(m_codes, extent, 4),
                            .block = {1, extent.cols},
                            .scales = plainMatrix(scales, {extent.rows, 1})});
@@ -129,6 +131,7 @@ private:
         const StoredTensor* table = m_tensors.find("weight_codebook");
         m_weight.scheme =
             table != nullptr ? Scheme::ofUnsigned("convrot", 4, group) : Scheme::ofSigned("convrot", 4, group);
+        m_weight.scheme.layout = Layout::ComfyIntegers;
         ScaledCodes layer{
             .codes = {&m_codes, extent, {4}, m_weight.scheme.lowestCode}, .block = {1, group}, .roundsToInt8 = true};
         if (table != nullptr)

@@ -95,6 +95,7 @@ void describeIntegers(Layer& tensors, Weight& weight, const ModelConfig& config,
         weight.refuse("a packed convolution");
     weight.shape = shape;
     weight.scheme = Scheme::ofSigned("ct", packing.bits, grid.groupSize());
+    weight.scheme.layout = Layout::CompressedIntegers;
     if (!grid.groupSize()) {
         weight.scheme.family = concat("ct-int", packing.bits, "-", grid.text());
         weight.scheme.isFixed = true;

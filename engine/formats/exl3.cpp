@@ -90,7 +90,7 @@ void describeLayer(Layer& tensors, Weight& weight) {
                           .stepOf = stepOf};
     weight.shape = {trellis.extent.rows, trellis.extent.cols};
     weight.padding = kRun;
-    weight.undone = {"Hadamard undone"};
+    weight.undone = {{Step::Kind::HadamardUndone}};
     weight.scheme = {.family = concat("exl3-", bits, "bit-",
                                       isMcg    ? "mcg"
                                       : isMul1 ? "mul1"

@@ -83,7 +83,7 @@ void claimShiftedNorms(Claims& claims) {
             continue;
         claims.add(tensor.name, {&tensor}, [](Weight& weight) {
             weight.bePlain();
-            weight.undone = {"norm +1"};
+            weight.undone = {{Step::Kind::NormPlusOne}};
             weight.open = [plain = weight.open](const Weight& self, Extent extent) {
                 return mapped(plain(self, extent), [](float value) { return value - 1; });
             };

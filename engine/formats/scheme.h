@@ -2,17 +2,24 @@
 
 #include "engine/containers/dtype.h"
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace ql {
 
+/// The ways of storing a weight that some check has to tell from the rest.
+enum class Layout : uint8_t { Other, Gptq, Awq, CompressedIntegers, ScaledInt8, ComfyIntegers, Ggml };
+constexpr auto kLayoutNames = std::to_array<std::string_view>(
+    {"other", "gptq", "awq", "compressed-integers", "scaled-int8", "comfy-integers", "ggml"});
+
 /// How a weight is stored, as data.
 struct Scheme {
     static constexpr int64_t kWholeRow = -1;
 
     std::string family; ///< "gptq", "NVFP4", or the dtype of a plain tensor
+    Layout layout = Layout::Other;
     bool quantized = false;
     /// Of a code or a plain value, without scales. 0 if unknown.
     int bits = 0;

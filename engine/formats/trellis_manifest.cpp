@@ -47,7 +47,7 @@ void describeLayer(Layer& tensors, Weight& weight, const Json& entry) {
         return plainRow(ofFloats(tensors.need(name), count));
     };
     weight.shape = {outputs, inputs};
-    weight.undone = {"Hadamard undone"};
+    weight.undone = {{Step::Kind::HadamardUndone}};
     weight.scheme = {.family = concat("trellis-", bits, "bit"), .quantized = true, .bits = bits};
     weight.decodeWith([trellis, runs, ofInputs = columnsTimes(row("su", inputs), row("isc", inputs)),
                        ofOutputs = rowsTimes(columnsTimes(row("sv", outputs), row("osc", outputs)), row("scale", 1))] {

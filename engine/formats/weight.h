@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/formats/scheme.h"
+#include "engine/formats/step.h"
 #include "engine/matrix/matrix.h"
 
 #include <functional>
@@ -27,8 +28,8 @@ struct Weight {
     /// Its codes stand where the original's values stood, even if those were [inputs, outputs].
     bool keepsLayout = false;
     Scheme scheme;
-    /// What decoding undoes beyond scaling codes, for people.
-    std::vector<std::string_view> undone;
+    /// What decoding undoes beyond scaling codes.
+    Steps undone;
     /// The stored tensors, codes first.
     std::vector<const StoredTensor*> parts;
     /// Set if its values are what an adapter adds to the tensor of its name.

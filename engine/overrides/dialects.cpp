@@ -94,12 +94,14 @@ private:
 } // namespace
 
 DeclaredScheme withSettings(DeclaredScheme base, const Json& entry) {
-    if (entry.contains("bits"))
+    // auto-round drops a setting that is null, which so is inherited like one that is left out.
+    const auto isSet = [&](std::string_view key) { return !member(entry, key).is_null(); };
+    if (isSet("bits"))
         base.bits = static_cast<int>(
             std::clamp<int64_t>(integerOf(entry["bits"]).value_or(DeclaredScheme::kUnquantizedBits), 0, 64));
-    if (entry.contains("group_size"))
+    if (isSet("group_size"))
         base.groupSize = integerOf(entry["group_size"]);
-    if (entry.contains("sym"))
+    if (isSet("sym"))
         base.symmetric = flagOf(entry["sym"]);
     base.dataType = wordOf(member(entry, "data_type")).value_or(base.dataType);
     return base;
@@ -116,7 +118,7 @@ std::string settingsText(const Json& entry) {
 }
 
 Resolution resolveExtraConfig(const ModelConfig& config, const Modules& modules) {
-    Resolution resolution(modules, "extra_config", gptqDefaults(config));
+    Resolution resolution(modules, Dialect::ExtraConfig, gptqDefaults(config));
     resolution.setScope([prefixes = blockPrefixes(config, modules.linear)](const LinearLayer& layer) {
         return startsWithAny(layer.name, prefixes);
     });
@@ -143,7 +145,7 @@ Resolution resolveExtraConfig(const ModelConfig& config, const Modules& modules)
 }
 
 Resolution resolveDynamic(const ModelConfig& config, const Modules& modules) {
-    Resolution resolution(modules, "dynamic", gptqDefaults(config));
+    Resolution resolution(modules, Dialect::Dynamic, gptqDefaults(config));
     resolution.setScope([stacks = packedStacks(modules.linear),
                          listed = textsOf(config.setting("modules_in_block_to_quantize")),
                          withHead = flagOf(config.setting("lm_head")).value_or(false)](const LinearLayer& layer) {
@@ -181,7 +183,7 @@ Resolution resolveConfigGroups(const ModelConfig& config, const Modules& modules
             targets[{target.starts_with(kRegex), target}] = schemeOfGroup(member(group, "weights"));
     }
     const auto ofClass = targets.extract({false, "Linear"});
-    Resolution resolution(modules, "config_groups", ofClass ? ofClass.mapped() : DeclaredScheme());
+    Resolution resolution(modules, Dialect::ConfigGroups, ofClass ? ofClass.mapped() : DeclaredScheme());
     resolution.setScope([](const LinearLayer& /*layer*/) { return true; });
     Targets finder(resolution);
     for (const std::string& key : textsOf(config.setting("ignore")))
@@ -207,7 +209,7 @@ Resolution resolveMlx(const ModelConfig& config, const Modules& modules) {
         const std::string mode = wordOf(member(entry, "mode")).value_or("affine");
         return withSettings({.bits = mode == "mxfp8" ? 8 : 4, .dataType = mode == "affine" ? "int" : mode}, entry);
     };
-    Resolution resolution(modules, "quantization", schemeOf(*config.quantization));
+    Resolution resolution(modules, Dialect::Mlx, schemeOf(*config.quantization));
     resolution.setScope(&LinearLayer::isPacked); // its loader, too, looks for the scales
     for (const auto& [key, entry] : config.quantization->items()) {
         const std::optional<size_t> layer = resolution.layerNamed(key);
@@ -223,7 +225,7 @@ Resolution resolveMlx(const ModelConfig& config, const Modules& modules) {
 
 Resolution resolveAwq(const ModelConfig& config, const Modules& modules) {
     Resolution resolution(
-        modules, "modules_to_not_convert",
+        modules, Dialect::Awq,
         withSettings({.bits = 4, .groupSize = 128, .symmetric = false, .dataType = "int"}, *config.quantization));
     resolution.setScope([stacks = packedStacks(modules.linear)](const LinearLayer& layer) {
         return startsWithAny(layer.name, stacks);
@@ -247,7 +249,7 @@ Resolution resolveStoredTypes(const Modules& modules) {
     }
     const std::string usual =
         std::ranges::max_element(weightsOfType, {}, [](const auto& type) { return type.second; })->first;
-    Resolution resolution(modules, Overrides::kStoredTypes, modules.linear[layersOfType[usual].front()].stored);
+    Resolution resolution(modules, Dialect::StoredTypes, modules.linear[layersOfType[usual].front()].stored);
     resolution.setScope([](const LinearLayer& /*layer*/) { return true; });
     for (const auto& [type, layers] : layersOfType) {
         if (type == usual)

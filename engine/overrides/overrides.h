@@ -49,6 +49,8 @@ struct Rule {
     size_t matches = 0;   ///< linear layers that it reaches
     size_t wins = 0;      ///< those that no other rule takes
     std::string problem;  ///< why loaders skip it
+    /// Its pattern took too long, or was not tried because others had. Only resolving needs this.
+    bool ranAway = false;
     Verdict verdict = Verdict::Fine;
     std::string remark; ///< the reason for the verdict
     /// The pattern that auto-round wrote this name for.
@@ -86,13 +88,24 @@ struct LayerOverride {
     bool operator==(const LayerOverride&) const = default;
 };
 
+/// Where a config keeps its rules.
+enum class Dialect : uint8_t {
+    None, ///< the model is not quantized
+    /// The config has no rules that are understood, so the model's mix of types is shown as rules.
+    StoredTypes,
+    ExtraConfig,
+    Dynamic,
+    ConfigGroups,
+    Mlx,
+    Awq,
+};
+/// The config's own key, where there is one.
+constexpr auto kDialectNames = std::to_array<std::string_view>(
+    {"", "stored types", "extra_config", "dynamic", "config_groups", "quantization", "modules_to_not_convert"});
+
 /// A quantization config, resolved for every linear layer of its model.
 struct Overrides {
-    /// For a model whose config has no rules that are understood: its mix of types is shown as rules.
-    static constexpr std::string_view kStoredTypes = "stored types";
-
-    /// Where the rules are, such as "extra_config" or "dynamic"; empty if the model is not quantized.
-    std::string dialect;
+    Dialect dialect = Dialect::None;
     DeclaredScheme defaults;
     std::vector<Rule> rules;           ///< in file order
     std::vector<LayerOverride> layers; ///< in natural order

@@ -7,9 +7,9 @@
 
 namespace ql {
 
-Resolution::Resolution(const Modules& modules, std::string_view dialect, DeclaredScheme defaults)
+Resolution::Resolution(const Modules& modules, Dialect dialect, DeclaredScheme defaults)
     : m_modules(modules), m_inScope(modules.linear.size()),
-      m_result{.dialect = std::string(dialect), .defaults = std::move(defaults)} {
+      m_result{.dialect = dialect, .defaults = std::move(defaults)} {
     m_result.layers.reserve(modules.linear.size());
     for (const LinearLayer& layer : modules.linear)
         m_result.layers.push_back({.layer = layer.name, .declared = unquantized()});
@@ -47,6 +47,7 @@ std::vector<size_t> Resolution::search(size_t rule, std::string_view source, Pat
     // Each may take seconds to be found out.
     constexpr int kMaxRunaways = 8;
     if (m_runaways == kMaxRunaways) {
+        m_result.rules[rule].ranAway = true;
         m_result.rules[rule].problem =
             concat("it was not tried: the limit of ", kMaxRunaways, " runaway patterns was reached");
         return {};
@@ -55,7 +56,8 @@ std::vector<size_t> Resolution::search(size_t rule, std::string_view source, Pat
     try {
         return pattern.select(layers().size(), [&](size_t i) -> std::string_view { return layers()[i].name; });
     } catch (const Error& error) {
-        m_runaways += pattern.problem().empty() ? 1 : 0;
+        m_result.rules[rule].ranAway = pattern.problem().empty();
+        m_runaways += m_result.rules[rule].ranAway ? 1 : 0;
         m_result.rules[rule].problem = error.what();
         return {};
     }
@@ -80,7 +82,7 @@ void Resolution::apply(size_t rule, const std::vector<size_t>& layers) {
 
 Overrides Resolution::finish(bool isPartial) {
     m_result.isPartial = isPartial;
-    if (m_result.dialect == "extra_config")
+    if (m_result.dialect == Dialect::ExtraConfig)
         findExpansions();
     std::vector<bool> isExpanded(ruleCount());
     for (const Rule& rule : m_result.rules) {

@@ -47,10 +47,6 @@ private:
     std::vector<std::optional<DeclaredScheme>> m_schemes;
 };
 
-bool ranAway(const Rule& rule) {
-    return contains(rule.problem, "backtracks") || contains(rule.problem, "runaway");
-}
-
 void auditExtraConfig(const ModelConfig& config, const std::vector<bool>& inScope, Overrides& overrides) {
     const Json& entries = config.setting("extra_config");
     Reading vllm(overrides, inScope);
@@ -65,7 +61,7 @@ void auditExtraConfig(const ModelConfig& config, const std::vector<bool>& inScop
         vllm.give(i, lacksBits ? DeclaredScheme() : layer.declared);
     }
     for (const Rule& rule : overrides.rules) {
-        if (ranAway(rule) || rule.key.find_first_of(R"(*+?^$()[]{}|\)") == std::string::npos)
+        if (rule.ranAway || rule.key.find_first_of(R"(*+?^$()[]{}|\)") == std::string::npos)
             continue;
         const DeclaredScheme scheme = withSettings(overrides.defaults, member(entries, rule.key));
         vllm.giveMatches(Pattern(rule.key), scheme, false);
@@ -86,7 +82,7 @@ void auditExtraConfig(const ModelConfig& config, const std::vector<bool>& inScop
 void auditDynamic(const ModelConfig& config, const std::vector<bool>& inScope, Overrides& overrides) {
     Reading vllm(overrides, inScope);
     for (const Rule& rule : overrides.rules) {
-        if (ranAway(rule))
+        if (rule.ranAway)
             continue;
         const std::string& key = rule.key;
         const bool excludes = key.starts_with("-:");
@@ -142,11 +138,11 @@ std::string fusedGroupOf(std::string_view layer) {
 }
 
 void auditForServers(const ModelConfig& config, const std::vector<bool>& inScope, Overrides& overrides) {
-    if (overrides.dialect == "extra_config")
+    if (overrides.dialect == Dialect::ExtraConfig)
         auditExtraConfig(config, inScope, overrides);
-    else if (overrides.dialect == "dynamic")
+    else if (overrides.dialect == Dialect::Dynamic)
         auditDynamic(config, inScope, overrides);
-    if (overrides.dialect != "quantization") // MLX's models are not for these servers
+    if (overrides.dialect != Dialect::Mlx) // MLX's models are not for these servers
         findFusedConflicts(overrides);
 }
 

@@ -50,7 +50,7 @@ std::string whyUnusable(const Operand& change, const Operand& base) {
     if (change.weight->problem)
         return change.weight->problem->what();
     if (isFailure(change.status))
-        return *change.message;
+        return change.problem->text();
     const Shape shape = squeezed(change.shape().value());
     // Trainers may store a convolution's factors as matrices.
     if (matrixExtent(shape) != matrixExtent(base.shape().value()))

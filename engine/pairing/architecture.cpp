@@ -2,6 +2,7 @@
 
 #include "engine/core/files.h"
 #include "engine/core/name_tables.h"
+#include "engine/core/names.h"
 #include "engine/core/text.h"
 
 #include <nlohmann/json.hpp>
@@ -25,9 +26,9 @@ std::string spelledPlainly(std::string_view name) {
     return plain;
 }
 
-std::string lookUp(const std::vector<std::pair<Pattern, std::string>>& table, std::string_view name) {
+std::optional<Step::Kind> lookUp(const std::vector<std::pair<Pattern, Step::Kind>>& table, std::string_view name) {
     const auto found = std::ranges::find_if(table, [&](const auto& row) { return row.first.matches(name); });
-    return found == table.end() ? "" : found->second;
+    return found == table.end() ? std::nullopt : std::optional(found->second);
 }
 
 } // namespace
@@ -66,10 +67,10 @@ void Architecture::addTrait(const Json& trait, const Metadata& metadata) {
     for (const auto& [key, table] :
          {std::pair{"rows", &m_rowOrders}, {"columns", &m_columnOrders}, {"values", &m_valueChanges}}) {
         for (const auto& [pattern, name] : member(trait, key).items())
-            table->emplace_back(whole(pattern), name);
+            table->emplace_back(whole(pattern), valueNamed<Step::Kind>(kStepNames, name.get<std::string>()).value());
     }
     if (const auto padded = textOf(member(trait, "padded")))
-        m_padded.emplace_back(whole(*padded), "padded");
+        m_padded.emplace_back(whole(*padded), Step::Kind::PaddingCut);
 }
 
 Recipe Architecture::findRecipe(std::string_view kind, bool isInBlock, bool isGguf, bool isFromBank) const {
@@ -84,14 +85,14 @@ Recipe Architecture::findRecipe(std::string_view kind, bool isInBlock, bool isGg
     const bool isConverted = isGguf || rule->isConverted;
     for (Recipe::Part& part : recipe.parts) {
         part.name += kind.substr(stem.size());
-        part.rowOrder = isConverted ? lookUp(m_rowOrders, part.name) : "";
-        if (part.rowOrder.ends_with("rotary order") && m_sizes.rotaryRows == 0)
-            part.rowOrder.clear();
+        part.rowOrder = isConverted ? lookUp(m_rowOrders, part.name) : std::nullopt;
+        if (part.rowOrder && isRotaryOrder(*part.rowOrder) && m_sizes.rotaryRows == 0)
+            part.rowOrder.reset();
     }
     const std::string& first = recipe.parts.front().name;
-    recipe.columnOrder = isConverted ? lookUp(m_columnOrders, first) : "";
-    recipe.valueChange = isConverted ? lookUp(m_valueChanges, first) : "";
-    recipe.mayBePadded = !lookUp(m_padded, first).empty();
+    recipe.columnOrder = isConverted ? lookUp(m_columnOrders, first) : std::nullopt;
+    recipe.valueChange = isConverted ? lookUp(m_valueChanges, first) : std::nullopt;
+    recipe.mayBePadded = lookUp(m_padded, first).has_value();
     return recipe;
 }
 

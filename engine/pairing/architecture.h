@@ -13,14 +13,14 @@ namespace ql {
 struct Recipe {
     struct Part {
         std::string name;
-        std::string rowOrder; ///< empty if the rows are in order
+        std::optional<Step::Kind> rowOrder; ///< absent if the rows are in order
     };
 
     std::vector<Part> parts; ///< empty for a tensor that the tables do not know
     std::string split;
     bool isTransposed = false;
-    std::string columnOrder;
-    std::string valueChange;
+    std::optional<Step::Kind> columnOrder;
+    std::optional<Step::Kind> valueChange;
     bool mayBePadded = false;
 };
 
@@ -53,7 +53,7 @@ private:
         bool isConverted = false; ///< a source tensor that is in GGUF's order already
         bool isForBanks = false;
     };
-    using Table = std::vector<std::pair<Pattern, std::string>>;
+    using Table = std::vector<std::pair<Pattern, Step::Kind>>;
 
     void addTrait(const Json& trait, const Metadata& metadata);
     [[nodiscard]] Recipe findRecipe(std::string_view kind, bool isInBlock, bool isGguf, bool isFromBank) const;

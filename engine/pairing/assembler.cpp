@@ -41,7 +41,7 @@ std::optional<Form> formOf(const Ingredient& tensor, const Sizes& sizes) {
         form.banks = squeezed(shape).size() > 2 ? squeezed(shape).front() : 1;
         form.extent = {form.banks * form.stored.cols, form.stored.rows / form.banks};
     }
-    const bool isSimple = recipe.split.empty() && recipe.parts.front().rowOrder.empty();
+    const bool isSimple = recipe.split.empty() && !recipe.parts.front().rowOrder;
     const std::vector<RowRun> runs = isSimple || form.extent.rows <= kMaxOrderedRows
                                          ? splitRows(recipe.split, form.extent.rows, sizes)
                                          : std::vector<RowRun>();
@@ -50,10 +50,10 @@ std::optional<Form> formOf(const Ingredient& tensor, const Sizes& sizes) {
         form.partRows[run.source] += run.count;
     std::vector<std::vector<int64_t>> orders(recipe.parts.size());
     for (size_t part = 0; part < orders.size(); ++part) {
-        const std::string& order = recipe.parts[part].rowOrder;
-        if (order.empty())
+        const std::optional<Step::Kind> order = recipe.parts[part].rowOrder;
+        if (!order)
             continue;
-        orders[part] = orderRows(order, form.partRows[part], sizes);
+        orders[part] = orderRows(*order, form.partRows[part], sizes);
         if (orders[part].empty())
             return std::nullopt;
     }
@@ -63,10 +63,9 @@ std::optional<Form> formOf(const Ingredient& tensor, const Sizes& sizes) {
         for (int64_t row = run.first; !orders[run.source].empty() && row < run.first + run.count; ++row)
             form.runs.push_back({run.source, orders[run.source][static_cast<size_t>(row)], 1});
     }
-    if (!recipe.columnOrder.empty())
-        form.columns = orderRows(recipe.columnOrder, form.extent.cols, sizes);
-    return runs.empty() || form.columns.empty() != recipe.columnOrder.empty() ? std::nullopt
-                                                                              : std::optional(std::move(form));
+    if (recipe.columnOrder)
+        form.columns = orderRows(*recipe.columnOrder, form.extent.cols, sizes);
+    return runs.empty() || (recipe.columnOrder && form.columns.empty()) ? std::nullopt : std::optional(std::move(form));
 }
 
 /// Where the rows of one part lie in a tensor: runs of the tensor's rows, by the part's row that each starts with.
@@ -145,21 +144,23 @@ std::optional<Plan> planOf(const Ingredient& target, const std::vector<Ingredien
     return plan;
 }
 
+Step::Kind regroupingOf(const Recipe& source, const Recipe& target) {
+    if (source.parts.size() == target.parts.size())
+        return Step::Kind::Regrouped;
+    return source.parts.size() > target.parts.size() ? Step::Kind::CutFromFused : Step::Kind::Joined;
+}
+
 /// What one side did to the tensor and the other did not.
-std::vector<std::string> stepsOf(const Ingredient& target, const std::vector<Ingredient>& sources, const Plan* plan) {
-    std::vector<std::string> steps;
-    const auto note = [&](const std::string& ours, const std::string& theirs) {
-        const std::string& step = ours.empty() ? theirs : ours;
-        if (ours != theirs && std::ranges::find(steps, step) == steps.end())
-            steps.push_back(step);
+Steps stepsOf(const Ingredient& target, const std::vector<Ingredient>& sources, const Plan* plan) {
+    Steps steps;
+    const auto note = [&](std::optional<Step::Kind> ours, std::optional<Step::Kind> theirs) {
+        if (ours != theirs)
+            addStep(steps, {ours ? *ours : *theirs});
     };
     for (size_t part = 0; part < sources.size(); ++part) {
         const Recipe& recipe = sources[part].recipe;
         if (recipe.split != target.recipe.split)
-            note(recipe.parts.size() == target.recipe.parts.size()  ? "regrouped"
-                 : recipe.parts.size() > target.recipe.parts.size() ? "cut from a fused tensor"
-                                                                    : "joined",
-                 "");
+            addStep(steps, {regroupingOf(recipe, target.recipe)});
         note(recipe.parts[sources[part].part].rowOrder, target.recipe.parts[part].rowOrder);
         note(recipe.columnOrder, target.recipe.columnOrder);
         note(recipe.valueChange, target.recipe.valueChange);
@@ -167,7 +168,7 @@ std::vector<std::string> stepsOf(const Ingredient& target, const std::vector<Ing
     if (plan != nullptr && std::ranges::any_of(plan->sources, [&](const Plan::Source& source) {
             return source.form.banks != plan->target.banks;
         }))
-        steps.emplace_back("transposed");
+        steps.push_back({Step::Kind::Transposed});
     return steps;
 }
 
@@ -197,8 +198,7 @@ bool isReshaped(const Ingredient& target, const std::vector<Ingredient>& sources
                             !sources.front().operand->scheme().quantized));
 }
 
-Operand wrapped(const Operand& operand, Shape shape, const char* step,
-                const std::function<MatrixPtr(MatrixPtr)>& wrap) {
+Operand wrapped(const Operand& operand, Shape shape, Step::Kind step, const std::function<MatrixPtr(MatrixPtr)>& wrap) {
     Assembly assembly{std::move(shape),
                       [operand, wrap] { return wrap(operand.open()); },
                       {},
@@ -206,7 +206,7 @@ Operand wrapped(const Operand& operand, Shape shape, const char* step,
                       operand.storedBytes()};
     if (operand.assembly)
         assembly.steps = operand.assembly->steps;
-    assembly.steps.emplace_back(step);
+    assembly.steps.push_back({step});
     Operand result = operand;
     result.assembly = std::make_shared<Assembly>(std::move(assembly));
     return result;
@@ -250,22 +250,22 @@ Operand assemble(const Ingredient& target, const std::vector<Ingredient>& stored
         failOnShape(result, assembly.shape);
         return result;
     }
-    const std::string& ours = sources.front().recipe.valueChange;
-    if (const std::string& theirs = target.recipe.valueChange; ours != theirs) {
+    const std::optional<Step::Kind> ours = sources.front().recipe.valueChange;
+    if (const std::optional<Step::Kind> theirs = target.recipe.valueChange; ours != theirs) {
         assembly.open = [open = std::move(assembly.open),
-                         change = ours.empty() ? valueChangeNamed(theirs).apply : valueChangeNamed(ours).undo] {
+                         change = ours ? valueChangeOf(*ours).undo : valueChangeOf(*theirs).apply] {
             return mapped(open(), change);
         };
     }
     if (isUnverified)
-        assembly.steps.emplace_back("unverified layout");
+        assembly.steps.push_back({Step::Kind::UnverifiedLayout});
     result.assembly = std::make_shared<Assembly>(std::move(assembly));
     return result;
 }
 
 Operand transposedOperand(const Operand& operand) {
     const Shape shape = operand.shape().value();
-    return wrapped(operand, {shape.rbegin(), shape.rend()}, "transposed", transposed);
+    return wrapped(operand, {shape.rbegin(), shape.rend()}, Step::Kind::Transposed, transposed);
 }
 
 bool isPaddingOf(const Operand& operand, const Shape& shape) {
@@ -275,7 +275,7 @@ bool isPaddingOf(const Operand& operand, const Shape& shape) {
 }
 
 Operand croppedOperand(const Operand& operand, const Shape& shape) {
-    Operand result = wrapped(operand, shape, "padding cut", [shape](const MatrixPtr& matrix) {
+    Operand result = wrapped(operand, shape, Step::Kind::PaddingCut, [shape](const MatrixPtr& matrix) {
         const MatrixPtr corner = cropped(matrix, {shape.size() == 2 ? shape.front() : 1, shape.back()});
         return corner->extent() == matrixExtent(shape) ? corner : transposed(corner);
     });
@@ -291,11 +291,12 @@ Operand croppedOperand(const Operand& operand, const Shape& shape) {
 
 void failOnShape(Operand& candidate, const Shape& wanted) {
     const Shape own = candidate.shape().value();
-    candidate.fail(
-        Error(candidate.weight->parts.front()->file->name, candidate.weight->name,
-              own == wanted ? concat("its shape ", shapeText(own), " does not fit the head counts in the metadata")
-                            : concat("its shape is ", shapeText(own), ", but the reference's is ", shapeText(wanted))));
-    candidate.status = Status::ShapeMismatch;
+    candidate.fail(Error(candidate.weight->parts.front()->file->name, candidate.weight->name,
+                         own == wanted
+                             ? concat("its shape ", shapeText(own), " does not fit the head counts in the metadata")
+                             : concat("its shape is ", shapeText(own), ", but the reference's is ", shapeText(wanted)),
+                         Error::Kind::ShapeMismatch)
+                       .problem());
 }
 
 } // namespace ql

@@ -14,12 +14,16 @@ size_t attachImportance(const ImportancePtr& file, const Model& reference, const
     const auto keyOf = [](const PlacedRecipe& placed) {
         return placed.place.substr(0, placed.place.find(' ')) + placed.recipe->parts.back().name;
     };
-    std::unordered_map<std::string, std::pair<std::string, std::string>> entries; // the name, and its order of columns
+    struct Named {
+        std::string name;
+        std::optional<Step::Kind> columnOrder;
+    };
+    std::unordered_map<std::string, Named> entries;
     for (const std::string& name : file->tensorNames()) {
         const PlacedRecipe placed = architecture.recipeOf(name, true);
         for (size_t part = 0; part < placed.recipe->parts.size(); ++part) {
             const Recipe single{.parts = {placed.recipe->parts[part]}};
-            entries.try_emplace(keyOf({&single, placed.place}), name, placed.recipe->columnOrder);
+            entries.try_emplace(keyOf({&single, placed.place}), Named{name, placed.recipe->columnOrder});
         }
     }
     size_t attached = 0;
@@ -34,12 +38,13 @@ size_t attachImportance(const ImportancePtr& file, const Model& reference, const
             continue;
         const bool isByRow = placed.recipe->isTransposed && !job.reference.scheme().quantized;
         const int64_t inputs = shape[isByRow ? 0 : 1];
-        const bool isReordered = entry->second.second != placed.recipe->columnOrder;
+        const std::optional<Step::Kind> storedOrder = entry->second.columnOrder;
+        const bool isReordered = storedOrder && storedOrder != placed.recipe->columnOrder;
         const std::vector<int64_t> order =
-            isReordered ? orderRows(entry->second.second, inputs, architecture.sizes()) : std::vector<int64_t>();
+            isReordered ? orderRows(*storedOrder, inputs, architecture.sizes()) : std::vector<int64_t>();
         if (isReordered && order.empty())
             continue;
-        job.readImportance = [file, name = entry->second.first, expert = splitName(job.name).expert, inputs, isByRow,
+        job.readImportance = [file, name = entry->second.name, expert = splitName(job.name).expert, inputs, isByRow,
                               order] {
             const std::vector<float> stored = file->read(name, expert, inputs);
             Importance importance{stored, isByRow};

@@ -99,9 +99,11 @@ std::vector<RowRun> splitRows(std::string_view split, int64_t rows, const Sizes&
     return runs;
 }
 
-std::vector<int64_t> orderRows(std::string_view order, int64_t rows, const Sizes& sizes) {
-    const bool isTiled = order == "value head order";
-    const int64_t heads = isTiled ? sizes.linearValueHeads : order.starts_with("query") ? sizes.heads : sizes.keyHeads;
+std::vector<int64_t> orderRows(Step::Kind order, int64_t rows, const Sizes& sizes) {
+    const bool isTiled = order == Step::Kind::ValueHeadOrder;
+    const bool isOfQueries = order == Step::Kind::QueryHeadPermutation || order == Step::Kind::QueryRotaryOrder;
+    const int64_t attentionHeads = isOfQueries ? sizes.heads : sizes.keyHeads;
+    const int64_t heads = isTiled ? sizes.linearValueHeads : attentionHeads;
     const int64_t head = per(rows, heads);
     const int64_t valuesPerKey = per(heads, sizes.linearKeyHeads);
     if (head == 0 || head * heads != rows ||
@@ -112,7 +114,7 @@ std::vector<int64_t> orderRows(std::string_view order, int64_t rows, const Sizes
     if (isTiled)
         swapAxes(before, 0, sizes.linearKeyHeads, valuesPerKey, head);
     for (int64_t first = 0; !isTiled && first < rows; first += head) {
-        if (order.ends_with("permutation"))
+        if (!isRotaryOrder(order))
             swapAxes(before, first, 2, head / 2, 1);
         else
             swapAxes(before, first, sizes.rotaryRows / 2, 2, 1);
@@ -120,12 +122,12 @@ std::vector<int64_t> orderRows(std::string_view order, int64_t rows, const Sizes
     return before;
 }
 
-ValueChange valueChangeNamed(std::string_view name) {
-    if (name == "norm +1")
+ValueChange valueChangeOf(Step::Kind change) {
+    if (change == Step::Kind::NormPlusOne)
         return {[](float value) { return value + 1; }, [](float value) { return value - 1; }};
-    if (name == "exp of A_log")
+    if (change == Step::Kind::ExpOfALog)
         return {[](float value) { return -std::exp(value); }, [](float value) { return std::log(-value); }};
-    throw std::logic_error(concat("a table names the unknown change ", name));
+    throw std::logic_error("a table names a step that changes no values");
 }
 
 } // namespace ql

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/containers/stored_tensor.h"
+#include "engine/formats/step.h"
 #include "engine/matrix/gathered.h"
 
 // The named ways in which converters fuse, reorder and change tensors. resources/pairing/architectures.json selects
@@ -28,12 +29,16 @@ int64_t sizeIn(const Metadata& metadata, std::string_view suffix);
 std::vector<RowRun> splitRows(std::string_view split, int64_t rows, const Sizes& sizes);
 
 /// For each row of a GGUF tensor, the row that it had before. Empty if the sizes do not fit `rows`.
-std::vector<int64_t> orderRows(std::string_view order, int64_t rows, const Sizes& sizes);
+std::vector<int64_t> orderRows(Step::Kind order, int64_t rows, const Sizes& sizes);
+
+constexpr bool isRotaryOrder(Step::Kind order) {
+    return order == Step::Kind::QueryRotaryOrder || order == Step::Kind::KeyRotaryOrder;
+}
 
 struct ValueChange {
     float (*apply)(float);
     float (*undo)(float);
 };
-ValueChange valueChangeNamed(std::string_view name);
+ValueChange valueChangeOf(Step::Kind change);
 
 } // namespace ql

@@ -78,7 +78,7 @@ Model::Model(const std::filesystem::path& path)
     if (m_hasRules)
         resolveConfig();
     refuseRotatedWeights();
-    const auto assumesZeroPoints = [](const Weight& weight) { return weight.scheme.family == "gptq"; };
+    const auto assumesZeroPoints = [](const Weight& weight) { return weight.scheme.layout == Layout::Gptq; };
     if (!m_checkpoint.config.quantization && std::ranges::any_of(m_weights, assumesZeroPoints))
         m_notes.emplace_back("no quantization config lies beside the weights, so zero points are read as GPTQ v1");
 }
@@ -119,7 +119,7 @@ void Model::resolveConfig() {
         if (weight.problem)
             continue;
         // compressed-tensors may keep narrow integers one to a byte.
-        const bool isUnpacked = resolved.dialect == "config_groups" && weight.scheme.family.starts_with("int8-");
+        const bool isUnpacked = resolved.dialect == Dialect::ConfigGroups && weight.scheme.layout == Layout::ScaledInt8;
         layer.storedBits = isUnpacked ? std::min(8, layer.declared.bits) : storedBitsOf(weight);
         layer.storedGroupSize = weight.scheme.groupSize;
     }

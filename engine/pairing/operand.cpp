@@ -60,22 +60,20 @@ MatrixPtr Operand::openAs(Extent extent) const {
                     {{0, *slice * extent.rows, extent.rows}});
 }
 
-std::string Operand::transformText() const {
-    std::vector<std::string> steps;
-    if (weight != nullptr && !weight->problem)
-        steps.assign(weight->undone.begin(), weight->undone.end());
+Steps Operand::steps() const {
+    Steps all = isDecodable() ? weight->undone : Steps();
     if (isTied)
-        steps.push_back("tied to " + weight->name);
+        all.push_back({Step::Kind::Tied, weight->name});
     if (slice)
-        steps.emplace_back("unstacked");
+        all.push_back({Step::Kind::Unstacked});
     if (assembly)
-        steps.insert(steps.end(), assembly->steps.begin(), assembly->steps.end());
-    return join(steps, "; ");
+        all.insert(all.end(), assembly->steps.begin(), assembly->steps.end());
+    return all;
 }
 
-void Operand::fail(const Error& error) {
-    status = error.kind() == Error::Kind::Unsupported ? Status::Unsupported : Status::Unreadable;
-    message = std::string(error.what());
+void Operand::fail(const Problem& reason) {
+    status = statusAfter(reason.kind);
+    problem = reason;
 }
 
 std::vector<Unit> unitsOf(const Model& model) {

@@ -9,7 +9,7 @@ namespace ql {
 struct Assembly {
     Shape shape;
     std::function<MatrixPtr()> open;
-    std::vector<std::string> steps; ///< for people
+    Steps steps;
     Scheme scheme;
     uint64_t storedBytes = 0;
 };
@@ -30,7 +30,7 @@ struct Operand {
     Status status = Status::Ok;
     /// The model does not store this tensor; `weight` is the one that it is tied to.
     bool isTied = false;
-    Boxed<std::string> message;     ///< names file, tensor and cause if the status is a failure
+    Boxed<Problem> problem;         ///< set if the status is a failure
     const Weight* weight = nullptr; ///< null if the model lacks the tensor; of an assembly, its first source
     /// Set if this is one of the experts that are stacked in the weight.
     std::optional<int64_t> slice;
@@ -47,9 +47,9 @@ struct Operand {
     [[nodiscard]] MatrixPtr open() const;
     /// The same values in other rows. An assembly can only be turned from a row into a column.
     [[nodiscard]] MatrixPtr openAs(Extent extent) const;
-    /// What was undone to pair it, for people.
-    [[nodiscard]] std::string transformText() const;
-    void fail(const Error& error);
+    /// What is undone to decode and pair it, but for folded scales.
+    [[nodiscard]] Steps steps() const;
+    void fail(const Problem& reason);
 };
 
 constexpr size_t kMaxRows = 2'000'000;

@@ -14,7 +14,7 @@ namespace {
 
 void judgeAlone(Operand& operand) {
     if (operand.weight != nullptr && operand.weight->problem)
-        operand.fail(*operand.weight->problem);
+        operand.fail(operand.weight->problem->problem());
 }
 
 void judge(const Operand& reference, Operand& candidate) {
@@ -24,8 +24,7 @@ void judge(const Operand& reference, Operand& candidate) {
     if (candidate.weight == nullptr && (reference.weight == nullptr || reference.isTied)) {
         candidate.status = Status::Absent;
     } else if (isFailure(reference.status)) {
-        candidate.status = reference.status;
-        candidate.message = "in the reference, " + *reference.message;
+        candidate.fail(reference.problem->ownedBy(Problem::Owner::Reference));
     } else if (candidate.weight == nullptr) {
         candidate.status = Status::OnlyInReference;
     } else if (reference.weight == nullptr) {

@@ -19,7 +19,7 @@ RecordsByName::RecordsByName(const Report& report) {
         m_records.emplace(record->name, record.get());
 }
 
-const Entry* RecordsByName::entryOf(std::string_view name, size_t candidate) const {
+const Entry* RecordsByName::entryOf(std::string_view name, CandidateId candidate) const {
     const auto [first, end] = m_records.equal_range(name);
     const auto found = std::find_if(
         first, end, [&](const auto& item) { return item.second->candidates[candidate].status != Status::Absent; });
@@ -28,7 +28,7 @@ const Entry* RecordsByName::entryOf(std::string_view name, size_t candidate) con
 
 Measurements::Measurements(const PlanSpace& space, const Report& report) {
     const RecordsByName records(report);
-    for (size_t candidate = 0; candidate < report.candidates.size(); ++candidate) {
+    for (const CandidateId candidate : report.candidateIds()) {
         for (size_t layer = 0; layer < space.layers.size() && suits(space, report.candidates[candidate]); ++layer) {
             std::map<std::string_view, std::pair<size_t, double>> ofFormat;
             for (const PlanLayer::Tensor& tensor : space.layers[layer].tensors) {

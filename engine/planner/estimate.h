@@ -12,7 +12,7 @@ public:
     explicit RecordsByName(const Report& report);
 
     /// Null if there is none.
-    [[nodiscard]] const Entry* entryOf(std::string_view name, size_t candidate) const;
+    [[nodiscard]] const Entry* entryOf(std::string_view name, CandidateId candidate) const;
 
 private:
     std::unordered_multimap<std::string_view, const TensorRecord*> m_records;

@@ -45,7 +45,7 @@ Plan uniformPlan(const PlanSpace& space, TypeId type) {
     return plan;
 }
 
-Plan planOfCandidate(const PlanSpace& space, const Report& report, size_t candidate) {
+Plan planOfCandidate(const PlanSpace& space, const Report& report, CandidateId candidate) {
     Plan plan = uniformPlan(space, space.unquantized());
     const RecordsByName records(report);
     for (size_t i = 0; i < space.layers.size(); ++i) {

@@ -26,7 +26,7 @@ TypeId nearestPossible(const PlanSpace& space, const PlanLayer& layer, TypeId wa
 
 Plan uniformPlan(const PlanSpace& space, TypeId type);
 /// The types that one of the report's candidates has, or those nearest to them.
-Plan planOfCandidate(const PlanSpace& space, const Report& report, size_t candidate);
+Plan planOfCandidate(const PlanSpace& space, const Report& report, CandidateId candidate);
 /// Sets and pins some layers. Returns how many had to get another type.
 size_t setType(const PlanSpace& space, const std::vector<size_t>& layers, TypeId type, Plan& plan);
 /// The layers whose name holds a match of `pattern`. Throws Error for a bad one.

@@ -7,6 +7,7 @@
 #include "engine/planner/sensitivity.h"
 
 #include <cmath>
+#include <map>
 
 namespace ql {
 namespace {
@@ -19,6 +20,7 @@ struct Task {
     const PlanLayer::Tensor* tensor;
     int64_t firstRow;
     std::vector<Energy> errors;
+    std::optional<Problem> failure;
 };
 
 Extent extentOf(const PlanLayer::Tensor& tensor) {
@@ -66,18 +68,28 @@ PlanSpacePtr Simulation::run(int threads, const std::stop_token& stop) {
     for (PlanLayer& layer : m_space.layers) {
         for (const PlanLayer::Tensor& tensor : layer.tensors) {
             for (int64_t row = 0; row < extentOf(tensor).rows; row += kBandRows)
-                tasks.push_back({&layer, &tensor, row, {}});
+                tasks.push_back({&layer, &tensor, row, {}, {}});
         }
     }
     WorkspacePool pool(threads);
     withThreads(threads, [&] {
         parallelFor(tasks.size(), [&](size_t i) {
-            const double share = simulateBand(tasks[i], m_space.types(), pool, stop);
-            m_doneBytes +=
-                static_cast<uint64_t>(share * static_cast<double>(tasks[i].tensor->job.reference.storedBytes()));
+            try {
+                const double share = simulateBand(tasks[i], m_space.types(), pool, stop);
+                m_doneBytes +=
+                    static_cast<uint64_t>(share * static_cast<double>(tasks[i].tensor->job.reference.storedBytes()));
+            } catch (const Error& error) {
+                tasks[i].failure = error.problem();
+            }
         });
     });
+    // With nothing read there is nothing to plan from.
+    if (!tasks.empty() && std::ranges::all_of(tasks, [](const Task& task) { return task.failure.has_value(); }))
+        throw Error(*tasks.front().failure);
+    std::map<const PlanLayer*, Problem> unreadable;
     for (const Task& task : tasks) {
+        if (task.failure)
+            unreadable.try_emplace(task.layer, *task.failure);
         for (size_t type = 0; type < task.errors.size(); ++type)
             task.layer->errors[type].merge(task.errors[type]);
     }
@@ -85,8 +97,12 @@ PlanSpacePtr Simulation::run(int threads, const std::stop_token& stop) {
         m_space.finalNorm.isDecodable() ? readValues(m_space.finalNorm.open(), stop) : std::vector<float>();
     for (PlanLayer& layer : m_space.layers) {
         layer.signal = std::exchange(layer.errors.back(), {});
-        if (!std::isfinite(layer.signal.squared + layer.signal.weighted)) {
-            m_space.notes.push_back(layer.name + " holds NaN or infinity, and stays unquantized");
+        const auto failure = unreadable.find(&layer);
+        if (failure != unreadable.end() || !std::isfinite(layer.signal.squared + layer.signal.weighted)) {
+            const std::string why = failure == unreadable.end()
+                                        ? "holds NaN or infinity"
+                                        : concat("cannot be read (", failure->second.text(), ")");
+            m_space.notes.push_back(concat(layer.name, " ", why, ", and stays unquantized"));
             layer.possible = TypeSet{1} << m_space.unquantized();
             layer.signal = {};
         }

@@ -97,7 +97,7 @@ std::vector<Column> makeColumns() {
                   }),
         ofMetric("bits_per_weight"),
         ofRecord("transform", "Transform", "What was undone to pair the tensor.",
-                 [](Record, const Entry& e) -> Cell { return e.transform; }),
+                 [](Record, const Entry& e) -> Cell { return textOf(e.steps); }),
         ofMetric("saturation_rate"),
         ofRecord("code_histogram", "Code shares", "The share of each code, lowest first.", codeShares),
         ofMetric("weighted_relative_squared_error"),
@@ -119,8 +119,8 @@ const std::vector<Column>& allColumns() {
 
 std::vector<TableRow> allRows(const Report& report) {
     std::vector<TableRow> rows;
-    for (size_t candidate = 0; candidate < report.candidates.size(); ++candidate) {
-        for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
+    for (const CandidateId candidate : report.candidateIds()) {
+        for (const TensorId tensor : report.tensorIds()) {
             if (report.tensors[tensor]->candidates[candidate].status != Status::Absent)
                 rows.push_back({tensor, candidate});
         }

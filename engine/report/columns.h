@@ -9,8 +9,8 @@ namespace ql {
 
 /// One candidate's tensor.
 struct TableRow {
-    TensorId tensor = 0;
-    size_t candidate = 0;
+    TensorId tensor{};
+    CandidateId candidate{};
 
     bool operator==(const TableRow&) const = default;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/ids.h"
 #include "engine/report/detail.h"
 
 #include <array>
@@ -56,17 +57,47 @@ constexpr std::string_view severityName(Severity severity) {
     return kSeverityNames.at(static_cast<size_t>(severity));
 }
 
+/// docs/findings.md says when each is raised.
+enum class FindingCode : uint8_t {
+    DamagedFile,
+    NonFinite,
+    MissingCompanion,
+    ConfigMismatch,
+    ZeroPointConvention,
+    UnexplainedError,
+    WrongReference,
+    MissingTensor,
+    FusedGroupConflict,
+    OutlierTensor,
+    OutlierWeight,
+    AlreadyQuantized,
+    LoraNotApplied,
+    DeadRule,
+    ShadowedRule,
+    TypeFallback,
+};
+constexpr auto kFindingCodeNames = std::to_array<std::string_view>(
+    {"damaged-file", "non-finite", "missing-companion", "config-mismatch", "zero-point-convention", "unexplained-error",
+     "wrong-reference", "missing-tensor", "fused-group-conflict", "outlier-tensor", "outlier-weight",
+     "already-quantized", "lora-not-applied", "dead-rule", "shadowed-rule", "type-fallback"});
+
+constexpr std::string_view codeName(FindingCode code) {
+    return kFindingCodeNames.at(static_cast<size_t>(code));
+}
+
 /// One cause, however many tensors it touches.
 struct Finding {
-    std::string code;
+    FindingCode code = FindingCode::DamagedFile;
     Severity severity = Severity::Info;
     /// Absent if it is about the reference.
-    std::optional<size_t> candidate;
-    std::string tensor;          ///< the one to look at first; may be empty
-    std::string message;         ///< what was seen, the likely cause and what to do
-    std::vector<size_t> tensors; ///< places in Report::tensors, that one first
+    std::optional<CandidateId> candidate;
+    std::string tensor;            ///< the one to look at first; may be empty
+    std::string seen;              ///< one sentence
+    std::string advice;            ///< the cause, as far as it is known, and what to do
+    std::vector<TensorId> tensors; ///< that one first
     std::optional<WeightError> weight;
 
+    [[nodiscard]] std::string message() const { return seen + " " + advice; }
     bool operator==(const Finding&) const = default;
 };
 

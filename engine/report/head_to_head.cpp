@@ -4,9 +4,9 @@
 
 namespace ql {
 
-HeadToHead compareCandidates(const Report& report, size_t a, size_t b, const Metric& metric, size_t gaps) {
+HeadToHead compareCandidates(const Report& report, CandidateId a, CandidateId b, const Metric& metric, size_t gaps) {
     HeadToHead result;
-    for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
+    for (const TensorId tensor : report.tensorIds()) {
         const Entry& first = report.entryOf(tensor, a);
         const Entry& second = report.entryOf(tensor, b);
         if (!first.sums || !second.sums) {
@@ -14,8 +14,10 @@ HeadToHead compareCandidates(const Report& report, size_t a, size_t b, const Met
                 first.storage || second.storage || isFailure(first.status) || isFailure(second.status) ? 1 : 0;
             continue;
         }
-        result.a.add(first);
-        result.b.add(second);
+        if (!first.isTied() || !second.isTied()) { // else both have counted it where it is stored
+            result.a.add(first);
+            result.b.add(second);
+        }
         if (const auto x = metric.of(first), y = metric.of(second); x && y && *x != *y)
             result.largestGaps.push_back({tensor, *x, *y});
     }

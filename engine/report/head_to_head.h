@@ -7,7 +7,7 @@ namespace ql {
 /// Two candidates over the tensors that both have measured.
 struct HeadToHead {
     struct Gap {
-        TensorId tensor = 0;
+        TensorId tensor{};
         double a = 0;
         double b = 0;
     };
@@ -20,6 +20,6 @@ struct HeadToHead {
     std::vector<Gap> largestGaps;
 };
 
-HeadToHead compareCandidates(const Report& report, size_t a, size_t b, const Metric& metric, size_t gaps);
+HeadToHead compareCandidates(const Report& report, CandidateId a, CandidateId b, const Metric& metric, size_t gaps);
 
 } // namespace ql

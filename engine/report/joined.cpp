@@ -9,18 +9,16 @@
 
 namespace ql {
 
-void StoredCandidate::refuseAsOutput(const std::filesystem::path& output) const {
-    if (std::error_code ignored; std::filesystem::equivalent(output, path, ignored))
-        throw Error(output.string(), "is the report that is being read");
+void StoredCandidate::checkJoinable() const {
+    if (standsAlone())
+        throw Error(path.string(),
+                    concat("a ", report->isImported() ? originName(report->origin) : "report of one model",
+                           " holds no errors, so it opens only by itself"));
 }
 
 std::vector<StoredCandidate> candidatesOf(const ReportPtr& report, const std::filesystem::path& path) {
-    if (!report->reference)
-        throw Error(path.string(),
-                    concat("a ", report->importedFrom.empty() ? "report of one model" : report->importedFrom,
-                           " holds no errors, so it opens only by itself"));
     std::vector<StoredCandidate> candidates;
-    for (size_t index = 0; index < report->candidates.size(); ++index)
+    for (const CandidateId index : report->candidateIds())
         candidates.push_back({report, index, path});
     return candidates;
 }
@@ -30,6 +28,8 @@ std::string_view joinKeyOf(std::string_view tensorName) {
 }
 
 void addCandidate(Report& report, const StoredCandidate& stored) {
+    stored.checkJoinable();
+    report.lacksRows |= stored.report->lacksRows;
     std::unordered_map<std::string_view, const TensorRecord*> byName;
     std::unordered_map<std::string_view, const TensorRecord*> byKey;
     for (const RecordPtr& record : stored.report->tensors) {
@@ -45,7 +45,7 @@ void addCandidate(Report& report, const StoredCandidate& stored) {
         if (key != byKey.end()) {
             const TensorRecord& own = *(byName.contains(record.name) ? byName.at(record.name) : key->second);
             entry = own.candidates[stored.index];
-            entry.isImported = true;
+
             if (!record.reference.storage) {
                 record.reference = own.reference;
                 record.shape = own.shape;
@@ -53,15 +53,17 @@ void addCandidate(Report& report, const StoredCandidate& stored) {
             if (entry.status == Status::Ok && own.elements() > 0 && shared->elements() > 0 &&
                 own.elements() != shared->elements())
                 entry = {.status = Status::ShapeMismatch,
-                         .message = Error(stored.path.filename().string(), own.name,
-                                          concat("it has ", own.elements(), " weights, but the reference's has ",
-                                                 shared->elements()))
-                                        .what(),
-                         .isImported = true};
+                         .basis = Basis::Stated,
+                         .problems = {Error(stored.path.filename().string(), own.name,
+                                            concat("it has ", own.elements(), " weights, but the reference's has ",
+                                                   shared->elements()),
+                                            Error::Kind::ShapeMismatch)
+                                          .problem()}};
         }
         shared = std::make_shared<TensorRecord>(std::move(record));
     }
     report.candidates.push_back(stored.report->candidates[stored.index]);
+    report.candidates.back().isFromResults = true;
     report.setLabels(report.labels());
 }
 
@@ -88,6 +90,8 @@ Report joinedReport(const std::vector<StoredCandidate>& candidates) {
     };
     if (candidates.size() == report.candidates.size() && std::ranges::all_of(candidates, isInPlace))
         return report;
+    report.only.clear(); // the others may cover more, and each row says whether it is computed
+    report.part.reset();
     report.findings.clear();
     report.candidates.clear();
     report.tensors.clear();

@@ -9,14 +9,16 @@ namespace ql {
 /// One candidate of a report that was read from a file.
 struct StoredCandidate {
     ReportPtr report;
-    size_t index = 0;
+    CandidateId index = kFirstCandidate;
     std::filesystem::path path;
 
-    /// Throws Error if writing to `output` would replace the file.
-    void refuseAsOutput(const std::filesystem::path& output) const;
+    /// A log, a config or the like holds no errors, and so cannot stand beside another.
+    [[nodiscard]] bool standsAlone() const { return !report->reference; }
+    /// Throws Error if it stands alone.
+    void checkJoinable() const;
 };
 
-/// Each candidate of a report. Throws Error if it holds no errors, and so cannot stand beside another.
+/// Each candidate of a report.
 std::vector<StoredCandidate> candidatesOf(const ReportPtr& report, const std::filesystem::path& path);
 
 /// Equal for the same tensor in two reports.

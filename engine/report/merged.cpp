@@ -6,6 +6,31 @@
 
 namespace ql {
 
+namespace {
+
+TensorId placeOf(const Report& report, TensorId row) {
+    const std::vector<TensorId>& places = report.part.value().places;
+    return places.empty() ? row : places[row];
+}
+
+} // namespace
+
+Report withOwnRowsOnly(Report part) {
+    if (!part.part || part.part->number == 1)
+        return part;
+    std::vector<RecordPtr> own;
+    std::vector<TensorId> places;
+    for (const TensorId row : part.tensorIds()) {
+        if (part.tensors[row]->isComputed()) {
+            own.push_back(part.tensors[row]);
+            places.push_back(placeOf(part, row));
+        }
+    }
+    part.tensors = std::move(own);
+    part.part->places = std::move(places);
+    return part;
+}
+
 Report mergedReport(std::vector<std::pair<std::string, Report>> parts) {
     for (const auto& [name, report] : parts) {
         if (!report.part)
@@ -36,17 +61,25 @@ Report mergedReport(std::vector<std::pair<std::string, Report>> parts) {
         throw Error(concat("of the ", first.count, " parts, ", rangesText(missing), missing.size() > 1 ? " are" : " is",
                            " missing"));
 
-    std::vector<RecordPtr> records(tensors);
+    constexpr std::string_view kDoNotAddUp = "the parts are damaged: their tensors do not add up to the whole";
+    if (tensors < first.tensors)
+        throw Error(firstName, kDoNotAddUp);
+    std::vector<RecordPtr> records(first.tensors);
     for (const auto& [name, report] : parts) {
-        for (size_t i = 0; const TensorId place : report.part.value().places) {
-            if (tensors != first.tensors || records[place])
-                throw Error(name, "the parts are damaged: their tensors do not add up to the whole");
-            records[place] = report.tensors[i++];
+        for (const TensorId row : report.tensorIds()) {
+            RecordPtr& record = records[placeOf(report, row)];
+            if (!record || !record->isComputed())
+                record = report.tensors[row];
+            else if (report.tensors[row]->isComputed())
+                throw Error(name, kDoNotAddUp);
         }
     }
+    if (std::ranges::count(records, RecordPtr()) > 0)
+        throw Error(firstName, kDoNotAddUp);
     Report whole = std::move(parts[indexOfPart.at(1)].second);
     whole.tensors = std::move(records);
     whole.part.reset();
+    whole.lacksRows = false;
     return whole;
 }
 

@@ -14,6 +14,7 @@ using Value = std::optional<double>;
 using enum Metric::Scale;
 using enum Metric::Worse;
 using Measures = Metric::Measures;
+using Notation = Metric::Notation;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
@@ -76,19 +77,37 @@ uint64_t countOf(const Entry& entry, std::vector<int> Storage::* codes) {
 }
 
 constexpr auto kMetrics = std::to_array<Metric>({
-    {"snr_db", "SNR", "dB",
+    {"snr_db",
+     "SNR",
+     "dB",
      "Signal-to-noise ratio: 10 log10 of the reference's energy over the error's. One more bit adds about 6 dB.",
-     Measures::Error, Linear, WhenLower, snrDb},
+     Measures::Error,
+     Linear,
+     WhenLower,
+     snrDb,
+     {Notation::Decibels}},
     {"relative_l2", "Relative L2", "",
      "The size of the error relative to the size of the reference: sqrt(sum e² / sum r²).", Measures::Error, Log,
      WhenHigher, relativeL2},
-    {"weighted_relative_squared_error", "Weighted error", "",
+    {"weighted_relative_squared_error",
+     "Weighted error",
+     "",
      "The error's energy over the reference's, with each input weighted by its mean squared activation. It needs an "
      "importance matrix.",
-     Measures::Error, Log, WhenHigher, weightedError},
-    {"cosine_similarity", "Cosine similarity", "",
-     "The cosine of the angle between the two tensors. 1 is the same direction, whatever the scale.", Measures::Error,
-     Linear, WhenLower, cosine},
+     Measures::Error,
+     Log,
+     WhenHigher,
+     weightedError,
+     {.needsImportance = true}},
+    {"cosine_similarity",
+     "Cosine similarity",
+     "",
+     "The cosine of the angle between the two tensors. 1 is the same direction, whatever the scale.",
+     Measures::Error,
+     Linear,
+     WhenLower,
+     cosine,
+     {Notation::NearOne}},
     {"rmse", "RMS error", "", "The root of the mean squared error.", Measures::Error, Log, WhenHigher,
      [](const Totals& t) -> Value { return std::sqrt(perWeight(t.sums.squaredError, t)); }},
     {"mae", "Mean |error|", "", "The mean absolute error.", Measures::Error, Log, WhenHigher,
@@ -114,20 +133,53 @@ constexpr auto kMetrics = std::to_array<Metric>({
      WhenHigher, endpointRate},
     {"saturation_rate", "Saturation rate", "", "The share of codes at the limits of the range that the quantizer uses.",
      Measures::Codes, Linear, WhenHigher, saturationRate},
-    {"bits_per_weight", "Bits per weight", "", "Stored bits over weights, with scales, zero points and indices.",
-     Measures::Size, Linear, WhenHigher,
+    {"bits_per_weight",
+     "Bits per weight",
+     "",
+     "Stored bits over weights, with scales, zero points and indices.",
+     Measures::Size,
+     Linear,
+     WhenHigher,
      [](const Totals& t) -> Value {
          return 8 * static_cast<double>(t.storedBytes) / static_cast<double>(t.storedWeights);
-     }},
-    {"stored_bytes", "Stored size", "bytes", "Bytes on disk, with scales, zero points and indices.", Measures::Size,
-     Log, WhenHigher, [](const Totals& t) -> Value { return static_cast<double>(t.storedBytes); }},
-    {"delta_retained", "Delta retained", "",
+     },
+     {Notation::Bits, "Bits"}},
+    {"stored_bytes",
+     "Stored size",
+     "bytes",
+     "Bytes on disk, with scales, zero points and indices.",
+     Measures::Size,
+     Log,
+     WhenHigher,
+     [](const Totals& t) -> Value { return static_cast<double>(t.storedBytes); },
+     {.notation = Notation::Bytes, .listTitle = "Largest tensors"}},
+    {"delta_retained",
+     "Delta retained",
+     "",
      "How much of the adapter's change the candidate has: 1 is all, 0 none and 2 twice. It needs an adapter.",
-     Measures::Adapter, Linear, WhenFarFromOne, retained},
-    {"delta_mean_abs", "Mean |delta|", "", "The mean size of the adapter's change to a weight.", Measures::Adapter, Log,
-     WhenHigher, [](const Totals& t) { return ofDelta(t, t.delta.absolute / static_cast<double>(t.delta.count)); }},
-    {"delta_max_abs", "Max |delta|", "", "The adapter's largest change to a weight.", Measures::Adapter, Log,
-     WhenHigher, [](const Totals& t) { return ofDelta(t, t.delta.peak); }},
+     Measures::Adapter,
+     Linear,
+     WhenFarFromOne,
+     retained,
+     {.shortTitle = "Kept", .listTitle = "Delta retained, furthest from 1"}},
+    {"delta_mean_abs",
+     "Mean |delta|",
+     "",
+     "The mean size of the adapter's change to a weight.",
+     Measures::Adapter,
+     Log,
+     WhenHigher,
+     [](const Totals& t) { return ofDelta(t, t.delta.absolute / static_cast<double>(t.delta.count)); },
+     {.shortTitle = "|delta|"}},
+    {"delta_max_abs",
+     "Max |delta|",
+     "",
+     "The adapter's largest change to a weight.",
+     Measures::Adapter,
+     Log,
+     WhenHigher,
+     [](const Totals& t) { return ofDelta(t, t.delta.peak); },
+     {.shortTitle = "|delta|"}},
     {"lora_rank", "LoRA rank", "", "The rank of the adapter's change.", Measures::Adapter, Linear, WhenHigher,
      [](const Totals& t) { return settingOf(t, static_cast<double>(t.delta.rank)); }},
     {"lora_alpha", "LoRA alpha", "", "The adapter's alpha for this module.", Measures::Adapter, Linear, WhenHigher,
@@ -205,13 +257,14 @@ std::string Metric::titleWithUnit() const {
 std::string Metric::text(double value) const {
     if (std::isnan(value))
         return "NaN";
-    if (unit == "dB")
-        return value == kInfinity ? "exact" : fixedNumber(value, 2) + " dB";
-    if (unit == "bytes" && value >= 0 && value < 1e18) // an import may state anything
-        return humanBytes(static_cast<uint64_t>(value));
-    if (id == "cosine_similarity")
-        return fixedNumber(value, 6);
-    return id == "bits_per_weight" ? fixedNumber(value, 2) : shortNumber(value);
+    switch (display.notation) {
+    case Notation::Decibels: return value == kInfinity ? "exact" : fixedNumber(value, 2) + " dB";
+    case Notation::Bytes: // an import may state anything
+        return value >= 0 && value < 1e18 ? humanBytes(static_cast<uint64_t>(value)) : shortNumber(value);
+    case Notation::Bits: return fixedNumber(value, 2);
+    case Notation::NearOne: return fixedNumber(value, 6);
+    default: return shortNumber(value);
+    }
 }
 
 std::span<const Metric> allMetrics() {
@@ -235,8 +288,7 @@ bool offers(const Report& report, const Metric& metric) {
 }
 
 const Metric& usualMetricAlone(const Report& report) {
-    return metric(!report.candidates.empty() && report.candidates.front().isAdapter ? "delta_mean_abs"
-                                                                                    : "bits_per_weight");
+    return metric(report.kind() == Report::Kind::AdapterAlone ? "delta_mean_abs" : "bits_per_weight");
 }
 
 const Metric& metric(std::string_view id) {

@@ -33,6 +33,15 @@ struct Metric {
     enum class Scale : uint8_t { Linear, Log, Signed };
     enum class Worse : uint8_t { WhenHigher, WhenLower, WhenFarFromOne };
     enum class Measures : uint8_t { Error, Energy, Codes, Size, Adapter };
+    enum class Notation : uint8_t { General, Decibels, Bytes, Bits, NearOne };
+
+    /// How it is shown, where that is not the usual way.
+    struct Display {
+        Notation notation = Notation::General;
+        std::string_view shortTitle; ///< for a narrow column
+        std::string_view listTitle;  ///< over a list of the tensors that are worst by it
+        bool needsImportance = false;
+    };
 
     std::string_view id; ///< the CSV column
     std::string_view title;
@@ -43,6 +52,7 @@ struct Metric {
     Worse worse;
     /// Called only when the totals hold what `measures` needs.
     std::optional<double> (*formula)(const Totals&);
+    Display display;
 
     /// Nothing where there is no data; NaN where a weight's error is not finite.
     [[nodiscard]] std::optional<double> of(const Totals& totals) const;

@@ -9,13 +9,14 @@ namespace ql {
 std::string describeOverrides(const Overrides& overrides) {
     const auto count = [&](auto holds) { return std::ranges::count_if(overrides.layers, holds); };
     const std::string layers = counted(overrides.layers.size(), "linear layer");
-    if (overrides.dialect.empty())
+    if (overrides.dialect == Dialect::None)
         return concat("Not quantized: ", layers, " and no rules.");
-    if (overrides.dialect == Overrides::kStoredTypes)
+    if (overrides.dialect == Dialect::StoredTypes)
         return concat("Mostly ", overrides.defaults.brief(), "; ", count(&LayerOverride::isOverridden), " of ", layers,
                       " have another type. The rules are read off the tensors.");
     std::string text = concat("Default: ", overrides.defaults.text(), ". ", overrides.rules.size(),
-                              overrides.rules.size() == 1 ? " entry in " : " entries in ", overrides.dialect, "; ");
+                              overrides.rules.size() == 1 ? " entry in " : " entries in ",
+                              kDialectNames.at(static_cast<size_t>(overrides.dialect)), "; ");
     text += overrides.isPartial ? concat("they name ", layers, ". Without the model, other layers are unknown.")
                                 : concat(count(&LayerOverride::isOverridden), " of ", layers, " overridden.");
     if (const auto wrong = count(&LayerOverride::contradictsStorage); wrong > 0)
@@ -74,7 +75,7 @@ TextTable auditTable(const Overrides& overrides) {
 }
 
 std::string winnerOf(const Overrides& overrides, const LayerOverride& layer) {
-    if (!layer.rule || overrides.dialect == Overrides::kStoredTypes)
+    if (!layer.rule || overrides.dialect == Dialect::StoredTypes)
         return {};
     const Rule& rule = overrides.rules[overrides.rules[*layer.rule].expandedFrom.value_or(*layer.rule)];
     return rule.isPattern ? rule.key : "its own name";

@@ -1,6 +1,7 @@
 #include "engine/report/report.h"
 
 #include "engine/core/text.h"
+#include "engine/core/threads.h"
 
 #include <set>
 
@@ -42,6 +43,21 @@ void Delta::merge(const Delta& other) {
     dot += other.dot;
 }
 
+void Entry::fail(Problem problem) {
+    status = statusAfter(problem.kind);
+    problems = {std::move(problem)};
+}
+
+bool Entry::hasProblem(Problem::Kind kind) const {
+    return std::ranges::find(problems, kind, &Problem::kind) != problems.end();
+}
+
+std::string Entry::message() const {
+    std::vector<std::string> texts;
+    std::ranges::transform(problems, std::back_inserter(texts), &Problem::text);
+    return join(texts, "; ");
+}
+
 int64_t TensorRecord::elements() const {
     if (shape)
         return elementCount(*shape);
@@ -49,6 +65,10 @@ int64_t TensorRecord::elements() const {
     for (const Entry& entry : candidates)
         count = count == 0 && entry.storage ? entry.storage->weights : count;
     return count;
+}
+
+bool TensorRecord::isComputed() const {
+    return std::ranges::find(candidates, Status::NotComputed, &Entry::status) == candidates.end();
 }
 
 bool TensorRecord::isMatrix() const {
@@ -82,7 +102,28 @@ std::string mainFormatOf(const std::map<std::pair<bool, std::string>, int64_t>& 
                                          : concat(most->first.second, quantized > 1 ? concat(" +", quantized - 1) : "");
 }
 
-const Entry& Report::entryOf(TensorId tensor, size_t candidate) const {
+Report::Kind Report::kind() const {
+    if (candidates.empty())
+        return Kind::Empty;
+    if (reference)
+        return reference->quantized ? Kind::Differences : Kind::Errors;
+    return candidates.front().isAdapter ? Kind::AdapterAlone : Kind::ModelAlone;
+}
+
+std::vector<TensorId> Report::tensorsWhere(const std::function<bool(TensorId)>& test) const {
+    std::vector<TensorId> found;
+    for (const size_t index : indicesWhere(tensors.size(), [&](size_t own) { return test(TensorId{own}); }))
+        found.push_back(TensorId{index});
+    return found;
+}
+
+std::optional<CandidateId> Report::candidateOf(ModelId model) const {
+    if (reference && model == 0)
+        return std::nullopt;
+    return CandidateId{model - (reference ? 1 : 0)};
+}
+
+const Entry& Report::entryOf(TensorId tensor, CandidateId candidate) const {
     // A multiple of the kinds of an expert, for loops over one kind.
     constexpr size_t kAhead = 12;
     constexpr size_t kCacheLine = 64;
@@ -97,7 +138,7 @@ const Entry& Report::entryOf(TensorId tensor, size_t candidate) const {
 }
 
 bool Report::isComplete() const {
-    return !anyEntry(*this, [this](const Entry& entry) { return isPending(entry); });
+    return !lacksRows && std::ranges::all_of(tensors, &TensorRecord::isComputed);
 }
 
 bool Report::hasFailures() const {

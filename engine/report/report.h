@@ -3,10 +3,13 @@
 #include "engine/core/boxed.h"
 #include "engine/core/name_parts.h"
 #include "engine/core/shape.h"
+#include "engine/formats/scheme.h"
+#include "engine/formats/step.h"
 #include "engine/overrides/overrides.h"
 #include "engine/pairing/status.h"
 #include "engine/report/findings.h"
 
+#include <functional>
 #include <map>
 #include <memory>
 
@@ -56,7 +59,9 @@ using Percentiles = std::array<double, kPercentiles.size()>;
 struct Storage {
     std::string name;   ///< in that model; may be empty if it is the row's
     std::string format; ///< Scheme::name()
-    std::string dtype;  ///< of the codes or values on disk, as torch spells it
+    Layout layout = Layout::Other;
+    std::optional<uint32_t> ggmlType; ///< BlockType::id
+    std::string dtype;                ///< of the codes or values on disk, as torch spells it
     bool quantized = false;
     int bits = 0;
     /// Both 0 for a tied tensor, which is counted where it is stored. An import may know the weights and no bytes.
@@ -74,29 +79,40 @@ struct Storage {
     bool operator==(const Storage&) const = default;
 };
 
+/// What an entry's figures rest on.
+enum class Basis : uint8_t {
+    Headers, ///< its weights have not been read
+    Weights,
+    Stated, ///< by another program's file, which is all that there will be
+};
+constexpr auto kBasisNames = std::to_array<std::string_view>({"headers", "weights", "stated"});
+
 /// One tensor of one model.
 struct Entry {
     Status status = Status::Ok;
-    /// The cause of a failure, or a caveat on the numbers.
-    std::string message;
-    std::string transform;
+    Basis basis = Basis::Headers;
+    /// The cause of a failure, or else caveats on the numbers.
+    std::vector<Problem> problems;
+    Steps steps;
     Boxed<Storage> storage;
     std::optional<Sums> sums;
     std::optional<Percentiles> absErrorPercentiles;
     std::vector<uint64_t> codeCounts; ///< lowest stored code first
     uint64_t nonFiniteValues = 0;
     Boxed<Detail> detail;
-    /// Its weights were read. Without a reference nothing else tells.
-    bool isRead = false;
-    /// It is unreadable because a tensor that belongs to it is missing.
-    bool isIncomplete = false;
-    /// It comes from another program's file, and will get no more than it has.
-    bool isImported = false;
+
     Boxed<Delta> delta;
     Boxed<Diagnosis> diagnosis;
-    /// Metrics that such a file gives without the sums behind them.
+    /// Metrics that another program's file gives without the sums behind them.
     std::vector<std::pair<std::string, double>> stated;
 
+    /// Gives it the status that follows from `problem`.
+    void fail(Problem problem);
+    [[nodiscard]] bool hasProblem(Problem::Kind kind) const;
+    /// Its problems in words; empty if it has none.
+    [[nodiscard]] std::string message() const;
+    /// The model does not store it, and uses another tensor in its place.
+    [[nodiscard]] bool isTied() const { return hasStep(steps, Step::Kind::Tied); }
     bool operator==(const Entry&) const = default;
 };
 
@@ -111,6 +127,8 @@ struct TensorRecord {
     /// 0 if it is unknown.
     [[nodiscard]] int64_t elements() const;
     [[nodiscard]] bool isMatrix() const;
+    /// False if some candidate's entry is NotComputed.
+    [[nodiscard]] bool isComputed() const;
     /// What the model of one of its entries calls it.
     [[nodiscard]] const std::string& nameIn(const Entry& entry) const {
         return entry.storage && !entry.storage->name.empty() ? entry.storage->name : name;
@@ -125,6 +143,8 @@ struct ModelInfo {
     std::string format; ///< the scheme that holds the most weights
     bool quantized = false;
     bool isAdapter = false;
+    /// Its entries were taken from a file of results, so its weights are not at hand even if the reference's are.
+    bool isFromResults = false;
     uint64_t fileBytes = 0;
     uint64_t storedBytes = 0; ///< of the tensors, without headers
     int64_t weights = 0;      ///< 0 if the shape of some tensor is unknown
@@ -132,7 +152,7 @@ struct ModelInfo {
     std::string baseModel; ///< a repo id
     std::vector<std::pair<std::string, std::string>> metadata;
     /// Files that cannot be opened.
-    std::vector<std::string> problems;
+    std::vector<Problem> problems;
     std::vector<std::string> notes;
     std::shared_ptr<const Overrides> overrides = std::make_shared<Overrides>();
 
@@ -146,8 +166,15 @@ struct ModelInfo {
 /// ModelInfo::format, from the weights of each format by whether it is quantized: "Q4_K +2".
 std::string mainFormatOf(const std::map<std::pair<bool, std::string>, int64_t>& weightsByFormat);
 
-/// A tensor's place in Report::tensors.
-using TensorId = size_t;
+/// Where a report's figures come from.
+enum class Origin : uint8_t { Measured, TensorCsv, LlamaLog, MergeReport, TrellisManifest, Config };
+/// What people call such a file.
+constexpr auto kOriginNames = std::to_array<std::string_view>(
+    {"", "tensor CSV", "llama.cpp log", "LoRA merge report", "trellis manifest", "quantization config"});
+
+constexpr std::string_view originName(Origin origin) {
+    return kOriginNames.at(static_cast<size_t>(origin));
+}
 
 /// One share of a comparison.
 struct ReportPart {
@@ -157,13 +184,20 @@ struct ReportPart {
     int count = 0;
     /// Equal for the parts of one comparison.
     std::string inputs;
-    size_t tensors = 0;           ///< of the whole
-    std::vector<TensorId> places; ///< of its own among those
+    size_t tensors = 0; ///< of the whole
+    /// Where each of its rows stands in the whole. Empty if it has them all, with the others' NotComputed.
+    std::vector<TensorId> places;
 };
 
 /// Cheap to copy: records are shared.
 struct Report {
-    static constexpr std::string_view kConfig = "quantization config";
+    enum class Kind : uint8_t {
+        Empty,
+        ModelAlone,
+        AdapterAlone,
+        Errors,      ///< against an original
+        Differences, ///< against a reference that is quantized too
+    };
 
     /// Absent for one model alone.
     std::optional<ModelInfo> reference;
@@ -173,20 +207,30 @@ struct Report {
     std::vector<RecordPtr> tensors; ///< in natural order
     /// They derive from all the rest; see findings/findings.h.
     std::vector<Finding> findings;
-    /// The kind of file that its figures come from; empty if Quantloupe measured them.
-    std::string importedFrom;
+    Origin origin = Origin::Measured;
+    /// The pattern that chose the tensors to compute; empty if none did.
+    std::string only;
     std::optional<ReportPart> part;
+    /// Tensors that were not computed have no row either, as in reports of format 1.
+    bool lacksRows = false;
 
-    /// The reference is itself quantized, so that results are differences and not errors.
-    [[nodiscard]] bool isDifference() const { return reference && reference->quantized; }
-    [[nodiscard]] bool isPending(const Entry& entry) const {
-        return reference && entry.status == Status::Ok && !entry.sums && !entry.isImported;
-    }
+    [[nodiscard]] Kind kind() const;
+    [[nodiscard]] bool isDifference() const { return kind() == Kind::Differences; }
+    [[nodiscard]] bool isImported() const { return origin != Origin::Measured; }
+
+    [[nodiscard]] IdRange<TensorId> tensorIds() const { return IdRange<TensorId>(tensors.size()); }
+    [[nodiscard]] IdRange<CandidateId> candidateIds() const { return IdRange<CandidateId>(candidates.size()); }
+    /// In order. `test` is called from several threads.
+    [[nodiscard]] std::vector<TensorId> tensorsWhere(const std::function<bool(TensorId)>& test) const;
+    [[nodiscard]] ModelId modelIdOf(CandidateId candidate) const { return ModelId{candidate + (reference ? 1 : 0)}; }
+    /// Nothing for the reference.
+    [[nodiscard]] std::optional<CandidateId> candidateOf(ModelId model) const;
     [[nodiscard]] const ModelInfo& modelOf(const Finding& finding) const {
         return finding.candidate ? candidates.at(*finding.candidate) : reference.value();
     }
     /// For loops over many tensors in rising order, which would otherwise spend their time waiting for memory.
-    [[nodiscard]] const Entry& entryOf(TensorId tensor, size_t candidate) const;
+    [[nodiscard]] const Entry& entryOf(TensorId tensor, CandidateId candidate) const;
+    /// It has a row for every tensor, and each is computed.
     [[nodiscard]] bool isComplete() const;
     [[nodiscard]] bool hasFailures() const;
     /// Labels in the order reference, candidates. Equal labels get a number.

@@ -22,6 +22,11 @@ public:
         m_report.tensors.at(tensor).swap(shared);
     }
 
+    void replaceAll(Report report) {
+        const std::scoped_lock lock(m_mutex);
+        std::swap(m_report, report);
+    }
+
     void setFindings(std::vector<Finding> findings) {
         const std::scoped_lock lock(m_mutex);
         m_report.findings = std::move(findings);

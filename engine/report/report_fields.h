@@ -6,7 +6,7 @@
 // visit(key, field) for each stored field. A released key never changes its meaning; see docs/report.md.
 namespace ql {
 
-constexpr int kReportFormatVersion = 1;
+constexpr int kReportFormatVersion = 2;
 constexpr std::string_view kReportFormatName = "quantloupe-report";
 
 /// An enumeration is stored by name.
@@ -23,6 +23,34 @@ constexpr const auto& namesOf(Cause /*any*/) {
 constexpr const auto& namesOf(Severity /*any*/) {
     return kSeverityNames;
 }
+
+constexpr const auto& namesOf(FindingCode /*any*/) {
+    return kFindingCodeNames;
+}
+constexpr const auto& namesOf(Problem::Kind /*any*/) {
+    return kProblemKindNames;
+}
+constexpr const auto& namesOf(Problem::Owner /*any*/) {
+    return kProblemOwnerNames;
+}
+constexpr const auto& namesOf(Step::Kind /*any*/) {
+    return kStepNames;
+}
+constexpr const auto& namesOf(Basis /*any*/) {
+    return kBasisNames;
+}
+constexpr const auto& namesOf(Layout /*any*/) {
+    return kLayoutNames;
+}
+constexpr const auto& namesOf(Dialect /*any*/) {
+    return kDialectNames;
+}
+constexpr const auto& namesOf(Origin /*any*/) {
+    return kOriginNames;
+}
+
+template <class T>
+concept Id = std::is_same_v<T, TensorId> || std::is_same_v<T, CandidateId>;
 
 template <class T>
 concept Named = requires(T value) { namesOf(value); };
@@ -112,12 +140,26 @@ void visitFields(Is<Diagnosis> auto& value, auto&& visit) {
     visit("weight", value.weight);
 }
 
+void visitFields(Is<Problem> auto& value, auto&& visit) {
+    visit("kind", value.kind);
+    visit("owner", value.owner);
+    visit("file", value.file);
+    visit("tensor", value.tensor);
+    visit("cause", value.cause);
+}
+
+void visitFields(Is<Step> auto& value, auto&& visit) {
+    visit("kind", value.kind);
+    visit("subject", value.subject);
+}
+
 void visitFields(Is<Finding> auto& value, auto&& visit) {
     visit("code", value.code);
     visit("severity", value.severity);
     visit("candidate", value.candidate);
     visit("tensor", value.tensor);
-    visit("message", value.message);
+    visit("seen", value.seen);
+    visit("advice", value.advice);
     visit("tensors", value.tensors);
     visit("weight", value.weight);
 }
@@ -125,6 +167,8 @@ void visitFields(Is<Finding> auto& value, auto&& visit) {
 void visitFields(Is<Storage> auto& value, auto&& visit) {
     visit("name", value.name);
     visit("format", value.format);
+    visit("layout", value.layout);
+    visit("ggml_type", value.ggmlType);
     visit("dtype", value.dtype);
     visit("quantized", value.quantized);
     visit("bits", value.bits);
@@ -139,20 +183,32 @@ void visitFields(Is<Storage> auto& value, auto&& visit) {
 
 void visitFields(Is<Entry> auto& value, auto&& visit) {
     visit("status", value.status);
-    visit("message", value.message);
-    visit("transform", value.transform);
+    visit("basis", value.basis);
+    visit("problems", value.problems);
+    visit("steps", value.steps);
     visit("storage", value.storage);
     visit("sums", value.sums);
     visit("abs_error_percentiles", value.absErrorPercentiles);
     visit("code_counts", value.codeCounts);
     visit("non_finite_values", value.nonFiniteValues);
     visit("detail", value.detail);
-    visit("read", value.isRead);
-    visit("incomplete", value.isIncomplete);
+
     visit("delta", value.delta);
     visit("diagnosis", value.diagnosis);
-    visit("imported", value.isImported);
+
     visit("stated", value.stated);
+}
+
+/// Words for scripts that show a report. They are written, and never read back.
+void visitTexts(const auto& /*value*/, auto&& /*visit*/) {}
+
+void visitTexts(const Finding& value, auto&& visit) {
+    visit("message", value.message());
+}
+
+void visitTexts(const Entry& value, auto&& visit) {
+    visit("message", value.message());
+    visit("transform", textOf(value.steps));
 }
 
 void visitFields(Is<TensorRecord> auto& value, auto&& visit) {
@@ -214,6 +270,7 @@ void visitFields(Is<ModelInfo> auto& value, auto&& visit) {
     visit("format", value.format);
     visit("quantized", value.quantized);
     visit("is_adapter", value.isAdapter);
+    visit("from_results", value.isFromResults);
     visit("file_bytes", value.fileBytes);
     visit("stored_bytes", value.storedBytes);
     visit("weights", value.weights);
@@ -237,9 +294,11 @@ void visitFields(Is<Report> auto& value, auto&& visit) {
     visit("reference", value.reference);
     visit("candidates", value.candidates);
     visit("importance_file", value.importanceFile);
-    visit("imported_from", value.importedFrom);
+    visit("imported_from", value.origin);
     visit("adapter", value.adapter);
+    visit("only", value.only);
     visit("part", value.part);
+    visit("lacks_rows", value.lacksRows);
     visit("findings", value.findings);
     visit("tensors", value.tensors);
 }

@@ -9,34 +9,34 @@
 namespace ql {
 namespace {
 
-/// Messages that differ only in their tensor and their numbers have one cause.
-std::string causeOf(const Entry& entry) {
-    const std::string& cause = entry.message;
-    const size_t fileEnd = cause.find(": ");
-    const size_t tensorEnd = cause.find(": ", fileEnd + 1);
-    if (tensorEnd == std::string::npos)
-        return cause;
-    return cause.substr(0, fileEnd) + withoutDigits(cause.substr(tensorEnd));
+/// Problems with equal keys are said once. Each refused format is listed, because each is another thing to fix.
+auto repeatKeyOf(const Problem& problem) {
+    const bool isRefusal = problem.kind == Problem::Kind::Unsupported;
+    return std::tuple(problem.owner, std::string_view(problem.file), problem.kind,
+                      isRefusal ? std::string_view(problem.cause) : "");
 }
 
 } // namespace
 
-Summary summarize(const Report& report, size_t candidate) {
+Summary summarize(const Report& report, CandidateId candidate) {
     Summary summary;
     StackSizes sizes;
     std::vector<const NameParts*> places; // one per kind
     std::map<std::pair<std::string_view, std::string_view>, size_t> indexOfKind;
     double worst = -std::numeric_limits<double>::infinity();
     const Metric& snr = defaultMetric();
-    for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
+    for (const TensorId tensor : report.tensorIds()) {
         const TensorRecord& record = *report.tensors[tensor];
         const Entry& entry = report.entryOf(tensor, candidate);
         sizes.add(record.place, record.elements());
+        summary.notComputed += entry.status == Status::NotComputed ? 1 : 0;
         if (entry.status != Status::Ok)
             continue;
-        summary.all.add(entry, false);
-        if (entry.storage && entry.storage->quantized)
-            summary.quantized.add(entry, false);
+        if (!entry.isTied()) { // else it counts where it is stored
+            summary.all.add(entry, false);
+            if (entry.storage && entry.storage->quantized)
+                summary.quantized.add(entry, false);
+        }
         const NameParts& place = record.place;
         const auto [kind, isNew] = indexOfKind.try_emplace({place.stack, place.kind}, summary.kinds.size());
         if (isNew) {
@@ -59,17 +59,18 @@ Summary summarize(const Report& report, size_t candidate) {
 
 std::vector<Summary> summarizeAll(const Report& report) {
     std::vector<Summary> summaries(report.candidates.size());
-    parallelFor(summaries.size(), [&](size_t i) { summaries[i] = summarize(report, i); });
+    parallelFor(summaries.size(), [&](size_t i) { summaries[i] = summarize(report, CandidateId{i}); });
     return summaries;
 }
 
-std::vector<TensorId> worstTensors(const Report& report, std::span<const size_t> candidates, const Metric& metric,
+std::vector<TensorId> worstTensors(const Report& report, std::span<const CandidateId> candidates, const Metric& metric,
                                    size_t limit) {
-    constexpr TensorId kLeftOut = SIZE_MAX;
+    constexpr TensorId kLeftOut{SIZE_MAX};
     std::vector<std::pair<double, TensorId>> ranked(report.tensors.size());
-    parallelRuns(ranked.size(), [&](TensorId tensor) {
+    parallelRuns(ranked.size(), [&](size_t index) {
+        const TensorId tensor{index};
         std::optional<double> worst;
-        for (const size_t candidate : candidates) {
+        for (const CandidateId candidate : candidates) {
             const Entry& entry = report.entryOf(tensor, candidate);
             if (isFailure(entry.status))
                 worst = std::numeric_limits<double>::infinity();
@@ -87,33 +88,37 @@ std::vector<TensorId> worstTensors(const Report& report, std::span<const size_t>
     return tensors;
 }
 
-std::vector<std::string> problemsOf(const Report& report, size_t candidate) {
-    std::vector<std::pair<std::string, size_t>> causes;
-    std::map<std::string, size_t> indexOfCause;
-
-    for (const TensorId tensor : indicesWhere(
-             report.tensors.size(), [&](TensorId own) { return !report.entryOf(own, candidate).message.empty(); })) {
-        const Entry& entry = report.entryOf(tensor, candidate);
-        const auto [cause, isNew] = indexOfCause.try_emplace(causeOf(entry), causes.size());
-        if (isNew)
-            causes.emplace_back(entry.message, 0);
-        else
-            ++causes[cause->second].second;
+std::vector<std::string> problemsOf(const Report& report, CandidateId candidate) {
+    struct Repeated {
+        const Problem* first;
+        size_t repeats = 0;
+    };
+    std::vector<Repeated> ofTensors;
+    std::map<decltype(repeatKeyOf({})), size_t> indexOfKey;
+    for (const TensorId tensor :
+         report.tensorsWhere([&](TensorId own) { return !report.entryOf(own, candidate).problems.empty(); })) {
+        for (const Problem& problem : report.entryOf(tensor, candidate).problems) {
+            const auto [known, isNew] = indexOfKey.try_emplace(repeatKeyOf(problem), ofTensors.size());
+            if (isNew)
+                ofTensors.push_back({&problem});
+            else
+                ++ofTensors[known->second].repeats;
+        }
     }
+
     std::vector<std::string> lines;
-    const auto addFileProblems = [&](const ModelInfo& model, std::string_view prefix) {
-        for (const std::string& problem : model.problems) {
+    const auto addFileProblems = [&](const ModelInfo& model, Problem::Owner owner) {
+        for (const Problem& own : model.problems) {
             // Where an index names the file's tensors, their rows say it already.
-            const std::string cause = concat(prefix, problem.substr(0, problem.find(": ") + 2));
-            if (std::ranges::none_of(causes, [&](const auto& known) { return known.first.starts_with(cause); }))
-                lines.push_back(concat(prefix, problem));
+            if (const Problem problem = own.ownedBy(owner); !indexOfKey.contains(repeatKeyOf(problem)))
+                lines.push_back(problem.text());
         }
     };
     if (report.reference)
-        addFileProblems(*report.reference, "in the reference, ");
-    addFileProblems(report.candidates[candidate], "");
-    for (const auto& [message, repeats] : causes)
-        lines.push_back(repeats == 0 ? message : concat(message, " (and ", counted(repeats, "more tensor"), ")"));
+        addFileProblems(*report.reference, Problem::Owner::Reference);
+    addFileProblems(report.candidates[candidate], Problem::Owner::Model);
+    for (const auto& [first, repeats] : ofTensors)
+        lines.push_back(first->text() + (repeats == 0 ? "" : concat(" (and ", counted(repeats, "more tensor"), ")")));
     std::ranges::copy(report.candidates[candidate].notes, std::back_inserter(lines));
     return lines;
 }

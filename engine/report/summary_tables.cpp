@@ -22,7 +22,7 @@ TextTable modelsTable(const Report& report, std::span<const Summary> summaries) 
     TextTable table{{{"Model"}, {"Format"}, {"Size", true}, {"Bits/weight", true}, {"Quantized", true}}, {}};
     if (report.reference)
         table.headings.insert(table.headings.end(), {{"SNR, all", true}, {"SNR, quantized", true}, {"Worst tensor"}});
-    for (size_t i = 0; i < report.candidates.size(); ++i) {
+    for (const CandidateId i : report.candidateIds()) {
         const ModelInfo& model = report.candidates[i];
         const std::optional<double> bits = model.bitsPerWeight();
         auto& row = table.rows.emplace_back(
@@ -44,7 +44,7 @@ TextTable kindsTable(const Report& report, std::span<const Summary> summaries) {
     TextTable table{{{"Kind"}, {"Tensors", true}}, {}};
     const size_t perCandidate = report.reference ? 2 : 1;
     std::map<std::string, size_t> rowOfKind;
-    for (size_t i = 0; i < report.candidates.size(); ++i) {
+    for (const CandidateId i : report.candidateIds()) {
         const std::string prefix = report.candidates.size() > 1 ? report.candidates[i].label + ": " : "";
         table.headings.push_back({prefix + "Bits/weight", true});
         if (report.reference)
@@ -76,8 +76,8 @@ TextTable formatsTable(const Report& report) {
                     {}};
     const auto addModel = [&](const ModelInfo& model, const auto& entryOf) {
         std::map<std::pair<int, std::string_view>, Totals> formats;
-        for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
-            if (const Entry& entry = entryOf(tensor); entry.storage && !entry.transform.starts_with("tied"))
+        for (const TensorId tensor : report.tensorIds()) {
+            if (const Entry& entry = entryOf(tensor); entry.storage && !entry.isTied())
                 formats[{entry.storage->bits, entry.storage->format}].add(entry, false);
         }
         for (const auto& [format, totals] : formats) {
@@ -90,7 +90,7 @@ TextTable formatsTable(const Report& report) {
     };
     if (report.reference)
         addModel(*report.reference, [&](TensorId tensor) -> const Entry& { return report.tensors[tensor]->reference; });
-    for (size_t i = 0; i < report.candidates.size(); ++i)
+    for (const CandidateId i : report.candidateIds())
         addModel(report.candidates[i], [&](TensorId tensor) -> const Entry& { return report.entryOf(tensor, i); });
     return table;
 }
@@ -102,10 +102,10 @@ TextTable adapterTable(const Report& report) {
     TextTable table{{{"Model"}, {"Adapted kind"}, {"Modules", true}}, {}};
     for (const char* id : shown)
         table.headings.push_back({std::string(metric(id).title), true});
-    for (size_t i = 0; i < report.candidates.size(); ++i) {
+    for (const CandidateId i : report.candidateIds()) {
         std::map<std::string_view, Totals> kinds;
         Totals all;
-        for (TensorId tensor = 0; tensor < report.tensors.size(); ++tensor) {
+        for (const TensorId tensor : report.tensorIds()) {
             if (const Entry& entry = report.entryOf(tensor, i); entry.delta) {
                 kinds[report.tensors[tensor]->place.kind].add(entry);
                 all.add(entry);
@@ -126,37 +126,32 @@ TextTable adapterTable(const Report& report) {
 }
 
 std::string describeReference(const Report& report) {
-    if (!report.importedFrom.empty())
-        return concat("From a ", report.importedFrom, " of ", counted(report.tensors.size(), "tensor"),
+    if (report.isImported())
+        return concat("From a ", originName(report.origin), " of ", counted(report.tensors.size(), "tensor"),
                       ", without the weights.");
-    if (!report.reference && report.candidates.front().isAdapter)
+    if (report.kind() == Report::Kind::AdapterAlone)
         return "An adapter alone: add its base model and the merged one to see how much of it they hold.";
-    if (!report.reference)
+    if (report.kind() == Report::Kind::ModelAlone)
         return "From the headers alone: there is no reference to measure errors against.";
     const ModelInfo& reference = *report.reference;
-    return concat(report.part ? concat("Part ", report.part->number, " of ", report.part->count, ", with ",
-                                       counted(report.tensors.size(), "tensor"), ". ")
-                              : "",
-                  "Compared with ", reference.label,
+    return concat("Compared with ", reference.label,
                   reference.fileBytes > 0 ? concat(" (", reference.format, ", ", humanBytes(reference.fileBytes), ")")
                                           : "",
                   report.isDifference() ? ", which is quantized too: these are differences, not errors." : ".");
 }
 
-std::string describeLeftOut(const Report& report, size_t candidate) {
+std::string describeLeftOut(const Report& report, CandidateId candidate) {
     std::map<Status, size_t> counts;
-    for (const TensorId tensor : indicesWhere(report.tensors.size(), [&](TensorId own) {
-             const Entry& entry = report.entryOf(own, candidate);
-             return entry.status > Status::Absent || report.isPending(entry);
+    for (const TensorId tensor : report.tensorsWhere([&](TensorId own) {
+             const Status status = report.entryOf(own, candidate).status;
+             return status != Status::Ok && status != Status::Absent && status != Status::NotComputed;
          }))
         ++counts[report.entryOf(tensor, candidate).status];
-    const size_t pending = counts[Status::Ok];
-    counts.erase(Status::Ok);
+
     std::vector<std::string> parts;
     for (const auto& [status, count] : counts)
         parts.push_back(concat(count, " ", statusName(status)));
-    if (pending > 0)
-        parts.push_back(concat(pending, " not computed"));
+
     return parts.empty()
                ? ""
                : concat("Tensors left out of ", report.candidates[candidate].label, ": ", join(parts, ", "), ".");

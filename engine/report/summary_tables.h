@@ -32,6 +32,6 @@ TextTable adapterTable(const Report& report);
 /// "Compared with original (bf16, 2.5 MB).", or that there is no original.
 std::string describeReference(const Report& report);
 /// How many tensors were not compared, and why; empty if all were.
-std::string describeLeftOut(const Report& report, size_t candidate);
+std::string describeLeftOut(const Report& report, CandidateId candidate);
 
 } // namespace ql

@@ -137,7 +137,7 @@ private:
                     bool isSaved = false;
                     const QObject listener;
                     EngineBridge& bridge = user.window.session().bridge();
-                    QObject::connect(&bridge, &EngineBridge::saved, &listener, [&] { isSaved = true; });
+                    QObject::connect(&bridge, &EngineBridge::noted, &listener, [&] { isSaved = true; });
                     bridge.save(
                         prepareOutputs(user.state().sharedReport(), {"out.csv", {}, "r.json", "r.md", "plots"}));
                     spinUntil([&] { return isSaved; });

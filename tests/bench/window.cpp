@@ -102,8 +102,9 @@ public:
                 untilPainted("5 filtering it", [&] { m_user.find<QLineEdit>("tableFilter").setText(words); });
                 untilPainted("6 filtering the layers", [&] { m_user.find<QLineEdit>("layerFilter").setText(words); });
             }
-            untilPainted("7 selecting",
-                         [&] { m_user.state().select(m_user.state().report().tensors.size() / (round + 2)); });
+            untilPainted("7 selecting", [&] {
+                m_user.state().select(TensorId{m_user.state().report().tensors.size() / (round + 2)});
+            });
         }
         return results();
     }
@@ -158,7 +159,7 @@ private:
         };
         spinUntil([&] { return !m_user.state().isEmpty(); });
         std::vector<TensorId> matrices;
-        for (TensorId tensor = 0; tensor < m_user.state().report().tensors.size(); ++tensor) {
+        for (const TensorId tensor : m_user.state().report().tensorIds()) {
             if (isWanted(m_user.state().report().tensors[tensor]))
                 matrices.push_back(tensor);
         }
@@ -212,9 +213,8 @@ private:
                 status.waitForNext();
             });
         }
-        const ComparisonPtr comparison = pairPaths(paths);
-        Analysis analysis(comparison, comparison->outline());
-        std::jthread runner([&](const std::stop_token& stop) { analysis.run(stop); });
+        Run analysis(requestFor(paths));
+        std::jthread runner([&](const std::stop_token& stop) { analysis.execute(stop); });
         QTest::qSleep(150);
         record("b cancel, until the engine has stopped", [&] { runner = {}; });
     }

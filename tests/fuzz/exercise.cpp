@@ -7,6 +7,7 @@
 #include "engine/planner/plan_export.h"
 #include "engine/planner/simulation.h"
 #include "engine/planner/suggestion.h"
+#include "engine/report/coverage.h"
 #include "engine/report/export/json_report.h"
 #include "engine/report/export/prose.h"
 #include "engine/report/export/tables.h"
@@ -45,7 +46,7 @@ void present(const Report& given) {
         !refusal.empty())
         throw std::logic_error("the saved report does not open: " + refusal);
 
-    std::vector<size_t> shown{0, 1};
+    std::vector<CandidateId> shown{CandidateId{0}, CandidateId{1}};
     shown.resize(std::min(shown.size(), report.candidates.size()));
     std::vector<Figure> figures = standardFigures(report, shown, defaultMetric());
     const Overrides& overrides = *report.candidates.front().overrides;
@@ -59,8 +60,8 @@ void present(const Report& given) {
     for (const Figure& figure : figures)
         requireText(figureCsv(figure));
     requireText(plainOverrides(overrides) + overridesCsv(overrides));
-    untested(report);
-    problemsOf(report, 0);
+    describeUntested(report);
+    problemsOf(report, kFirstCandidate);
 }
 
 size_t import(const fs::path& path) {
@@ -82,21 +83,24 @@ size_t measure(const ModelPtr& original, const ModelPtr& candidate, const Extras
     const auto comparison = std::make_shared<Comparison>(original, std::vector{candidate}, extras);
     if (comparison->jobs().size() > 16 * kMostTensors)
         return 0;
-    const Report outline = comparison->outline();
+    ReportBuilder builder(comparison->outline());
     std::vector<TensorId> small;
-    for (TensorId tensor = 0; tensor < outline.tensors.size() && small.size() < kMostTensors; ++tensor) {
-        if (outline.tensors[tensor]->elements() <= kMostWeights)
+    for (const TensorId tensor : IdRange<TensorId>(comparison->jobs().size())) {
+        TensorRecord record = *builder.record(tensor);
+        if (record.elements() <= kMostWeights && small.size() < kMostTensors) {
             small.push_back(tensor);
+        } else { // so that it is not due
+            record.candidates.front().basis = Basis::Stated;
+            builder.replace(tensor, std::move(record));
+        }
     }
-    Analysis analysis(comparison, outline, {.threads = 1});
-    analysis.keepOnly(small);
-    analysis.run();
-    const Report report = analysis.snapshot();
+    Analysis(comparison, builder, {.threads = 1}).run();
+    const Report report = builder.snapshot();
     size_t measured = 0;
     for (const TensorId tensor : small) {
         const Operand& operand = comparison->jobs()[tensor].candidates.front();
-        if (!report.tensors[tensor]->candidates.front().isRead || report.tensors[tensor]->elements() == 0 ||
-            ++measured > 2)
+        if (report.tensors[tensor]->candidates.front().basis != Basis::Weights ||
+            report.tensors[tensor]->elements() == 0 || ++measured > 2)
             continue;
         const Extent extent = matrixExtent(operand.shape().value());
         errorOf([&] { probeWeight(operand, extent.rows - 1, extent.cols - 1); });

@@ -1,4 +1,4 @@
-#include "engine/analysis/parts.h"
+#include "engine/findings/findings.h"
 #include "engine/report/export/json_report.h"
 #include "engine/report/export/tables.h"
 #include "tests/fuzz/targets.h"
@@ -131,13 +131,11 @@ Seeds logSeeds() {
 
 /// Of a few tensors of the demo, with findings and overrides.
 Report smallReport(bool isPart) {
-    const auto comparison = std::make_shared<Comparison>(
-        std::make_shared<Model>(demo("original")),
-        std::vector<ModelPtr>{std::make_shared<Model>(demo("damaged")), std::make_shared<Model>(demo("mixed"))},
-        Extras{.only = Pattern(R"(2\.mlp\.up|model\.norm)")});
-    Analysis analysis(comparison, comparison->outline());
-    analysis.run();
-    Report report = analysis.snapshot();
+    RunRequest request = requestFor({demo("original"), demo("damaged"), demo("mixed")});
+    request.extras.only = Pattern(R"(2\.mlp\.up|model\.norm)");
+    Report report = reportOf(request);
+    std::erase_if(report.tensors, std::not_fn(&TensorRecord::isComputed));
+    report = withFindings(report);
     for (ModelInfo* model : {&report.reference.value(), &report.candidates[0], &report.candidates[1]}) {
         auto overrides = std::make_shared<Overrides>(*model->overrides);
         overrides->layers.resize(std::min<size_t>(overrides->layers.size(), 3));
@@ -149,7 +147,9 @@ Report smallReport(bool isPart) {
         record.reference.detail = record.candidates[1].detail = {};
         shared = std::make_shared<TensorRecord>(record);
     }
-    return isPart ? partOf(report, *comparison, 1, 1, false) : report;
+    if (isPart)
+        report.part = {.number = 1, .count = 1, .tensors = report.tensors.size()};
+    return report;
 }
 
 Seeds csvSeeds() {

@@ -1,6 +1,5 @@
 #include "tests/support/helpers.h"
 
-#include "engine/findings/findings.h"
 #include "engine/pairing/adapter.h"
 
 #include <nlohmann/json.hpp>
@@ -50,33 +49,35 @@ double numberIn(const CsvRow& row, const std::string& column) {
     return value;
 }
 
-ComparisonPtr pairPaths(const std::vector<fs::path>& paths, const fs::path& importance) {
-    std::vector<ModelPtr> models;
-    models.reserve(paths.size());
+RunRequest requestFor(const std::vector<fs::path>& paths, const fs::path& importance) {
+    RunRequest request{.usesCache = false};
     for (const fs::path& path : paths)
-        models.push_back(std::make_shared<Model>(path));
-    if (models.size() == 1)
-        return std::make_shared<Comparison>(nullptr, models);
-    return std::make_shared<Comparison>(
-        models.front(), std::vector(models.begin() + 1, models.end()),
-        Extras{.importance = importance.empty() ? nullptr : std::make_shared<ImportanceFile>(importance)});
+        request.models.push_back(std::make_shared<Model>(path));
+    if (!importance.empty())
+        request.extras.importance = std::make_shared<ImportanceFile>(importance);
+    return request;
+}
+
+Report reportOf(RunRequest request) {
+    Run run(std::move(request));
+    run.execute();
+    return run.snapshot();
+}
+
+ComparisonPtr pairPaths(const std::vector<fs::path>& paths, const fs::path& importance) {
+    return Run(requestFor(paths, importance)).comparison();
 }
 
 Report analyse(const std::vector<fs::path>& paths, const AnalysisOptions& options, const fs::path& importance) {
-    const ComparisonPtr comparison = pairPaths(paths, importance);
-    Analysis analysis(comparison, comparison->outline(), options);
-    analysis.run();
-    return analysis.snapshot();
+    RunRequest request = requestFor(paths, importance);
+    request.options = options;
+    return reportOf(std::move(request));
 }
 
 Report check(const std::vector<fs::path>& paths, const fs::path& adapter) {
-    ComparisonPtr comparison = pairPaths(paths);
-    if (!adapter.empty())
-        comparison = std::make_shared<Comparison>(comparison->reference(), comparison->candidates(),
-                                                  Extras{.adapter = openAdapter(adapter)});
-    Analysis analysis(comparison, comparison->outline());
-    analysis.run();
-    return withFindings(analysis.snapshot());
+    RunRequest request = requestFor(paths);
+    request.extras.adapter = adapter.empty() ? nullptr : openAdapter(adapter);
+    return reportOf(std::move(request));
 }
 
 const TensorRecord& recordNamed(const Report& report, std::string_view name) {

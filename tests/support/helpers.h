@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/analysis/analysis.h"
 #include "engine/core/text.h"
+#include "engine/run/run.h"
 #include "tests/support/synthetic.h"
 #include "widgets/qt_text.h"
 
@@ -25,6 +25,8 @@
 namespace ql::test {
 
 namespace fs = std::filesystem;
+
+constexpr CandidateId kSecondCandidate{1};
 
 inline QString asQString(const QString& text) {
     return text;
@@ -63,10 +65,12 @@ std::vector<CsvRow> parseCsv(std::string_view text);
 double numberIn(const CsvRow& row, const std::string& column);
 
 /// The first path is the reference, unless it is the only one.
+RunRequest requestFor(const std::vector<fs::path>& paths, const fs::path& importance = {});
+Report reportOf(RunRequest request);
 ComparisonPtr pairPaths(const std::vector<fs::path>& paths, const fs::path& importance = {});
 Report analyse(const std::vector<fs::path>& paths, const AnalysisOptions& options = {},
                const fs::path& importance = {});
-/// The same, with the findings.
+
 Report check(const std::vector<fs::path>& paths, const fs::path& adapter = {});
 const TensorRecord& recordNamed(const Report& report, std::string_view name);
 const Weight& weightNamed(const Model& model, std::string_view name);

@@ -3,14 +3,17 @@
 #include "engine/analysis/zoom.h"
 #include "engine/figures/tensor_figures.h"
 #include "engine/planner/plan_space.h"
+#include "engine/run/output.h"
 
 #include <filesystem>
 #include <functional>
 
+#include <QString>
+
 namespace ql {
 
 struct ZoomRequest {
-    TensorId tensor = 0;
+    TensorId tensor{};
     std::vector<std::optional<MapSource>> sources;
     Rect rect;
     Extent maxCells;
@@ -24,15 +27,6 @@ struct ZoomResult {
     std::string problem;
 };
 
-struct OutputFile {
-    std::filesystem::path path;
-    /// Called off the GUI thread.
-    std::function<std::string()> makeBytes;
-    bool createsFolder = false;
-};
-
-class Simulation;
-
 /// What a plan is made from.
 struct PlanSource {
     ModelPtr model; ///< null if no weights are open
@@ -42,9 +36,10 @@ struct PlanSource {
 };
 
 struct SimulationCalls {
-    std::function<void(std::shared_ptr<const Simulation>)> started;
+    std::function<void()> started; ///< also when it is resumed
     std::function<void(PlanSpacePtr)> done;
-    std::function<void(std::string)> failed;
+    /// With the reason, when the user has cancelled it or it has failed.
+    std::function<void(QString)> stopped;
 };
 
 /// What the views ask of the engine. Every call returns at once. Answers come on the GUI thread, and only for the
@@ -58,10 +53,10 @@ public:
 
     /// False for a saved report, whose models are elsewhere. The three reads below then never answer.
     [[nodiscard]] virtual bool hasWeights() const = 0;
-    virtual void measureInFull(TensorId tensor, const std::vector<size_t>& candidates,
+    virtual void measureInFull(TensorId tensor, const std::vector<CandidateId>& candidates,
                                std::function<void(RecordPtr)> done) = 0;
     virtual void zoom(const ZoomRequest& request, std::function<void(ZoomResult)> done) = 0;
-    /// One probe per side, as in Report::labels().
+    /// One probe per ModelId.
     virtual void probe(TensorId tensor, const Rect& weight,
                        std::function<void(std::vector<std::optional<WeightProbe>>)> done) = 0;
     [[nodiscard]] virtual PlanSource planSource() const = 0;
@@ -69,7 +64,7 @@ public:
     virtual void stopSimulating() = 0;
     /// For work that needs no weights, but may take long. It returns what to do with its result.
     virtual void compute(std::function<std::function<void()>()> work) = 0;
-    /// Saves are never dropped. The window reports how they went.
+    /// Only the user cancels a save. The window reports how they went.
     virtual void save(std::vector<OutputFile> files) = 0;
 };
 

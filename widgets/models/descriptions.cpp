@@ -20,23 +20,23 @@ QString storageText(const Entry& entry) {
         parts.push_back(fixedNumber(*bits, 2) + " bits per weight");
     if (!entry.storage->overridingRule.empty())
         parts.push_back("rule " + entry.storage->overridingRule);
-    if (!entry.transform.empty())
-        parts.push_back(entry.transform);
+    if (!entry.steps.empty())
+        parts.push_back(textOf(entry.steps));
     return qs(join(parts, " · "));
 }
 
-QString describeTensor(const Report& report, TensorId tensor, std::span<const size_t> candidates,
+QString describeTensor(const Report& report, TensorId tensor, std::span<const CandidateId> candidates,
                        const Metric& metric) {
     const TensorRecord& record = *report.tensors[tensor];
     QStringList lines{qs(concat(record.name, record.shape ? "   " + shapeText(*record.shape) : ""))};
-    for (const size_t candidate : candidates) {
+    for (const CandidateId candidate : candidates) {
         const Entry& entry = record.candidates[candidate];
         const QString result =
             entry.status != Status::Ok
                 ? qs(statusName(entry.status))
                 : qs(metric.title) + u' ' + valueText(cellOf(report, {&tensor, 1}, candidate, metric), metric);
         lines << QStringLiteral("%1: %2").arg(qs(report.candidates[candidate].label), result);
-        for (const QString& line : {storageText(entry), qs(entry.message)}) {
+        for (const QString& line : {storageText(entry), qs(entry.message())}) {
             if (!line.isEmpty())
                 lines << "    " + line;
         }
@@ -44,9 +44,10 @@ QString describeTensor(const Report& report, TensorId tensor, std::span<const si
     return lines.join(u'\n');
 }
 
-QList<ListColumn> candidateColumns(const Report& report, std::span<const size_t> candidates, const Metric& metric) {
+QList<ListColumn> candidateColumns(const Report& report, std::span<const CandidateId> candidates,
+                                   const Metric& metric) {
     QList<ListColumn> columns;
-    for (const size_t candidate : candidates) {
+    for (const CandidateId candidate : candidates) {
         columns.append({candidates.size() == 1 ? qs(metric.title)
                         : columns.isEmpty()    ? "A"
                                                : "B",
@@ -56,7 +57,7 @@ QList<ListColumn> candidateColumns(const Report& report, std::span<const size_t>
     return columns;
 }
 
-ListModel::CellOf tensorCells(ReportPtr report, std::vector<TensorId> tensors, std::vector<size_t> candidates,
+ListModel::CellOf tensorCells(ReportPtr report, std::vector<TensorId> tensors, std::vector<CandidateId> candidates,
                               const Metric& metric) {
     return [report = std::move(report), tensors = std::move(tensors), candidates = std::move(candidates),
             &metric](size_t row, int column) {

@@ -13,13 +13,14 @@ QString valueText(const GridCell& cell, const Metric& metric);
 QString storageText(const Entry& entry);
 
 /// A tensor's name and shape, and a few lines for each of `candidates`.
-QString describeTensor(const Report& report, TensorId tensor, std::span<const size_t> candidates, const Metric& metric);
+QString describeTensor(const Report& report, TensorId tensor, std::span<const CandidateId> candidates,
+                       const Metric& metric);
 
 /// A column of `metric` per candidate: "SNR" for one, "A" and "B" for two.
-QList<ListColumn> candidateColumns(const Report& report, std::span<const size_t> candidates, const Metric& metric);
+QList<ListColumn> candidateColumns(const Report& report, std::span<const CandidateId> candidates, const Metric& metric);
 
 /// Cells for a list of tensors: the name, then `metric` for each candidate.
-ListModel::CellOf tensorCells(ReportPtr report, std::vector<TensorId> tensors, std::vector<size_t> candidates,
+ListModel::CellOf tensorCells(ReportPtr report, std::vector<TensorId> tensors, std::vector<CandidateId> candidates,
                               const Metric& metric);
 
 } // namespace ql

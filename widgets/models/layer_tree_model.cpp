@@ -24,8 +24,9 @@ QString shortText(const GridCell& cell, const Metric& metric) {
     case CellState::Unpaired: return QStringLiteral("unpaired");
     case CellState::NonFinite: return QStringLiteral("NaN");
     default:
-        return cell.state == CellState::Value && metric.unit == "dB" ? qs(fixedNumber(cell.value, 1))
-                                                                     : valueText(cell, metric);
+        return cell.state == CellState::Value && metric.display.notation == Metric::Notation::Decibels
+                   ? qs(fixedNumber(cell.value, 1))
+                   : valueText(cell, metric);
     }
 }
 
@@ -90,7 +91,7 @@ void LayerTreeModel::rebuild() {
     m_valueColumns = static_cast<int>(m_state.shown().size());
     m_values.clear();
     m_nodes.assign(1, {.isGroup = true});
-    m_nodes.front().tensors = indicesWhere(m_report->tensors.size(), [&](TensorId tensor) {
+    m_nodes.front().tensors = m_report->tensorsWhere([&](TensorId tensor) {
         return std::ranges::all_of(m_filter, [&](const std::string& word) {
             return containsInAnyCase(m_report->tensors[tensor]->name, word);
         });
@@ -104,13 +105,13 @@ void LayerTreeModel::forgetValues() {
     const bool onlyQuantized = metric.measures == Metric::Measures::Error &&
                                std::ranges::any_of(m_state.report().candidates, &ModelInfo::quantized);
     RangeFinder range;
-    if (metric.id == "bits_per_weight")
+    if (metric.display.notation == Metric::Notation::Bits)
         range.add(0);
     const std::vector<RecordPtr>& records = m_state.report().tensors;
     std::vector<double> positions(records.size());
-    for (const size_t candidate : m_state.shown()) {
-        parallelRuns(records.size(), [&](TensorId tensor) {
-            const Entry& entry = m_state.report().entryOf(tensor, candidate);
+    for (const CandidateId candidate : m_state.shown()) {
+        parallelRuns(records.size(), [&](size_t tensor) {
+            const Entry& entry = m_state.report().entryOf(TensorId{tensor}, candidate);
             const auto value = metric.of(entry);
             positions[tensor] = value && (!onlyQuantized || (entry.storage && entry.storage->quantized))
                                     ? barPosition(metric, *value)
@@ -216,10 +217,7 @@ QVariant LayerTreeModel::headerData(int section, Qt::Orientation orientation, in
     if (section == 0)
         return role == Qt::DisplayRole ? tr("Layer") : QVariant();
     const Metric& metric = m_state.metric();
-    const QString title = metric.id == "bits_per_weight"   ? tr("Bits")
-                          : metric.id == "delta_retained"  ? tr("Kept")
-                          : metric.id.starts_with("delta") ? tr("|delta|")
-                                                           : qs(metric.title);
+    const QString title = qs(metric.display.shortTitle.empty() ? metric.title : metric.display.shortTitle);
     if (role == Qt::DisplayRole)
         return m_valueColumns > 1 ? (section == 1 ? "A " : "B ") + title : title;
     if (role == Qt::TextAlignmentRole)

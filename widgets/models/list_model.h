@@ -47,6 +47,8 @@ public:
     /// If as many rows stay in view as before, so do the selection and the scroll position.
     void setRows(QList<ListColumn> columns, size_t count, CellOf cellOf, Shortcuts shortcuts = {});
     void setTable(const TextTable& table);
+    /// Keeps the columns, and lets go of what the rows were read from.
+    void clearRows() { setRows(m_source.columns, 0, {}); }
     /// Keeps the rows that hold every word of `words` in some column of text.
     void setFilter(const QString& words);
 

@@ -6,16 +6,17 @@ const Metric& ViewState::metric() const {
     return *(m_report->reference ? m_metric : m_metricAlone);
 }
 
-void ViewState::resetReport(Report report, std::vector<size_t> shown) {
+void ViewState::resetReport(Report report, std::vector<CandidateId> shown) {
     const std::string selected = m_selection ? m_report->tensors[*m_selection]->name : "";
     const auto same = std::ranges::find(report.tensors, selected, &TensorRecord::name);
-    m_selection = same == report.tensors.end() ? std::nullopt : std::optional<TensorId>(same - report.tensors.begin());
+    m_selection = same == report.tensors.end() ? std::nullopt
+                                               : std::optional(static_cast<TensorId>(same - report.tensors.begin()));
     if (m_report->adapter.empty() && !report.adapter.empty())
         m_metric = &ql::metric("delta_retained");
-    const bool wasAdapter = !isEmpty() && m_report->candidates.front().isAdapter;
+    const bool wasAdapter = m_report->kind() == Report::Kind::AdapterAlone;
     m_report = std::make_shared<Report>(std::move(report));
     m_shown = std::move(shown);
-    if (const bool isAdapter = !isEmpty() && m_report->candidates.front().isAdapter; isAdapter != wasAdapter)
+    if (const bool isAdapter = m_report->kind() == Report::Kind::AdapterAlone; isAdapter != wasAdapter)
         m_showsStorageAlone = !isAdapter;
     if (m_report->candidates.empty() || m_report->candidates.front().isAdapter || !offers(*m_report, *m_metricAlone))
         m_metricAlone = &usualMetricAlone(*m_report);
@@ -26,7 +27,7 @@ void ViewState::resetReport(Report report, std::vector<size_t> shown) {
     Q_EMIT selectionChanged();
 }
 
-void ViewState::updateReport(Report report, std::vector<size_t> shown) {
+void ViewState::updateReport(Report report, std::vector<CandidateId> shown) {
     m_report = std::make_shared<Report>(std::move(report));
     m_shown = std::move(shown);
     Q_EMIT changed();
@@ -42,7 +43,8 @@ void ViewState::open(TensorId tensor) {
     Q_EMIT tensorOpened();
 }
 
-void ViewState::openIn(std::optional<size_t> candidate, TensorId tensor, const std::optional<WeightError>& weight) {
+void ViewState::openIn(std::optional<CandidateId> candidate, TensorId tensor,
+                       const std::optional<WeightError>& weight) {
     if (candidate && std::ranges::count(m_shown, *candidate) == 0)
         Q_EMIT candidateWanted(*candidate);
     open(tensor);

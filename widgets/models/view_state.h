@@ -19,7 +19,7 @@ public:
     [[nodiscard]] const Report& report() const { return *m_report; }
     [[nodiscard]] const ReportPtr& sharedReport() const { return m_report; }
     /// Indices of the one or two candidates in view.
-    [[nodiscard]] const std::vector<size_t>& shown() const { return m_shown; }
+    [[nodiscard]] const std::vector<CandidateId>& shown() const { return m_shown; }
     [[nodiscard]] std::optional<TensorId> selection() const { return m_selection; }
     /// Always one that the report can hold.
     [[nodiscard]] const Metric& metric() const;
@@ -28,14 +28,14 @@ public:
     [[nodiscard]] FigureOptions figureOptions() const { return {m_shown, &metric(), m_showsVectors}; }
 
     /// A report of other tensors. The selection stays if its name is still there.
-    void resetReport(Report report, std::vector<size_t> shown);
+    void resetReport(Report report, std::vector<CandidateId> shown);
     /// The same tensors, with more results, other labels or other candidates in view.
-    void updateReport(Report report, std::vector<size_t> shown);
+    void updateReport(Report report, std::vector<CandidateId> shown);
     void select(TensorId tensor);
     /// Selects, and asks for the Tensor view.
     void open(TensorId tensor);
     /// The same, with that candidate in view, and at that weight.
-    void openIn(std::optional<size_t> candidate, TensorId tensor, const std::optional<WeightError>& weight);
+    void openIn(std::optional<CandidateId> candidate, TensorId tensor, const std::optional<WeightError>& weight);
     /// Null chooses the storage type.
     void setMetric(const Metric* metric);
     void setShowsVectors(bool shows);
@@ -49,12 +49,12 @@ Q_SIGNALS:
     void tensorOpened();
     void weightOpened(int64_t row, int64_t col);
     /// It is not A or B, and should be.
-    void candidateWanted(size_t candidate);
+    void candidateWanted(CandidateId candidate);
 
 private:
     Backend& m_backend;
     ReportPtr m_report = std::make_shared<Report>();
-    std::vector<size_t> m_shown;
+    std::vector<CandidateId> m_shown;
     std::optional<TensorId> m_selection;
     const Metric* m_metric = &defaultMetric();
     const Metric* m_metricAlone = &ql::metric("bits_per_weight");

@@ -161,10 +161,10 @@ void FigureCanvas::addSeries(QCPAxisRect& area, const Panel& panel, const Series
     // Qt strokes lines wider than a pixel many times slower.
     const double width = x.size() > 200 || series.style == Guide ? 1 : 1.4;
     graph->setPen(QPen(color, width, series.style == Guide ? Qt::DashLine : Qt::SolidLine));
-    graph->setLineStyle(series.style == Points                          ? QCPGraph::lsNone
-                        : series.style == Steps || series.style == Area ? QCPGraph::lsStepCenter
-                                                                        : QCPGraph::lsLine);
-    if (series.style == Steps || series.style == Area) {
+    graph->setLineStyle(series.style == Points                              ? QCPGraph::lsNone
+                        : series.style == Staircase || series.style == Area ? QCPGraph::lsStepCenter
+                                                                            : QCPGraph::lsLine);
+    if (series.style == Staircase || series.style == Area) {
         graph->setAntialiased(false);
         graph->setAntialiasedFill(false);
         graph->setPen(series.style == Area ? QPen(Qt::NoPen) : QPen(color, 1));

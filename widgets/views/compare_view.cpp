@@ -70,8 +70,8 @@ void CompareView::refresh() {
     m_scatter->setFigure(scatterFigure(report, options));
     m_size->setFigure(sizeAgainstErrorFigure(report, options));
 
-    const size_t a = options.candidates[0];
-    const size_t b = options.candidates[1];
+    const CandidateId a = options.candidates[0];
+    const CandidateId b = options.candidates[1];
     const HeadToHead result = compareCandidates(report, a, b, *options.metric, kLargestGaps);
     m_totals->setVisible(report.reference.has_value());
     m_totals->setText(qs(concat("Over the ", counted(result.a.tensors, "tensor"), " measured in both",
@@ -85,6 +85,11 @@ void CompareView::refresh() {
     m_list->rows().setRows(
         QList<ListColumn>{{tr("Tensor")}} + candidateColumns(report, options.candidates, *options.metric),
         m_gaps.size(), tensorCells(state().sharedReport(), m_gaps, options.candidates, *options.metric));
+}
+
+void CompareView::forgetReport() {
+    View::forgetReport();
+    m_gaps.clear();
 }
 
 void CompareView::showSelection() {

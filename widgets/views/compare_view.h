@@ -19,6 +19,7 @@ public:
 
 protected:
     void refresh() override;
+    void forgetReport() override;
     void showSelection() override;
 
 private:

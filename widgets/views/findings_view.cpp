@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/findings/findings.h"
+#include "engine/report/coverage.h"
 #include "widgets/models/descriptions.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/list_view.h"
@@ -14,10 +15,11 @@ namespace ql {
 namespace {
 
 ListCell cellOf(const Report& report, const Finding& finding, int column) {
-    const std::array texts{std::string(severityName(finding.severity)), finding.code, report.modelOf(finding).label,
-                           finding.tensors.empty() ? "" : std::to_string(finding.tensors.size()), finding.message};
+    const std::array texts{std::string(severityName(finding.severity)), std::string(codeName(finding.code)),
+                           report.modelOf(finding).label,
+                           finding.tensors.empty() ? "" : std::to_string(finding.tensors.size()), finding.seen};
     return {.text = qs(texts.at(static_cast<size_t>(column))),
-            .toolTip = qs(finding.message),
+            .toolTip = qs(finding.message()),
             .isAlert = finding.severity == Severity::Error && column < 2};
 }
 
@@ -48,11 +50,12 @@ FindingsView::FindingsView(ViewState& state, QWidget* parent)
 void FindingsView::refresh() {
     m_report = state().sharedReport();
     const std::vector<Finding>& findings = m_report->findings;
-    m_summary->setText(qs(countFindings(findings)));
-    const std::vector<std::string> gaps = untested(*m_report);
+    m_summary->setText(qs(countFindings(*m_report)));
+    const std::vector<std::string> gaps = describeUntested(*m_report);
     m_untested->setText(tr("Not tested: %1.").arg(qs(join(gaps, "; "))));
     m_untested->setVisible(!gaps.empty());
-    m_list->setEmptyText(tr("Nothing wrong was found."));
+    m_list->setEmptyText(gaps.empty() ? tr("Nothing wrong was found.")
+                                      : tr("Nothing wrong was found in what was tested."));
     m_list->rows().setRows(
         {{tr("Severity")}, {tr("Finding")}, {tr("Model")}, {tr("Tensors"), true}, {tr("What was seen")}},
         findings.size(),
@@ -65,26 +68,36 @@ void FindingsView::refresh() {
     m_list->showAsCurrent(m_current);
 }
 
+void FindingsView::forgetReport() {
+    View::forgetReport();
+    m_report.reset();
+    m_current = 0;
+    m_detail->hide();
+}
+
 void FindingsView::showFinding(size_t row) {
     m_current = row;
     const Finding& finding = m_report->findings.at(row);
-    m_title->setText(qs(concat(finding.code, " in ", m_report->modelOf(finding).label)));
-    m_message->setText(qs(finding.message));
+    m_title->setText(qs(concat(codeName(finding.code), " in ", m_report->modelOf(finding).label)));
+    m_message->setText(qs(finding.message()));
     m_open->setText(finding.weight ? tr("Show the weight") : tr("Show the tensor"));
     m_open->setVisible(!finding.tensors.empty());
     m_tensors->setEmptyText(tr("It concerns no single tensor."));
-    const std::vector<size_t> candidates = finding.candidate ? std::vector{*finding.candidate} : std::vector<size_t>();
-    const Metric& shown = finding.code == "lora-not-applied" ? ql::metric("delta_retained")
-                          : m_report->reference              ? defaultMetric()
-                                                             : ql::metric("bits_per_weight");
+    const std::vector<CandidateId> candidates =
+        finding.candidate ? std::vector{*finding.candidate} : std::vector<CandidateId>();
+    const Metric& shown = finding.code == FindingCode::LoraNotApplied ? ql::metric("delta_retained")
+                          : m_report->reference                       ? defaultMetric()
+                                                                      : ql::metric("bits_per_weight");
     m_tensors->rows().setRows(QList<ListColumn>{{tr("Tensor")}} + candidateColumns(*m_report, candidates, shown),
                               finding.tensors.size(), tensorCells(m_report, finding.tensors, candidates, shown));
     m_tensors->fitColumns();
 }
 
 void FindingsView::openTensor(size_t index) {
-    const Finding finding = m_report->findings.at(m_current);
-    if (index >= finding.tensors.size() || m_report != state().sharedReport())
+    if (!m_report || m_current >= m_report->findings.size())
+        return;
+    const Finding finding = m_report->findings[m_current];
+    if (index >= finding.tensors.size())
         return;
     const TensorId tensor = finding.tensors[index];
     const TensorRecord& record = *m_report->tensors[tensor];

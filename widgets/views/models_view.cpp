@@ -64,7 +64,7 @@ void ModelsView::refresh() {
 void ModelsView::listProblems() {
     const Report& report = state().report();
     TextTable table{{{"Problem"}}, {}};
-    for (size_t candidate = 0; candidate < report.candidates.size(); ++candidate) {
+    for (const CandidateId candidate : report.candidateIds()) {
         for (const std::string& problem : problemsOf(report, candidate))
             table.rows.push_back({concat(report.candidates[candidate].label, ": ", problem)});
         if (const std::string leftOut = describeLeftOut(report, candidate); !leftOut.empty())
@@ -80,7 +80,7 @@ void ModelsView::listMetadata() {
     std::vector<const ModelInfo*> models;
     if (report.reference)
         models.push_back(&*report.reference);
-    for (const size_t candidate : state().shown())
+    for (const CandidateId candidate : state().shown())
         models.push_back(&report.candidates[candidate]);
     TextTable table{{{"Key"}}, {}};
     std::map<std::string_view, std::vector<std::string>> rows;

@@ -51,6 +51,8 @@ OverridesPane::OverridesPane(const QString& name, ViewState& state)
                                makeSplitter(name + "Parts", Qt::Vertical, {m_map, m_rules, m_layers}, {44, 26, 30})}));
 
     connect(exportButton, &QToolButton::clicked, this, [this] {
+        if (!m_overrides)
+            return;
         pickOutputFile(this, tr("Export the overrides"), "overrides.csv",
                        [this, overrides = m_overrides](const std::filesystem::path& path) {
                            m_state.backend().save({{path, [overrides] { return overridesCsv(*overrides); }}});
@@ -71,7 +73,7 @@ void OverridesPane::setFilter(const QString& words) {
     m_layers->rows().setFilter(words);
 }
 
-void OverridesPane::showModel(std::optional<size_t> candidate, bool onlyOverridden, const SharedTypes& types) {
+void OverridesPane::showModel(std::optional<CandidateId> candidate, bool onlyOverridden, const SharedTypes& types) {
     const Report& report = m_state.report();
     const ModelInfo& model = candidate ? report.candidates[*candidate] : report.reference.value();
     m_title->setText(qs(model.label));
@@ -87,6 +89,16 @@ void OverridesPane::showModel(std::optional<size_t> candidate, bool onlyOverridd
         light({});
     if (std::exchange(m_onlyOverridden, onlyOverridden) != onlyOverridden || isNew)
         listLayers();
+}
+
+void OverridesPane::forgetModel() {
+    m_rules->rows().clearRows();
+    m_layers->rows().clearRows();
+    m_map->setFigure({});
+    m_overrides.reset();
+    m_candidate.reset();
+    m_families.clear();
+    m_listed.clear();
 }
 
 std::string_view OverridesPane::layerOf(TensorId tensor) const {
@@ -155,6 +167,8 @@ void OverridesPane::lightFamily(size_t family) {
 }
 
 void OverridesPane::showSelection() {
+    if (!m_overrides)
+        return;
     const auto selected =
         m_state.selection()
             ? std::ranges::find(m_listed, layerOf(m_state.selection().value()),
@@ -164,9 +178,8 @@ void OverridesPane::showSelection() {
 }
 
 void OverridesPane::withTensor(size_t layer, void (ViewState::*action)(TensorId)) {
-    const std::vector<TensorId> found = indicesWhere(m_state.report().tensors.size(), [&](TensorId tensor) {
-        return layerOf(tensor) == m_overrides->layers[layer].layer;
-    });
+    const std::vector<TensorId> found = m_state.report().tensorsWhere(
+        [&](TensorId tensor) { return layerOf(tensor) == m_overrides->layers[layer].layer; });
     if (!found.empty())
         (m_state.*action)(found.front());
 }

@@ -23,8 +23,9 @@ public:
 
     void setFilter(const QString& words);
     /// Without `candidate`, the reference.
-    void showModel(std::optional<size_t> candidate, bool onlyOverridden, const SharedTypes& types);
+    void showModel(std::optional<CandidateId> candidate, bool onlyOverridden, const SharedTypes& types);
     void showSelection();
+    void forgetModel();
 
 private:
     [[nodiscard]] std::string_view layerOf(TensorId tensor) const;
@@ -40,13 +41,13 @@ private:
     PlotPanel* m_map;
     ListView* m_rules;
     ListView* m_layers;
-    std::shared_ptr<const Overrides> m_overrides;
+    std::shared_ptr<const Overrides> m_overrides; ///< null while it shows no model
     std::vector<RuleFamily> m_families;
     LayerMap m_layout;
     SharedTypes m_types;
     bool m_onlyOverridden = false;
     std::vector<size_t> m_listed;
-    std::optional<size_t> m_candidate; ///< absent for the reference
+    std::optional<CandidateId> m_candidate; ///< absent for the reference
 };
 
 } // namespace ql

@@ -24,18 +24,25 @@ OverridesView::OverridesView(ViewState& state, QWidget* parent)
 }
 
 void OverridesView::refresh() {
-    std::vector<std::optional<size_t>> models(state().shown().begin(), state().shown().end());
+    std::vector<std::optional<CandidateId>> models(state().shown().begin(), state().shown().end());
     const Report& report = state().report();
     if (report.isDifference() && models.size() == 1)
         models.emplace(models.begin());
     SharedTypes types;
-    for (const std::optional<size_t> model : models)
+    for (const std::optional<CandidateId> model : models)
         types.merge(declaredTypes(*(model ? report.candidates[*model] : report.reference.value()).overrides));
     for (size_t i = 0; i < m_panes.size(); ++i) {
         m_panes[i]->setVisible(i < models.size());
         if (i < models.size())
             m_panes[i]->showModel(models[i], m_onlyOverridden->isChecked(), types);
+        else
+            m_panes[i]->forgetModel();
     }
+}
+
+void OverridesView::forgetReport() {
+    for (OverridesPane* pane : m_panes)
+        pane->forgetModel();
 }
 
 void OverridesView::showSelection() {

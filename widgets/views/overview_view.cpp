@@ -16,6 +16,24 @@ namespace {
 
 constexpr size_t kWorstTensors = 30;
 
+QString listTitleOf(const Report& report, const Metric& ranking) {
+    if (!ranking.display.listTitle.empty())
+        return qs(ranking.display.listTitle);
+    if (ranking.measures != Metric::Measures::Error)
+        return QObject::tr("Highest %1").arg(qs(ranking.title).toLower());
+    return report.isDifference() ? QObject::tr("Most different tensors") : QObject::tr("Worst tensors");
+}
+
+QString whyNoneIsListed(const Report& report, const Metric& ranking) {
+    if (!report.isComplete())
+        return QObject::tr("Nothing is measured yet.");
+    if (ranking.display.needsImportance && report.importanceFile.empty())
+        return QObject::tr("This metric needs an importance matrix. Add one at the top right.");
+    if (ranking.measures == Metric::Measures::Adapter && report.adapter.empty())
+        return QObject::tr("This metric needs an adapter. Add one at the top right.");
+    return QObject::tr("Every compared tensor is exact, or has no such value.");
+}
+
 } // namespace
 
 OverviewView::OverviewView(ViewState& state, QWidget* parent)
@@ -39,23 +57,18 @@ void OverviewView::refresh() {
     listWorst();
 }
 
+void OverviewView::forgetReport() {
+    View::forgetReport();
+    m_worst.clear();
+}
+
 void OverviewView::listWorst() {
     const Report& report = state().report();
     const Metric& ranking = report.reference || state().metric().measures != Metric::Measures::Size
                                 ? state().metric()
                                 : ql::metric("stored_bytes");
-    const bool isError = ranking.measures == Metric::Measures::Error;
-    m_listTitle->setText(ranking.id == "stored_bytes"     ? tr("Largest tensors")
-                         : ranking.id == "delta_retained" ? tr("Delta retained, furthest from 1")
-                         : !isError                       ? tr("Highest %1").arg(qs(ranking.title).toLower())
-                         : report.isDifference()          ? tr("Most different tensors")
-                                                          : tr("Worst tensors"));
-    m_list->setEmptyText(!report.isComplete() ? tr("Nothing is measured yet.")
-                         : ranking.id.starts_with("weighted") && report.importanceFile.empty()
-                             ? tr("This metric needs an importance matrix. Add one at the top right.")
-                         : ranking.measures == Metric::Measures::Adapter && report.adapter.empty()
-                             ? tr("This metric needs an adapter. Add one at the top right.")
-                             : tr("Every compared tensor is exact, or has no such value."));
+    m_listTitle->setText(listTitleOf(report, ranking));
+    m_list->setEmptyText(whyNoneIsListed(report, ranking));
     m_worst = worstTensors(report, state().shown(), ranking, kWorstTensors);
     const QList<ListColumn> columns =
         QList<ListColumn>{{tr("Tensor")}} + candidateColumns(report, state().shown(), ranking);

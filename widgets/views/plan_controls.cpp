@@ -133,7 +133,7 @@ void PlanControls::fillStartMenu(QMenu& menu) {
         });
     };
     const ReportPtr report = m_view.sharedReport();
-    for (size_t candidate = 0; report->reference && candidate < report->candidates.size(); ++candidate)
+    for (const CandidateId candidate : report->reference ? report->candidateIds() : IdRange<CandidateId>(0))
         add(report->candidates[candidate].label, [=] { return planOfCandidate(*space, *report, candidate); });
     menu.addSeparator();
     for (TypeId type = 0; type <= space->unquantized(); ++type)

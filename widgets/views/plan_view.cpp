@@ -3,7 +3,6 @@
 #include "engine/core/text.h"
 #include "engine/figures/plan_figures.h"
 #include "engine/planner/plan_export.h"
-#include "engine/planner/simulation.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/list_view.h"
 #include "widgets/parts/plot_panel.h"
@@ -17,8 +16,6 @@
 
 namespace ql {
 namespace {
-
-constexpr int kPollMilliseconds = 200;
 
 ListCell layerCell(const PlanSpace& space, size_t layer, Plan::Choice choice, const Measurements& measured,
                    int column) {
@@ -77,12 +74,15 @@ PlanView::PlanView(ViewState& state, QWidget* parent)
     connect(&m_plan, &PlanState::planChanged, this, &PlanView::showPlan);
     connect(&m_plan, &PlanState::choiceChanged, this, &PlanView::showLayers);
     connect(&m_map->view(), &FigureView::itemsChosen, &m_plan, &PlanState::choose);
-    connect(&state, &ViewState::reportReset, this, [this] {
-        if (this->state().backend().planSource().model != m_source.model) {
-            m_source = {};
-            forget({});
-        }
-    });
+}
+
+// Its rows and cells are the layers of the original, so a plan outlasts a change of candidates.
+void PlanView::forgetReport() {
+    if (state().backend().planSource().model == m_source.model)
+        return;
+    m_source = {};
+    state().backend().stopSimulating();
+    forget({});
 }
 
 void PlanView::refresh() {
@@ -100,8 +100,6 @@ void PlanView::refresh() {
 }
 
 void PlanView::forget(const QString& reason) {
-    state().backend().stopSimulating();
-    m_poll.stop();
     m_plan.reset(nullptr, {});
     m_controls->showSpace();
     say({});
@@ -112,23 +110,17 @@ void PlanView::simulate() {
     const auto quantizer = static_cast<Quantizer>(m_quantizer->currentIndex());
     if (!m_source.model)
         return;
-    if (!m_plan.space() || m_plan.space()->quantizer != quantizer)
-        forget(tr("Simulating every type on every layer…"));
+    const auto started = [this, quantizer] {
+        if (!m_plan.space() || m_plan.space()->quantizer != quantizer)
+            forget(tr("Simulating every type on every layer…"));
+    };
+    // A plan that is only being simulated again, for an importance matrix, is the user's work and stays.
+    const auto stopped = [this](const QString& reason) { m_plan.space() ? say(reason) : forget(reason); };
     state().backend().simulate(m_source, quantizer,
-                               {.started =
-                                    [this](const std::shared_ptr<const Simulation>& simulation) {
-                                        m_poll.disconnect(this);
-                                        connect(&m_poll, &QTimer::timeout, this, [this, simulation] {
-                                            m_summary->setText(tr("Simulating: ") + qs(simulation->progress().text()));
-                                        });
-                                        m_poll.start(kPollMilliseconds);
-                                    },
-                                .done = [this](const PlanSpacePtr& space) { adopt(space); },
-                                .failed = [this](const std::string& message) { forget(qs(message)); }});
+                               {started, [this](const PlanSpacePtr& space) { adopt(space); }, stopped});
 }
 
 void PlanView::adopt(const PlanSpacePtr& space) {
-    m_poll.stop();
     const Report& report = state().report();
     if (m_plan.space()) {
         m_plan.replaceSpace(space);

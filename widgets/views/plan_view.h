@@ -22,6 +22,7 @@ public:
 
 protected:
     void refresh() override;
+    void forgetReport() override;
 
 private:
     void simulate();
@@ -34,7 +35,7 @@ private:
     PlanState m_plan;
     PlanSource m_source;
     LayerMap m_layout;
-    QTimer m_poll;
+
     QComboBox* m_quantizer;
     PlanControls* m_controls;
     QLabel* m_summary;

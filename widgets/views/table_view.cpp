@@ -32,7 +32,7 @@ bool isNumeric(const Column& column) {
 ListCell listCellOf(const Report& report, TableRow row, const Column& column) {
     const Entry& entry = report.tensors[row.tensor]->candidates[row.candidate];
     const Cell cell = column.cell(report, row);
-    ListCell shown{.toolTip = qs(entry.message), .isAlert = isFailure(entry.status)};
+    ListCell shown{.toolTip = qs(entry.message()), .isAlert = isFailure(entry.status)};
     if (const auto* text = std::get_if<std::string>(&cell))
         shown.text = qs(*text);
     else if (const auto* flag = std::get_if<bool>(&cell))
@@ -54,7 +54,7 @@ ListModel::Shortcuts shortcutsOf(const ReportPtr& report, const std::shared_ptr<
         return std::ranges::any_of(
             std::array<std::string_view, 5>{
                 record.name, report->candidates[row.candidate].label, statusName(entry.status),
-                entry.storage ? entry.storage->format : std::string_view(), entry.transform},
+                entry.storage ? entry.storage->format : std::string_view(), textOf(entry.steps)},
             [&](std::string_view text) { return containsInAnyCase(text, word); });
     };
     const auto numberOf = [report, rows](size_t index, int place) -> std::optional<double> {
@@ -152,8 +152,8 @@ std::function<std::string()> TableView::textOf(const std::vector<size_t>& rows, 
 void TableView::refresh() {
     m_report = state().sharedReport();
     std::vector<TableRow> rows;
-    for (TensorId tensor = 0; tensor < m_report->tensors.size(); ++tensor) {
-        for (const size_t candidate : state().shown()) {
+    for (const TensorId tensor : m_report->tensorIds()) {
+        for (const CandidateId candidate : state().shown()) {
             if (m_report->entryOf(tensor, candidate).status != Status::Absent)
                 rows.push_back({tensor, candidate});
         }
@@ -172,6 +172,12 @@ void TableView::refresh() {
         shortcutsOf(m_report, m_rows));
     if (m_report->isComplete())
         m_list->fitColumns();
+}
+
+void TableView::forgetReport() {
+    View::forgetReport();
+    m_report = state().sharedReport();
+    m_rows = std::make_shared<std::vector<TableRow>>();
 }
 
 void TableView::showSelection() {

@@ -18,6 +18,7 @@ public:
 
 protected:
     void refresh() override;
+    void forgetReport() override;
     void showSelection() override;
 
 private:

@@ -78,6 +78,7 @@ MapQuantity TensorMapPanel::quantity() const {
 
 void TensorMapPanel::forget() {
     m_record.reset();
+    m_shown.clear();
     m_request.reset();
     m_zoom = {};
     m_marked.reset();
@@ -160,6 +161,8 @@ void TensorMapPanel::goToWeight(int64_t row, int64_t col) {
 }
 
 void TensorMapPanel::explain(const std::optional<FigureHit>& hit) {
+    if (!m_record)
+        return;
     const bool hasWeights = m_state.backend().hasWeights();
     const std::vector<MapLayer>* maps = hit && hit->weight ? &m_plot->view().figure().panels[hit->panel].maps : nullptr;
     if (maps == nullptr || maps->empty() || !maps->back().map->rect.contains(hit->weight.value())) {
@@ -171,7 +174,7 @@ void TensorMapPanel::explain(const std::optional<FigureHit>& hit) {
         m_readout->setText(
             !m_zoom.problem.empty() ? qs(m_zoom.problem)
             : hasWeights            ? tr("Scroll to zoom and drag to pan, until cells are single weights.")
-            : !m_report->importedFrom.empty()
+            : m_report->isImported()
                 ? tr("Open the models to see maps and single weights.")
                 : tr("A saved report holds a coarse map. Open the models to zoom down to single weights."));
         return;
@@ -197,16 +200,16 @@ void TensorMapPanel::probe(const Rect& weight) {
     m_state.backend().probe(m_tensor, weight, [this, weight](const std::vector<std::optional<WeightProbe>>& probes) {
         if (m_probed != weight)
             return;
-        const size_t firstCandidate = m_report->reference ? 1 : 0;
+
         const std::optional<WeightProbe> reference = m_report->reference ? probes.front() : std::nullopt;
         std::vector<std::string> parts{concat("[", weight.row, ", ", weight.col, "]")};
         if (reference)
             parts.push_back(probeText(m_report->isDifference() ? "A" : "reference", *reference));
-        for (const size_t candidate : m_shown) {
+        for (const CandidateId candidate : m_shown) {
             const std::string role = m_report->isDifference() || candidate != m_shown.front() ? "B"
                                      : m_shown.size() > 1                                     ? "A"
                                                                                               : "decoded";
-            if (const auto& own = probes[firstCandidate + candidate])
+            if (const auto& own = probes[m_report->modelIdOf(candidate)])
                 parts.push_back(probeText(role, *own, reference ? std::optional(reference->value) : std::nullopt,
                                           m_report->isDifference()));
         }

@@ -45,10 +45,10 @@ private:
     QComboBox* m_quantity;
     QComboBox* m_pooling;
     ElidedLabel* m_readout;
-    TensorId m_tensor = 0;
+    TensorId m_tensor{};
     ReportPtr m_report;
     RecordPtr m_record;
-    std::vector<size_t> m_shown;
+    std::vector<CandidateId> m_shown;
     std::optional<ZoomRequest> m_request;
     ZoomResult m_zoom;
     std::optional<Rect> m_marked;

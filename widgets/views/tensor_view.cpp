@@ -16,14 +16,14 @@
 namespace ql {
 namespace {
 
-QString resultText(const Report& report, const TensorRecord& record, size_t candidate) {
+QString resultText(const Report& report, const TensorRecord& record, CandidateId candidate) {
     const Entry& entry = record.candidates[candidate];
-    QStringList parts{qs(entry.message)};
-    if (report.reference && !isFailure(entry.status) && (!entry.isImported || Totals(entry).isExact()))
+    QStringList parts{qs(entry.message())};
+    if (report.reference && !isFailure(entry.status) && (entry.basis != Basis::Stated || Totals(entry).isExact()))
         parts << qs(whyNoError(report, entry));
     for (const std::string_view id :
          {"snr_db", "weighted_relative_squared_error", "max_abs_error", "abs_error_p99_sampled"}) {
-        if (const auto value = metric(id).of(entry); value && entry.message.empty() && !Totals(entry).isExact())
+        if (const auto value = metric(id).of(entry); value && entry.problems.empty() && !Totals(entry).isExact())
             parts << qs(concat(metric(id).title, " ", metric(id).text(*value)));
     }
     for (const std::string_view id : {"delta_retained", "delta_mean_abs", "delta_max_abs", "lora_rank", "lora_scale"}) {
@@ -57,7 +57,6 @@ TensorView::TensorView(ViewState& state, QWidget* parent)
                                   2));
     fillWith(this, m_pages, 6);
 
-    connect(&state, &ViewState::reportReset, this, &TensorView::forget);
     connect(&state, &ViewState::weightOpened, this, [this](int64_t row, int64_t col) {
         showSelection();
         m_map->goToWeight(row, col);
@@ -84,6 +83,13 @@ QWidget* TensorView::makeLowerTabs() {
         showCharts();
     });
     return tabs;
+}
+
+void TensorView::forgetReport() {
+    forget();
+    View::forgetReport();
+    m_shown.clear();
+    m_listed.clear();
 }
 
 void TensorView::forget() {
@@ -157,7 +163,7 @@ void TensorView::showHeading() {
 void TensorView::showCharts() {
     if (!m_record)
         return;
-    const TensorSubject subject{state().report(), *m_record, state().shown()};
+    const TensorSubject subject{state().report(), *m_record, m_shown};
     if (m_logAxis->isEnabled()) {
         m_values->setFigure(valuesFigure(subject, m_logAxis->isChecked()));
         m_errors->setFigure(errorsFigure(subject, m_logAxis->isChecked()));
@@ -176,7 +182,7 @@ void TensorView::listLargestErrors() {
     m_largestTitle->setText(report.isDifference() ? tr("Largest differences") : tr("Largest errors"));
     m_largest->setEmptyText(qs(whyNoError(report, m_record->candidates[m_shown.front()])));
     std::vector<std::pair<WeightError, QString>> errors;
-    for (const size_t candidate : m_shown) {
+    for (const CandidateId candidate : m_shown) {
         for (const WeightError& error : m_record->candidates[candidate].detail->largestErrors)
             errors.emplace_back(error, m_shown.size() == 1 ? "" : candidate == m_shown.front() ? "A  " : "B  ");
     }

@@ -27,6 +27,7 @@ Q_SIGNALS:
 
 protected:
     void refresh() override {}
+    void forgetReport() override;
     void showSelection() override;
 
 private:
@@ -56,7 +57,7 @@ private:
     std::optional<TensorId> m_tensor;
     RecordPtr m_record;
     bool m_isInFull = false;
-    std::vector<size_t> m_shown;
+    std::vector<CandidateId> m_shown;
     std::vector<std::string> m_labels;
     std::vector<WeightError> m_listed;
 };

@@ -18,6 +18,9 @@ protected:
     [[nodiscard]] ViewState& state() const { return m_state; }
     /// Shows the state. Never called while that is empty.
     virtual void refresh() = 0;
+    /// Called at once when ids change their meaning, also while the view is hidden. It must drop every id, row and
+    /// figure that it has of the old report.
+    virtual void forgetReport();
     /// Called after refresh(), and when the selection alone has changed.
     virtual void showSelection() {}
     void requestRefresh();

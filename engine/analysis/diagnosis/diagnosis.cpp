@@ -52,8 +52,8 @@ std::optional<Diagnosis> findShiftedZeroPoints(const Operand& operand, const std
 bool holdsBareCodes(const Operand& operand, const TensorRecord& record, const std::stop_token& stop) {
     constexpr double kLeastPeak = 100;
     const Scheme& scheme = operand.scheme();
-    if (scheme.quantized || (scheme.family != "i8" && !scheme.family.starts_with("f8_e4")) || !record.place.block ||
-        !record.isMatrix() || record.elements() == 0)
+    if (scheme.quantized || scheme.bits != 8 || scheme.mantissaBits == 2 || !record.place.block || !record.isMatrix() ||
+        record.elements() == 0)
         return false;
     const MatrixPtr matrix = operand.open();
     return peakOf(Patch(matrix, stripAt(0, matrix->extent()), stop).values()) > kLeastPeak;
@@ -66,7 +66,7 @@ std::optional<Diagnosis> diagnoseAlone(const Operand& operand, const TensorRecor
         return std::nullopt;
     if (holdsBareCodes(operand, record, stop))
         return Diagnosis{Cause::BareCodes};
-    if (scheme.family == "gptq" && !operand.assembly)
+    if (scheme.layout == Layout::Gptq && !operand.assembly)
         return findShiftedZeroPoints(operand, stop);
     // Of a mixture, the first experts stand for all.
     const bool isWide = !scheme.quantized && scheme.bits >= 16 && scheme.mantissaBits > 0;
@@ -78,11 +78,11 @@ std::optional<Diagnosis> diagnoseAlone(const Operand& operand, const TensorRecor
 /// One candidate's tensor beside the reference's.
 class Examination {
 public:
-    Examination(std::span<const Job> jobs, TensorId tensor, size_t candidate, const Entry& entry,
+    Examination(std::span<const Job> jobs, TensorId tensor, CandidateId candidate, const Entry& entry,
                 const std::stop_token& stop)
         : m_jobs(jobs), m_tensor(tensor), m_operand(jobs[tensor].candidates[candidate]), m_entry(entry),
           m_sums(entry.sums.value()), m_stop(stop),
-          m_isTransposed(m_operand.assembly && std::ranges::count(m_operand.assembly->steps, "transposed") > 0) {
+          m_isTransposed(m_operand.assembly && hasStep(m_operand.assembly->steps, Step::Kind::Transposed)) {
         // What an adapter changes is no error, however much of it was merged.
         if (entry.delta && entry.delta->squared > 0) {
             m_sums.squaredError =
@@ -95,7 +95,8 @@ public:
         const Extent extent = matrixExtent(m_operand.shape().value());
         m_expected = usualError(m_operand.scheme(), m_isTransposed ? extent.rows : extent.cols);
         // A vector's undone fold is an estimate, and its undone offset of 1 was rounded with it.
-        if (extent.rows == 1 && !m_entry.transform.empty())
+        if (extent.rows == 1 &&
+            (hasStep(m_entry.steps, Step::Kind::NormPlusOne) || hasStep(m_entry.steps, Step::Kind::OutputsUnfolded)))
             m_expected = std::max(0.02, 0.003 / rms());
         std::optional<Diagnosis> found = exceeds(error(), m_expected, kSuspicious) ? explainError() : std::nullopt;
         // If 99% of the tensor is sound, the weight says more than any cause that a few rows fit.
@@ -139,12 +140,12 @@ private:
         if (!exceeds(error(), m_expected, kSuspicious))
             return std::nullopt;
         std::optional<Diagnosis> found = findCause({m_sums, m_expected, theirs, ours, original, decoded,
-                                                    m_operand.scheme().family == "gptq", lookAlikes(), m_stop});
+                                                    m_operand.scheme().layout == Layout::Gptq, lookAlikes(), m_stop});
         if (!found || (found->cause == Cause::Unknown && !exceeds(error(), m_expected, kDamning)))
             return std::nullopt;
         const bool mayBeFold =
             found->cause == Cause::InputsScaled ||
-            (found->cause == Cause::Unknown && m_operand.scheme().family == "awq" && error() < kLost);
+            (found->cause == Cause::Unknown && m_operand.scheme().layout == Layout::Awq && error() < kLost);
         if (mayBeFold && !m_operand.folding.ofInputs && m_operand.scheme().quantized)
             found->cause = Cause::UnknownFold;
         return found;
@@ -208,10 +209,10 @@ void diagnose(std::span<const Job> jobs, TensorId tensor, TensorRecord& record, 
     const Job& job = jobs[tensor];
     const auto attempt = [](Entry& entry, const auto& find) {
         try {
-            if (const std::optional<Diagnosis> found = entry.isRead ? find() : std::nullopt)
+            if (const std::optional<Diagnosis> found = entry.basis == Basis::Weights ? find() : std::nullopt)
                 entry.diagnosis = *found;
         } catch (const Error& error) { // it could be read a moment ago
-            entry.message = error.what();
+            entry.problems.push_back(error.problem());
         }
     };
     if (job.reference.weight == nullptr) {
@@ -230,7 +231,7 @@ void diagnose(std::span<const Job> jobs, TensorId tensor, TensorRecord& record, 
                 return entry.sums->squaredError > entry.sums->referenceSquared &&
                                holdsBareCodes(job.candidates[i], record, stop)
                            ? Diagnosis{Cause::BareCodes}
-                           : Examination(jobs, tensor, i, entry, stop).run();
+                           : Examination(jobs, tensor, CandidateId{i}, entry, stop).run();
             });
     }
 }

@@ -381,6 +381,7 @@ void decodeRows(const BlockRows& blocks) {
 BlockCodec findCodec(const BlockType& type) {
     const auto scheme = [&](int bits, int codeCount, std::vector<int> saturated = {}, std::vector<int> endpoints = {}) {
         return Scheme{.family = std::string(type.name),
+                      .layout = Layout::Ggml,
                       .quantized = true,
                       .bits = bits,
                       .blockLength =

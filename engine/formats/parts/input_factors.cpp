@@ -18,7 +18,7 @@ void applyInputFactors(Layer& tensors, Weight& weight) {
     const int64_t inputs = elementCount(factors->shape);
     ofFloats(*factors, roundUp(inputs, weight.padding) == stored.cols ? inputs : stored.cols);
     weight.shape->back() = inputs;
-    weight.undone.emplace_back("times pre_quant_scale");
+    weight.undone.push_back({Step::Kind::TimesPreQuantScale});
     weight.decodeWith([unscaled = weight, factors, stored, inputs] {
         return columnsTimes(cropped(unscaled.open(unscaled, stored), {stored.rows, inputs}), plainRow(*factors));
     });

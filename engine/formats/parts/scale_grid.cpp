@@ -67,6 +67,7 @@ ScaledCodes describeScaledBytes(const StoredTensor& codes, const StoredTensor& s
     weight.keepsLayout = true;
     if (type == DType::I8) {
         weight.scheme = Scheme::ofSigned("int8-" + grid.text(), 8, grid.groupSize());
+        weight.scheme.layout = Layout::ScaledInt8;
         weight.scheme.isFixed = true;
         return grid.scaling(CodeRows::ofSigned(codes, grid.extent, 8), scales);
     }

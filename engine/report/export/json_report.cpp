@@ -32,6 +32,8 @@ private:
     void write(bool flag) { m_text += flag ? "true" : "false"; }
     void write(Named auto value) { write(std::string(namesOf(value).at(static_cast<size_t>(value)))); }
     void write(std::integral auto integer) { m_text += std::to_string(integer); }
+    void write(Id auto id) { write(size_t{id}); }
+
     void write(std::floating_point auto number) {
         if (!std::isfinite(number))
             write(exactNumber(number));
@@ -97,7 +99,7 @@ private:
     }
 
     void writeFields(const auto& value) {
-        visitFields(value, [this]<class T>(std::string_view key, const T& field) {
+        const auto writeField = [this]<class T>(std::string_view key, const T& field) {
             // A script can rely on `findings` being there.
             if constexpr (std::is_class_v<T> && !std::is_same_v<T, std::string> &&
                           !std::is_same_v<T, std::vector<Finding>>) {
@@ -106,7 +108,9 @@ private:
             }
             m_text += concat(m_text.back() == '{' ? "\"" : ",\"", key, "\":");
             write(field);
-        });
+        };
+        visitFields(value, writeField);
+        visitTexts(value, writeField);
     }
 
     template <class T>

@@ -1,6 +1,7 @@
 #include "engine/report/export/prose.h"
 
 #include "engine/core/text.h"
+#include "engine/report/coverage.h"
 #include "engine/report/override_tables.h"
 
 #include <QUrl>
@@ -48,9 +49,14 @@ std::string markdownTable(const TextTable& table) {
     return text;
 }
 
+std::string introductionOf(const Report& report) {
+    const std::string coverage = describeCoverage(report);
+    return describeReference(report) + (coverage.empty() ? "" : concat(" ", coverage, "."));
+}
+
 std::vector<std::string> leftOutLines(const Report& report) {
     std::vector<std::string> lines;
-    for (size_t candidate = 0; candidate < report.candidates.size(); ++candidate)
+    for (const CandidateId candidate : report.candidateIds())
         lines.push_back(describeLeftOut(report, candidate));
     std::erase(lines, "");
     return lines;
@@ -83,7 +89,7 @@ std::string plainTable(TextTable table) {
 
 std::string plainSummary(const Report& report) {
     std::string text =
-        concat(printable(describeReference(report)), "\n\n",
+        concat(printable(introductionOf(report)), "\n\n",
                plainTable(modelsTable(report, report.reference ? summarizeAll(report) : std::vector<Summary>())));
     for (const TextTable& table : {report.reference ? TextTable() : formatsTable(report), adapterTable(report)})
         text += table.rows.empty() ? "" : "\n" + plainTable(table);
@@ -98,9 +104,9 @@ std::string plainFindings(const Report& report) {
     constexpr size_t kWidth = 100;
     std::string text;
     for (const Finding& finding : report.findings) {
-        text += concat("\n", severityName(finding.severity), ": ", finding.code, " in ",
+        text += concat("\n", severityName(finding.severity), ": ", codeName(finding.code), " in ",
                        printable(report.modelOf(finding).label));
-        const std::string message = printable(finding.message);
+        const std::string message = printable(finding.message());
         for (size_t used = kWidth; const std::string_view word : split(message, ' ')) {
             const bool fits = used + 1 + word.size() <= kWidth;
             text += concat(fits ? " " : "\n  ", word);
@@ -124,7 +130,7 @@ std::string markdownSummary(const Report& report, const std::vector<ImageLink>& 
                               !report.reference       ? "Quantization"
                               : report.isDifference() ? "Difference between quantizations"
                                                       : "Quantization error",
-                              "\n\n", markdownText(describeReference(report)), "\n\n",
+                              "\n\n", markdownText(introductionOf(report)), "\n\n",
                               markdownTable(modelsTable(report, summaries)), "\n");
     for (const std::string& line : leftOutLines(report))
         text += concat(markdownText(line), "\n\n");
@@ -139,8 +145,7 @@ std::string markdownSummary(const Report& report, const std::vector<ImageLink>& 
     if (report.reference)
         text += concat("SNR is 10 log10 of the reference's energy over the error's, summed over every weight. ",
                        kErrorIsNotQuality, "\n\n");
-    return concat(text, report.importedFrom.empty() ? "Measured" : "Summarised",
-                  " with Quantloupe " QUANTLOUPE_VERSION ".\n");
+    return concat(text, report.isImported() ? "Summarised" : "Measured", " with Quantloupe " QUANTLOUPE_VERSION ".\n");
 }
 
 } // namespace ql

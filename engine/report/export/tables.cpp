@@ -70,10 +70,10 @@ std::string overridesCsv(const Overrides& overrides) {
 std::string summaryCsv(const Report& report) {
     CsvWriter csv;
     csv.row(std::array{"format_id", "kind", "tensors", "weights", "stored_bytes", "bits_per_weight", "share_quantized",
-                       "snr_db", "quantized_snr_db", "worst_tensor", "worst_snr_db"});
+                       "snr_db", "quantized_snr_db", "worst_tensor", "worst_snr_db", "not_computed"});
     const Metric& snr = defaultMetric();
     const std::vector<Summary> summaries = summarizeAll(report);
-    for (size_t i = 0; i < report.candidates.size(); ++i) {
+    for (const CandidateId i : report.candidateIds()) {
         const ModelInfo& model = report.candidates[i];
         const Summary& summary = summaries[i];
         csv.text(model.label)
@@ -86,6 +86,7 @@ std::string summaryCsv(const Report& report) {
         const TensorRecord* worst = summary.worst ? report.tensors[*summary.worst].get() : nullptr;
         csv.text(worst != nullptr ? worst->name : "")
             .number(worst != nullptr ? snr.of(worst->candidates[i]) : std::nullopt)
+            .integer(summary.notComputed)
             .endRow();
     }
     for (size_t i = 0; i < summaries.size(); ++i) {
@@ -94,7 +95,7 @@ std::string summaryCsv(const Report& report) {
             csv.text(report.candidates[i].label).text(kind.name).integer(totals.tensors).integer(totals.storedWeights);
             csv.integer(totals.storedBytes).number(metric("bits_per_weight").of(totals));
             csv.number(share(totals.quantizedWeights, totals.storedWeights)).number(snr.of(totals));
-            csv.text("").text("").text("").endRow();
+            csv.text("").text("").text("").text("").endRow();
         }
     }
     return csv.take();

@@ -80,7 +80,7 @@ std::optional<CsvTable> findCsvTable(std::string_view text,
             header = reader.next();
         if (!header || header->line >= kMostTitleRows)
             continue;
-        CsvTable table{asHeader(header->cells), {}};
+        CsvTable table{asHeader(header->cells), header->line, {}};
         while (std::optional<CsvRecord> row = reader.next()) {
             const auto isFilled = [](const std::string& cell) {
                 return cell.find_first_not_of("-: ") != std::string::npos;

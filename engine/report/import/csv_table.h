@@ -16,6 +16,7 @@ struct CsvRecord {
 struct CsvTable {
     /// In lower case, with underscores for spaces.
     std::vector<std::string> header;
+    size_t headerLine = 0;       ///< from 1
     std::vector<CsvRecord> rows; ///< without empty ones, and repeats of the header
 };
 

@@ -1,9 +1,11 @@
 #include "engine/report/import/error_csv.h"
 
 #include "engine/core/error.h"
+#include "engine/core/names.h"
 #include "engine/core/text.h"
 #include "engine/report/import/csv_table.h"
 #include "engine/report/import/imported.h"
+#include "engine/report/import/page_text.h"
 #include "engine/report/metrics.h"
 
 #include <cmath>
@@ -54,7 +56,7 @@ public:
 
     [[nodiscard]] Entry entry() const {
         checkLength();
-        Entry own{.status = status(), .transform = text("transform")};
+        Entry own{.status = status(), .steps = parseSteps(text("transform"))};
         const int64_t elements = count("elements").value_or(shape() ? elementCount(shape().value()) : 0);
         if (own.status != Status::OnlyInReference)
             own.storage = storage(elements);
@@ -118,10 +120,10 @@ private:
 
     [[nodiscard]] Status status() const {
         const std::string word = lowerCase(text("status"));
-        const auto* found = std::ranges::find(kStatusNames, word.empty() ? "ok" : word);
-        if (found == kStatusNames.end())
+        const std::optional<Status> found = word.empty() ? Status::Ok : valueNamed<Status>(kStatusNames, word);
+        if (!found)
             refuse("status", "a status");
-        return static_cast<Status>(found - kStatusNames.begin());
+        return *found;
     }
 
     [[nodiscard]] Boxed<Storage> storage(int64_t elements) const {
@@ -143,6 +145,7 @@ private:
             own.quantized = !own.format.empty() && !isPlainFormat(own.format);
         if (own.format.empty())
             own.format = own.quantized ? "quantized" : plainFormatOf(own.dtype);
+        deriveLayout(own);
         return own.format.empty() && elements == 0 ? Boxed<Storage>() : own;
     }
 
@@ -182,13 +185,32 @@ std::vector<size_t> numericColumns(const CsvTable& table, const std::string& fil
 
 } // namespace
 
+void checkErrorCsvSize(std::string_view bytes) {
+    constexpr size_t kBytesAroundHeader = 1 << 18;
+    const char lineEnd = contains(bytes, "\n") ? '\n' : '\r';
+    if (std::cmp_less(std::ranges::count(bytes, lineEnd), kImportLimits.entries))
+        return;
+    const std::optional<CsvTable> start = findCsvTable(pageText(bytes.substr(0, kBytesAroundHeader)), isHeader);
+    if (!start)
+        return;
+    const auto isLetterOrDigit = [](char byte) { return byte >= 'A' ? byte != '|' : byte >= '0' && byte <= '9'; };
+    size_t rows = 0;
+    for (size_t line = 1, at = 0; at < bytes.size(); ++line) {
+        const std::string_view own = bytes.substr(at, bytes.find(lineEnd, at) - at);
+        rows += line > start->headerLine && std::ranges::any_of(own, isLetterOrDigit) ? 1 : 0;
+        at += own.size() + 1;
+    }
+    if (rows > kImportLimits.entries)
+        throw Error(concat("it has more rows than the limit of ", kImportLimits.entries));
+}
+
 std::optional<Report> reportOfErrorCsv(std::string_view text, const std::filesystem::path& path) {
     const std::optional<CsvTable> table = findCsvTable(text, isHeader);
     if (!table)
         return std::nullopt;
     const std::string file = path.filename().string();
     const DecimalMark mark = decimalMarkOf(*table, numericColumns(*table, path.string()), path.string());
-    Importer importer("tensor CSV");
+    Importer importer(Origin::TensorCsv);
     importer.report.reference = {.label = "reference"};
     std::vector<std::string> problems;
     for (const CsvRecord& record : table->rows) {
@@ -211,7 +233,7 @@ std::optional<Report> reportOfErrorCsv(std::string_view text, const std::filesys
             entry = row.entry();
             tensor.shape = tensor.shape ? tensor.shape : row.shape();
         } catch (const Error& error) {
-            entry = {.status = Status::Unreadable, .message = Error(where, name, error.what()).what()};
+            entry = damagedEntry(Error(where, name, error.what()));
         }
         tensor.subsystem = row.text("subsystem");
         if (const std::string dtype = row.text("reference_dtype"); !dtype.empty())

@@ -30,7 +30,7 @@ public:
             m_searched += before.size();
             where += concat(", line ", std::ranges::count(before, '\n') + 1);
         }
-        return {.status = Status::Unreadable, .message = Error(where, key, cause).what()};
+        return damagedEntry(Error(where, key, cause));
     }
 
 private:
@@ -53,7 +53,7 @@ Json mergedModules(const Json& root) {
 }
 
 Report reportOfMerge(const Json& root, const Json& modules, const std::string& text, const fs::path& path) {
-    Importer importer("LoRA merge report");
+    Importer importer(Origin::MergeReport);
     Damage damage(path, text);
     ModelInfo& model = importer.report.candidates.emplace_back(
         ModelInfo{.label = path.stem().string(), .format = "merged LoRA", .isAdapter = true});
@@ -92,7 +92,7 @@ Report reportOfMerge(const Json& root, const Json& modules, const std::string& t
 }
 
 Report reportOfManifest(const Json& root, const std::string& text, const fs::path& path) {
-    Importer importer("trellis manifest");
+    Importer importer(Origin::TrellisManifest);
     Damage damage(path, text);
     importer.candidateLabelled(path.stem().string());
     std::map<std::string, uint64_t> bytesOfLayer;
@@ -135,7 +135,7 @@ Report reportOfManifest(const Json& root, const std::string& text, const fs::pat
 
 Report reportOfConfig(const ModelConfig& config, const fs::path& path) {
     const auto overrides = std::make_shared<const Overrides>(resolveAlone(config));
-    Importer importer{std::string(Report::kConfig)};
+    Importer importer(Origin::Config);
     importer.report.candidates = {{.label = path.stem().string(),
                                    .format = overrides->defaults.brief(),
                                    .quantized = true,

@@ -1,6 +1,7 @@
 #include "engine/report/import/import.h"
 
 #include "engine/containers/locate.h"
+#include "engine/containers/model_config.h"
 #include "engine/core/files.h"
 #include "engine/core/text.h"
 #include "engine/report/import/error_csv.h"
@@ -37,6 +38,7 @@ std::string startOf(const fs::path& path) {
 }
 
 Report reportOfText(std::string_view bytes, const fs::path& path) {
+    checkErrorCsvSize(bytes);
     const std::string text = pageText(bytes);
     std::optional<Report> report = reportOfErrorCsv(text, path);
     if (!report)
@@ -57,7 +59,7 @@ bool isImportable(const fs::path& path) {
     std::error_code ignored;
     if (!fs::is_regular_file(path, ignored) || name.ends_with(".index.json"))
         return false;
-    if (name.ends_with("config.json") || name == Manifest::kFileName)
+    if (isConfigName(name) || name == Manifest::kFileName)
         return !leadsToWeights(path);
     // A model's file has its own messages, also when it is a web page or an LFS pointer.
     if (std::ranges::count(kWeightSuffixes, lowerCase(path.extension().string())) > 0)
@@ -72,7 +74,7 @@ Report importFile(const fs::path& path) {
             return readReport(readWholeFile(path, kMaxReportBytes), path);
         return reportOfText(readWholeFile(path, kMaxTextBytes), path);
     } catch (const Error& error) {
-        if (std::string_view(error.what()).starts_with(path.string()))
+        if (error.problem().file == path.string())
             throw;
         throw Error(path.string(), error.what());
     }

@@ -14,8 +14,6 @@
 namespace ql {
 namespace {
 
-constexpr CountLimits kCounts{.candidates = 256, .entries = 2'000'000};
-
 const DTypeInfo* plainTypeOf(std::string_view name) {
     const DTypeInfo* type = findDType(lowerCase(name));
     return type != nullptr ? type : findDType(upperCase(name));
@@ -49,7 +47,7 @@ size_t Importer::candidateLabelled(const std::string& label) {
         static_cast<size_t>(std::ranges::find(report.candidates, label, &ModelInfo::label) - report.candidates.begin());
     if (index == report.candidates.size())
         report.candidates.push_back({.label = label});
-    checkCounts(m_records.size(), report.candidates.size(), kCounts);
+    checkCounts(m_records.size(), report.candidates.size(), kImportLimits);
     return index;
 }
 
@@ -58,7 +56,7 @@ TensorRecord& Importer::record(const std::string& name) {
         throw Error(name.substr(0, 60) + "...",
                     concat("its name is longer than the limit of ", kMaxNameBytes, " bytes"));
     const auto [place, isNew] = m_places.try_emplace(name, m_records.size());
-    checkCounts(m_places.size(), report.candidates.size(), kCounts);
+    checkCounts(m_places.size(), report.candidates.size(), kImportLimits);
     return isNew ? m_records.emplace_back(TensorRecord{.name = name}) : m_records[place->second];
 }
 
@@ -81,9 +79,11 @@ Report Importer::finish() {
         if (own.subsystem.empty())
             own.subsystem = subsystems.of(own.place);
         for (size_t candidate = 0; candidate < report.candidates.size(); ++candidate)
-            entry(own, candidate).isImported = true;
+            entry(own, candidate).basis = Basis::Stated;
         report.tensors.push_back(std::make_shared<TensorRecord>(std::move(own)));
     }
+    for (ModelInfo& model : report.candidates)
+        model.isFromResults = true;
     checkTotals(report);
     if (report.reference)
         total(*report.reference, report.tensors, &TensorRecord::reference);
@@ -103,6 +103,21 @@ bool isPlainFormat(std::string_view format) {
     return plainTypeOf(format) != nullptr;
 }
 
+void deriveLayout(Storage& storage) {
+    for (const BlockType& type : kBlockTypes) {
+        if (type.name == storage.format) {
+            storage.layout = Layout::Ggml;
+            storage.ggmlType = type.id;
+        }
+    }
+    if (storage.format.starts_with("gptq-"))
+        storage.layout = Layout::Gptq;
+}
+
+Entry damagedEntry(const Error& error) {
+    return {.status = Status::Unreadable, .problems = {error.problem()}};
+}
+
 Storage storageOf(const std::string& name, std::string_view type, const Shape& shape) {
     Storage storage{.name = name, .format = upperCase(type), .quantized = true, .weights = elementCount(shape)};
     if (const DTypeInfo* plain = plainTypeOf(type)) {
@@ -117,6 +132,7 @@ Storage storageOf(const std::string& name, std::string_view type, const Shape& s
         storage.bits = 8 * block->bytes / block->values;
         storage.bytes = static_cast<uint64_t>(storage.weights / block->values * block->bytes);
     }
+    deriveLayout(storage);
     return storage;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "engine/core/error.h"
+#include "engine/report/import/limits.h"
 #include "engine/report/report.h"
 
 #include <deque>
@@ -7,11 +9,12 @@
 
 namespace ql {
 
+constexpr CountLimits kImportLimits{.candidates = 256, .entries = 2'000'000};
+
 /// Collects what a file says of its tensors, in any order, into a report.
 class Importer {
 public:
-    /// `kind` is what people call such a file.
-    explicit Importer(std::string kind) : report{.importedFrom = std::move(kind)} {}
+    explicit Importer(Origin origin) : report{.origin = origin} {}
 
     // Each adds it if it is new.
     size_t candidateLabelled(const std::string& label);
@@ -32,6 +35,10 @@ private:
 /// "bf16" for "torch.bfloat16" or "BF16"; an unknown name as it is.
 std::string plainFormatOf(std::string_view dtype);
 bool isPlainFormat(std::string_view format);
+/// Sets the layout and the ggml type, for a file that gives only the format's name.
+void deriveLayout(Storage& storage);
+/// An entry for a row that does not parse.
+Entry damagedEntry(const Error& error);
 /// A tensor of a plain dtype or a ggml type. Without bytes if the type is unknown.
 Storage storageOf(const std::string& name, std::string_view type, const Shape& shape);
 

@@ -2,9 +2,11 @@
 
 #include "engine/core/error.h"
 #include "engine/core/json.h"
+#include "engine/core/names.h"
 #include "engine/core/text.h"
 #include "engine/core/threads.h"
 #include "engine/pairing/operand.h"
+#include "engine/report/import/format_1.h"
 #include "engine/report/import/limits.h"
 #include "engine/report/report_fields.h"
 
@@ -79,7 +81,8 @@ void checkWhole(const Report& report) {
     checkTotals(report);
     if (const auto& part = report.part)
         require(part->number >= 1 && part->number <= part->count && part->count <= ReportPart::kMostParts &&
-                    part->places.size() == report.tensors.size() &&
+                    (part->places.size() == report.tensors.size() ||
+                     (part->places.empty() && part->tensors == report.tensors.size())) &&
                     std::ranges::all_of(part->places, [&](TensorId place) { return place < part->tensors; }),
                 "it is no valid part");
     for (const Finding& finding : report.findings)
@@ -100,10 +103,16 @@ struct JsonReader {
 
     template <Named T>
     static void read(const Json& json, T& value) {
-        const auto& names = namesOf(value);
-        const auto* found = std::ranges::find(names, json.get<std::string>());
-        require(found != names.end(), "an unknown word");
-        value = static_cast<T>(found - names.begin());
+        const std::optional<T> named = valueNamed<T>(namesOf(value), json.get<std::string>());
+        require(named.has_value(), "an unknown word");
+        value = named.value_or(T());
+    }
+
+    template <Id T>
+    static void read(const Json& json, T& id) {
+        size_t index = 0;
+        read(json, index);
+        id = T{index};
     }
 
     template <std::integral T>
@@ -182,9 +191,12 @@ struct JsonReader {
     }
 };
 
-RecordPtr readRecord(std::string_view text, size_t index, size_t candidates) {
+RecordPtr readRecord(std::string_view text, size_t index, const Json& root, int64_t version) {
+    const size_t candidates = member(root, "candidates").size();
     try {
-        const Json json = parseJson(std::string(text), {});
+        Json json = parseJson(std::string(text), {});
+        if (version == 1)
+            format1::migrateRecord(json, root);
         if (member(json, "candidates").size() != candidates)
             throw Error(wordOf(member(json, "name")).value_or("it") + " lacks an entry for some candidate");
         RecordPtr record;
@@ -200,7 +212,7 @@ RecordPtr readRecord(std::string_view text, size_t index, size_t candidates) {
 Report readReport(std::string_view text, const std::filesystem::path& path) {
     // Parsed as one tree, half a million tensors would take ten gigabytes.
     SplitJson split = takeList(text, "tensors", path.string(), kMaxRows);
-    const Json root = parseJson(std::move(split.rest), path.string(), kLimits);
+    Json root = parseJson(std::move(split.rest), path.string(), kLimits);
     const std::optional<int64_t> version = integerOf(member(root, "format_version"));
     if (!version)
         throw Error(path.string(), "the report is damaged: it has no format_version");
@@ -212,15 +224,18 @@ Report readReport(std::string_view text, const std::filesystem::path& path) {
     try {
         checkCounts(split.items.size(), member(root, "candidates").size(), kCounts);
         require(member(root, "tensors").empty(), "tensors: expected one list");
+        if (*version == 1)
+            format1::migrateRoot(root);
         Report report;
         JsonReader::read(root, report);
         require(!report.candidates.empty(), "it names no models to compare");
-        require(report.reference || report.candidates.size() == 1 || !report.importedFrom.empty(),
-                "it names no reference");
+        require(report.reference || report.candidates.size() == 1 || report.isImported(), "it names no reference");
         report.tensors.resize(split.items.size());
         parallelRuns(split.items.size(),
-                     [&](size_t i) { report.tensors[i] = readRecord(split.items[i], i, report.candidates.size()); });
+                     [&](size_t i) { report.tensors[i] = readRecord(split.items[i], i, root, *version); });
         checkWhole(report);
+        if (*version == 1)
+            format1::migrateWhole(report);
         return report;
     } catch (const Error& error) {
         throw Error(path.string(), concat("the report is damaged: ", error.what()));

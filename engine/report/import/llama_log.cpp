@@ -1,5 +1,6 @@
 #include "engine/report/import/llama_log.h"
 
+#include "engine/containers/block_types.h"
 #include "engine/core/error.h"
 #include "engine/core/text.h"
 #include "engine/report/import/imported.h"
@@ -133,10 +134,8 @@ private:
         Entry& entry = Importer::entry(record, m_run.value());
         if (!shape || !end.hasMatch() || start.captured("type").isEmpty() ||
             converted.empty() != end.captured("size").isEmpty()) {
-            entry = {.status = Status::Unreadable,
-                     .message = Error(concat(m_path.filename().string(), ", line ", line + 1), name,
-                                      "the line is damaged or cut short")
-                                    .what()};
+            entry = damagedEntry(Error(concat(m_path.filename().string(), ", line ", line + 1), name,
+                                       "the line is damaged or cut short"));
             return;
         }
         record.shape = shape;
@@ -146,7 +145,8 @@ private:
         entry = {};
         // Types of more than 4 bits had their codes pooled into the same 16 bins.
         if (const QStringList shares = end.captured("shares").split(u' ', Qt::SkipEmptyParts);
-            shares.size() == 16 && (storage.format == "Q4_0" || storage.format == "Q4_1")) {
+            shares.size() == 16 &&
+            (storage.ggmlType == ggmlTypeNamed("Q4_0") || storage.ggmlType == ggmlTypeNamed("Q4_1"))) {
             for (const QString& share : shares)
                 entry.codeCounts.push_back(
                     static_cast<uint64_t>(std::min(share.toDouble(), 1.0) * static_cast<double>(storage.weights)));
@@ -172,7 +172,7 @@ std::optional<Report> reportOfLlamaLog(const std::string& text, const std::files
     QStringList lines = QString::fromStdString(text).replace(colours, QString()).replace(u'\t', u' ').split(u'\n');
     for (QString& line : lines)
         line.truncate(kLongestLine);
-    Importer importer("llama.cpp log");
+    Importer importer(Origin::LlamaLog);
     QuantizeLog(lines, path, importer).read();
     if (importer.report.candidates.empty())
         readConversion(lines, path.stem().string(), importer);

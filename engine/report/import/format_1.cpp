@@ -1,0 +1,170 @@
+#include "engine/report/import/format_1.h"
+
+#include "engine/core/text.h"
+#include "engine/report/import/imported.h"
+#include "engine/report/report_fields.h"
+
+#include <nlohmann/json.hpp>
+
+namespace ql::format1 {
+namespace {
+
+template <Named Enum>
+std::string_view nameOf(Enum value) {
+    return namesOf(value).at(static_cast<size_t>(value));
+}
+
+bool isSet(const Json& object, std::string_view key) {
+    return member(object, key) == true;
+}
+
+std::string textIn(const Json& object, std::string_view key) {
+    return textOf(member(object, key)).value_or("");
+}
+
+Problem::Kind kindOfUnreadable(std::string_view cause) {
+    using enum Problem::Kind;
+    constexpr auto kPhrases = std::to_array<std::pair<std::string_view, Problem::Kind>>({
+        {"after it was opened", ReadFailed},
+        {"while it was read", ReadFailed},
+        {"not enough memory", ReadFailed},
+        {"Permission denied", ReadFailed},
+        {"the file is missing", MissingFile},
+        {"the file is cut short", CutShort},
+    });
+    for (const auto& [phrase, kind] : kPhrases) {
+        if (contains(cause, phrase))
+            return kind;
+    }
+    return Damaged;
+}
+
+/// Takes "file: tensor: cause" apart. Only an entry's message has the tensor, and not every one does.
+Problem problemOf(std::string_view message, bool mayNameTensor) {
+    constexpr std::string_view kInReference = "in the reference, ";
+    const auto takeField = [&](bool isOneWord) {
+        const size_t end = message.find(": ");
+        if (end == std::string_view::npos || end == 0 || (isOneWord && contains(message.substr(0, end), " ")))
+            return std::string();
+        return std::string(std::exchange(message, message.substr(end + 2)).substr(0, end));
+    };
+    Problem problem;
+    if (mayNameTensor && message.starts_with(kInReference)) {
+        problem.owner = Problem::Owner::Reference;
+        message.remove_prefix(kInReference.size());
+    }
+    problem.file = takeField(false);
+    problem.tensor = mayNameTensor ? takeField(true) : "";
+    problem.cause = message;
+    problem.kind = kindOfUnreadable(message);
+    return problem;
+}
+
+Problem problemOfEntry(const Json& entry) {
+    using enum Problem::Kind;
+    Problem problem = problemOf(textIn(entry, "message"), true);
+    const std::string status = textIn(entry, "status");
+    if (status == statusName(Status::ShapeMismatch))
+        problem.kind = ShapeMismatch;
+    else if (status == statusName(Status::Unsupported))
+        problem.kind = Unsupported;
+    else if (status == statusName(Status::Unreadable))
+        problem.kind = isSet(entry, "incomplete") ? Incomplete : problem.kind;
+    else if (problem.cause.starts_with("NaN or infinity"))
+        problem.kind = NonFinite;
+    else if (problem.cause.starts_with("loaders disagree"))
+        problem.kind = DoubtfulWeights;
+    else
+        problem.owner = Problem::Owner::ImportanceMatrix;
+    return problem;
+}
+
+Json jsonOf(const auto& value) {
+    Json object;
+    visitFields(value, [&]<class T>(std::string_view key, const T& field) {
+        if constexpr (Named<T>)
+            object[std::string(key)] = nameOf(field);
+        else
+            object[std::string(key)] = field;
+    });
+    return object;
+}
+
+void migrateStorage(Json& storage) {
+    Storage known{.format = textIn(storage, "format")};
+    deriveLayout(known);
+    storage["layout"] = nameOf(known.layout);
+    if (known.ggmlType)
+        storage["ggml_type"] = *known.ggmlType;
+}
+
+void migrateEntry(Json& entry, bool isToBeCompared) {
+    if (!entry.is_object())
+        return;
+    if (!textIn(entry, "message").empty())
+        entry["problems"] = Json::array({jsonOf(problemOfEntry(entry))});
+    entry["steps"] = Json::array();
+    for (const Step& step : parseSteps(textIn(entry, "transform")))
+        entry["steps"].push_back(jsonOf(step));
+    if (member(entry, "storage").is_object())
+        migrateStorage(entry["storage"]);
+
+    if (isSet(entry, "read"))
+        entry["basis"] = nameOf(Basis::Weights);
+    else if (isSet(entry, "imported"))
+        entry["basis"] = nameOf(Basis::Stated);
+    else if (isToBeCompared && textIn(entry, "status") == statusName(Status::Ok) && !entry.contains("sums"))
+        entry["status"] = statusName(Status::NotComputed);
+}
+
+void migrateModel(Json& model) {
+    if (!member(model, "problems").is_array())
+        return;
+    for (Json& problem : model["problems"])
+        problem = jsonOf(problemOf(textOf(problem).value_or(""), false));
+}
+
+/// `--only` left no mark but fewer weights than the reference has. Cutting padding also drops some, though few.
+bool lacksWeights(const Report& report) {
+    constexpr double kMostPadding = 0.1;
+    int64_t listed = 0;
+    bool wasCut = false;
+    for (const RecordPtr& record : report.tensors) {
+        listed += record->reference.storage->weights;
+        wasCut |= hasStep(record->reference.steps, Step::Kind::PaddingCut);
+    }
+    const auto whole = static_cast<double>(report.reference.value().weights);
+    return static_cast<double>(listed) < whole * (wasCut ? 1 - kMostPadding : 1);
+}
+
+} // namespace
+
+void migrateWhole(Report& report) {
+    const bool isMeasuredComparison = report.reference && !report.isImported();
+    report.lacksRows = report.part ? report.part->count > 1 : false;
+    report.lacksRows |= !report.part && isMeasuredComparison && lacksWeights(report);
+    for (const CandidateId candidate : report.candidateIds()) {
+        report.candidates[candidate].isFromResults = std::ranges::any_of(report.tensors, [&](const RecordPtr& record) {
+            return record->candidates[candidate].basis == Basis::Stated;
+        });
+    }
+}
+
+void migrateRoot(Json& root) {
+    root.erase("findings"); // they are derived again
+    if (root.contains("reference"))
+        migrateModel(root["reference"]);
+    if (member(root, "candidates").is_array())
+        std::ranges::for_each(root["candidates"], migrateModel);
+}
+
+void migrateRecord(Json& record, const Json& root) {
+    if (!member(record, "candidates").is_array())
+        return;
+    if (record.contains("reference"))
+        migrateEntry(record["reference"], false);
+    for (Json& entry : record["candidates"])
+        migrateEntry(entry, member(root, "reference").is_object());
+}
+
+} // namespace ql::format1

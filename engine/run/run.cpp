@@ -1,0 +1,59 @@
+#include "engine/run/run.h"
+
+#include "engine/findings/findings.h"
+
+namespace ql {
+namespace {
+
+ComparisonPtr pair(const std::vector<ModelPtr>& models, Extras extras) {
+    if (models.size() == 1)
+        return std::make_shared<Comparison>(nullptr, models, std::move(extras));
+    return std::make_shared<Comparison>(models.front(), std::vector(models.begin() + 1, models.end()),
+                                        std::move(extras));
+}
+
+} // namespace
+
+Run::Run(RunRequest request) {
+    if (request.models.empty()) {
+        m_report = std::make_unique<ReportBuilder>(joinedReport(request.extras.stored));
+        return;
+    }
+    m_comparison = pair(request.models, std::move(request.extras));
+    Report outline = m_comparison->outline(request.depth);
+    if (m_comparison->extras().share)
+        markAsPart(outline, *m_comparison, request.options.exact);
+    m_report = std::make_unique<ReportBuilder>(std::move(outline));
+    if (request.depth == Depth::Headers)
+        return;
+    m_analysis = std::make_unique<Analysis>(m_comparison, *m_report, request.options);
+    if (request.usesCache)
+        m_cache.emplace(*m_comparison, request.options.exact);
+}
+
+void Run::prioritize(TensorId tensor) {
+    if (m_analysis)
+        m_analysis->prioritize(tensor);
+}
+
+Ending Run::execute(const std::stop_token& stop) {
+    if (std::optional<Report> cached = m_cache ? m_cache->load() : std::nullopt) {
+        m_report->replaceAll(std::move(*cached));
+        return Ending::FromCache;
+    }
+    if (m_analysis && !m_analysis->run(stop))
+        return Ending::Cancelled;
+    updateFindings();
+    return Ending::Finished;
+}
+
+void Run::updateFindings() {
+    m_report->setFindings(withFindings(snapshot()).findings);
+}
+
+void Run::keep() const {
+    if (m_cache)
+        m_cache->store(snapshot());
+}
+
+} // namespace ql

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "engine/analysis/analysis.h"
+#include "engine/analysis/report_cache.h"
+
+namespace ql {
+
+struct RunRequest {
+    /// Of several, the first is the reference. With none, the report is made of `extras.stored` alone.
+    std::vector<ModelPtr> models;
+    Extras extras;
+    AnalysisOptions options;
+    Depth depth = Depth::Weights;
+    bool usesCache = true;
+};
+
+enum class Ending : uint8_t { Finished, FromCache, Cancelled, Failed };
+
+/// The way from open inputs to a report with its findings, for the command line and the window alike. While one thread
+/// is in execute(), any other may call what is const, and prioritize().
+class Run {
+public:
+    /// Pairs the models, and reads no weights. Throws Error.
+    explicit Run(RunRequest request);
+
+    /// Null if no model is open.
+    [[nodiscard]] const ComparisonPtr& comparison() const { return m_comparison; }
+    /// What is known so far. Its findings are those of the last updateFindings().
+    [[nodiscard]] Report snapshot() const { return m_report->snapshot(); }
+    [[nodiscard]] RecordPtr record(TensorId tensor) const { return m_report->record(tensor); }
+    [[nodiscard]] Progress progress() const { return m_analysis ? m_analysis->progress() : Progress(); }
+    /// Makes `tensor` the next to start.
+    void prioritize(TensorId tensor);
+
+    /// Takes the results from the cache, or measures what is left, and then finds what is wrong. It may be called again
+    /// after it was cancelled or has thrown.
+    Ending execute(const std::stop_token& stop = {});
+    void updateFindings();
+    /// Puts the results of a finished run into the cache.
+    void keep() const;
+
+private:
+    ComparisonPtr m_comparison;
+    std::optional<ReportCache> m_cache;
+    std::unique_ptr<ReportBuilder> m_report;
+    std::unique_ptr<Analysis> m_analysis; ///< null if no weights are to be read
+};
+
+} // namespace ql

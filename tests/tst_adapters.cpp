@@ -86,7 +86,7 @@ private Q_SLOTS:
             }
         }
         for (const RecordPtr& record : report.tensors)
-            QVERIFY(!record->candidates[0].delta || !record->candidates[0].diagnosis);
+            QVERIFY(!record->candidates[0].delta || record->candidates[0].diagnoses.empty());
         QCOMPARE(std::ranges::count(report.findings, FindingCode::LoraNotApplied, &Finding::code), 0);
     }
 

@@ -44,11 +44,9 @@ private Q_SLOTS:
             damaged.out,
             R"("findings":[{"code":"unexplained-error","severity":"error","candidate":0,"tensor":"model.layers.2.mlp.up_proj.weight")");
         QCOMPARE(run(box, "check w4 --reference original --fail-on warning").status, 0);
-        const QString partial =
-            concat("check '", fixture("bnb-nf4/model").string(), "' --reference '", fixture("llama").string(), "'")
-                .c_str();
-        QCOMPARE(run(box, partial).status, 0);
-        QCOMPARE(run(box, partial + " --fail-on warning").status, 1);
+        const QString splitGroup = "check '" + asQString(fixture("ct-fp8/model")) + "'";
+        QCOMPARE(run(box, splitGroup).status, 0);
+        QCOMPARE(run(box, splitGroup + " --fail-on warning").status, 1);
         fs::resize_file(box / "w4/model.safetensors", 500'000);
         QCOMPARE(run(box, "check w4 --json cut.json").status, 1);
         QVERIFY_CONTAINS(readFile(box / "cut.json"), R"("code":"damaged-file")");

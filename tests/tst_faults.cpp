@@ -79,6 +79,22 @@ private Q_SLOTS:
         }
     }
 
+    void aChangeOfPermissionsMidRunIsNoDamage() {
+        const DemoBox box;
+        Run analysis(requestFor({box / "original", box / "w4"}));
+        QTest::qSleep(20);
+        fs::permissions(box / "w4/model.safetensors", fs::perms::owner_read);
+        analysis.execute();
+        QVERIFY(tensorCsv(analysis.snapshot()) == tensorCsv(analyse({demo("original"), demo("w4")})));
+    }
+
+    void standardOutputByItsPathIsAppendedTo() {
+        const DemoBox box;
+        writeFile(box / "log", "earlier\n");
+        QCOMPARE(run(box, "compare original w4 --summary-csv /dev/stdout >> log").status, 0);
+        QCOMPARE(qs(readFile(box / "log")), qs("earlier\n" + run(box, "compare original w4 --summary-csv -").out));
+    }
+
     void aLayerIsNotScoredFoldedWhenItsNormIsGone() {
         const Sandbox box;
         const std::vector<float> weights = randomWeights({32, 32}, 1);
@@ -112,6 +128,7 @@ private Q_SLOTS:
         const Outcome outcome = run(box, "compare original w4 " + option + " out/t.csv", "trap '' XFSZ; ulimit -f 1;");
         QCOMPARE(outcome.status, 2);
         QVERIFY_CONTAINS(outcome.err, "t.csv: cannot be written");
+        QVERIFY_CONTAINS(outcome.err, "File too large");
         QCOMPARE(readFile(box / "out/t.csv"), "earlier");
         QCOMPARE(filesIn(box / "out") + filesIn(box / "cache/quantloupe/reports"), 1U);
     }

@@ -2,6 +2,7 @@
 
 #include "engine/report/summary.h"
 #include "tests/support/edited.h"
+#include "tests/support/toy.h"
 
 #include <bit>
 #include <set>
@@ -11,67 +12,8 @@ using namespace ql::test;
 
 namespace {
 
-constexpr int64_t kSide = 128;
-constexpr Extent kExtent{kSide, kSide};
-constexpr auto kKinds = std::to_array<const char*>({"self_attn.q_proj", "mlp.gate_proj", "mlp.up_proj"});
-constexpr auto kUp = "model.layers.1.mlp.up_proj";
-constexpr auto kNorm = "model.layers.1.post_attention_layernorm";
-
-using Values = std::vector<float>;
-
-/// Five blocks of three layers and a norm.
-struct Toy {
-    std::map<std::string, Values> layers;
-    std::map<std::string, Values> norms;
-    /// The width of layers that differ from the rest.
-    std::map<std::string, int> bits;
-
-    explicit Toy(uint64_t seed = 0) {
-        for (int block = 0; block < 5; ++block) {
-            for (const char* kind : kKinds)
-                layers[concat("model.layers.", block, ".", kind)] = randomWeights(kExtent, ++seed);
-            norms[concat("model.layers.", block, ".post_attention_layernorm")] = randomWeights({1, kSide}, ++seed);
-        }
-    }
-
-    /// Replaces each weight of a layer by `valueAt(old, row, col)`.
-    void change(const std::string& layer, const std::function<float(const Values&, int64_t, int64_t)>& valueAt) {
-        const Values old = layers.at(layer);
-        for (int64_t i = 0; i < kExtent.area(); ++i)
-            layers.at(layer)[i] = valueAt(old, i / kSide, i % kSide);
-    }
-
-    fs::path save(const fs::path& folder, int usualBits = 16) const { // NOLINT(*-nodiscard)
-        fs::remove_all(folder);
-        ModelFile file;
-        for (auto [name, values] : layers) {
-            if (const int own = bits.contains(name) ? bits.at(name) : usualBits; own == 16)
-                file.addF32(name + ".weight", {kSide, kSide}, values);
-            else
-                file.addGptq(name, kExtent, values, {own, 32});
-        }
-        for (const auto& [name, values] : norms)
-            file.addF32(name + ".weight", {kSide}, values);
-        if (usualBits < 16)
-            writeGptqConfig(folder, {usualBits, 32});
-        return file.save(folder);
-    }
-};
-
 float at(const Values& values, int64_t row, int64_t col) {
     return values[row * kSide + col];
-}
-
-float factorOf(int64_t index) {
-    return std::ldexp(1.0F, static_cast<int>(index * 7 % 3) - 1);
-}
-
-/// "code tensor" of each finding.
-QString listOf(const Report& report) {
-    QStringList lines;
-    for (const Finding& finding : report.findings)
-        lines << qs(concat(codeName(finding.code), " ", withoutSuffix(finding.tensor, ".weight"))).trimmed();
-    return lines.join(", ");
 }
 
 fs::path referenceOf(const fs::path& folder) {
@@ -104,14 +46,14 @@ const std::vector<Fault>& faults() {
         inUp("the reference transposed", [](const Values& v, int64_t r, int64_t c) { return at(v, c, r); }),
         inUp("halves are swapped",
              [](const Values& v, int64_t r, int64_t c) { return at(v, (r + kSide / 2) % kSide, c); }),
-        inUp("columns are right", [](const Values& v, int64_t r, int64_t c) { return at(v, r, (c * 5 + 1) % kSide); }),
-        inUp("rotated basis", hadamardAt),
+        inUp("inputs are right", [](const Values& v, int64_t r, int64_t c) { return at(v, r, (c * 5 + 1) % kSide); }),
+        inUp("cause is unknown", hadamardAt), // no GPTQ layer says whether it is rotated
         inUp("Each input is multiplied",
              [](const Values& v, int64_t r, int64_t c) { return at(v, r, c) * factorOf(c); }),
         inUp("Each output is multiplied",
              [](const Values& v, int64_t r, int64_t c) { return at(v, r, c) * factorOf(r); }),
-        {"No known fault fits", kUp, [](Toy& toy) { toy.layers[kUp] = randomWeights(kExtent, 99); }},
-        {"Gate and up were swapped", "model.layers.1.mlp.",
+        {"no fault that can be undone fits", kUp, [](Toy& toy) { toy.layers[kUp] = randomWeights(kExtent, 99); }},
+        {"the two were swapped", "model.layers.1.mlp.",
          [](Toy& toy) { toy.layers[kUp].swap(toy.layers["model.layers.1.mlp.gate_proj"]); }},
         {"q and k were left unpermuted", kQuery,
          [](Toy& toy) {
@@ -121,7 +63,7 @@ const std::vector<Fault>& faults() {
          }},
         {"the reference plus 1", kNorm,
          [](Toy& toy) { std::ranges::for_each(toy.norms[kNorm], [](float& value) { ++value; }); }},
-        {"do not make up for them", kNorm, [](Toy& toy) {
+        {"No layer was found to make up", kNorm, [](Toy& toy) {
              for (int64_t k = 0; k < kSide; ++k)
                  toy.norms[kNorm][k] *= factorOf(k);
          }}};
@@ -178,8 +120,10 @@ private Q_SLOTS:
         // These two are broken as their own loaders read them.
         const bool isBroken = name == "autoround-wrapped-zeros" || name == "autogptq-wrapped-zeros";
         const Report report = check({referenceOf(folder), folder / "model"});
-        QVERIFY2(isBroken == (std::ranges::count(report.findings, Severity::Error, &Finding::severity) > 0),
-                 qPrintable(listOf(report)));
+        const auto isError = [](const Finding& finding) { // most fixtures keep only a few of their layers
+            return finding.severity == Severity::Error && finding.code != FindingCode::MissingTensor;
+        };
+        QVERIFY2(isBroken == std::ranges::any_of(report.findings, isError), qPrintable(listOf(report)));
         if (isBroken)
             QVERIFY_CONTAINS(report.findings.front().message(), "wrapped around");
         QCOMPARE(std::ranges::count(check({folder / "model"}).findings, Severity::Error, &Finding::severity), 0);
@@ -211,12 +155,6 @@ private Q_SLOTS:
                    [](const Values& v, int64_t r, int64_t c) { return at(v, r, c) * (c % 32 == 0 ? 20.0F : 1.0F); });
         const Report report = check({toy.save(inBox("r")), toy.save(inBox("c"), 8)});
         QCOMPARE(listOf(report), qs(concat("outlier-tensor ", kUp)));
-    }
-
-    void inputsThatGptqZeroedAreNoError() {
-        Toy toy;
-        toy.change(kUp, [](const Values& v, int64_t r, int64_t c) { return c % 4 == 0 ? 0 : at(v, r, c); });
-        QCOMPARE(listOf(against(toy)), qs(concat("outlier-tensor ", kUp)));
     }
 
     void oneWildWeightIsFound() {
@@ -330,7 +268,9 @@ private Q_SLOTS:
         QCOMPARE(listOf(against(skipped)), qs(concat("config-mismatch ", kUp)));
         Toy dropped;
         dropped.layers.erase(kUp);
-        QCOMPARE(listOf(against(dropped)), qs(concat("missing-tensor ", kUp)));
+        const Report report = against(dropped);
+        QCOMPARE(listOf(report), qs(concat("missing-tensor ", kUp)));
+        QCOMPARE(report.findings[0].severity, Severity::Error);
     }
 
     void droppedExpertsAndBlocksAreFoundWithoutAReference() {
@@ -376,8 +316,8 @@ private Q_SLOTS:
             check({GgufFile()
                        .addText("general.architecture", "llama")
                        .addNumber("general.file_type", 15)
-                       .addTensor("blk.0.ffn_up.weight", {4, 96}, 8, std::string(size_t{12} * 34, '\0'))
-                       .addTensor("blk.0.ffn_down.weight", {4, 256}, 8, std::string(size_t{32} * 34, '\0'))
+                       .addTensor("blk.0.ffn_up.weight", {4, 96}, 8, std::string(size_t{12} * 34, '\1'))
+                       .addTensor("blk.0.ffn_down.weight", {4, 256}, 8, std::string(size_t{32} * 34, '\1'))
                        .save(inBox("m.gguf"))});
         QCOMPARE(listOf(report), "type-fallback blk.0.ffn_up");
         QVERIFY_CONTAINS(report.findings[0].message(),

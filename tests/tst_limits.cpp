@@ -95,6 +95,7 @@ const std::vector<Hostile> kHostile{
     {"larger than the limit of 2 GB", "report.json",
      [] { return "{\"format\":\"quantloupe-report\"" + repeated(" ", 100); }, kHuge},
     {"more lines than the limit", "log.txt", [] { return repeated("\n", 5'000'001); }},
+    {"more rows than the limit", "table.csv", [] { return "parameter,snr_db\n" + numbered("w", ",1\n", 2'000'001); }},
     {"more models than the limit of 256", "table.csv",
      [] { return "format_id,parameter,snr_db\n" + numbered("", ",w,1\n", 257); }},
     {"tensors times its models", "table.csv",

@@ -42,6 +42,11 @@ class TestOverrides : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void aNullSettingIsTheDefaultOne() {
+        QCOMPARE(bitsOf(resolveRules(R"("model.layers.0.self_attn.q_proj":{"bits":null,"group_size":32})")),
+                 bitsOf(resolveRules("")));
+    }
+
     void extraConfigResolvesAsAutoRoundsLoaderDoes() {
         const QString path = qEnvironmentVariable("RESOLVER_CASES", asQString(fixture("resolver-cases.json")));
         const auto cases = nlohmann::ordered_json::parse(readFile(path.toStdString()));

@@ -166,6 +166,22 @@ private Q_SLOTS:
                  "lm_head.weight:only-in-candidate model.embed_tokens.weight:ok");
     }
 
+    void aTiedHeadCountsOnceThoughTheReferenceStoresACopy() {
+        const Sandbox box;
+        const std::vector<float> ones(4, 1);
+        const fs::path reference = ModelFile()
+                                       .addF32("model.embed_tokens.weight", {2, 2}, ones)
+                                       .addF32("lm_head.weight", {2, 2}, ones)
+                                       .save(box / "r");
+        const fs::path candidate =
+            ModelFile().addF32("model.embed_tokens.weight", {2, 2}, std::vector(4, 2.0F)).save(box / "c");
+        const Report report = analyse({reference, candidate});
+        QCOMPARE(rowsOf(report), "lm_head.weight:ok model.embed_tokens.weight:ok");
+        const Totals all = summarize(report, kFirstCandidate).all;
+        QCOMPARE(all.sums.squaredError, 4.0);
+        QCOMPARE(all.storedBytes, 16U);
+    }
+
     void gpt2IsTransposedBothWaysAndWithoutItsConfig() {
         const Sandbox box;
         fs::copy(fixture("gpt2"), box / "r");

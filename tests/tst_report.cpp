@@ -4,6 +4,7 @@
 #include "engine/figures/charts.h"
 #include "engine/figures/figure_csv.h"
 #include "engine/figures/tensor_figures.h"
+#include "engine/findings/findings.h"
 #include "engine/report/export/json_report.h"
 #include "engine/report/export/prose.h"
 #include "engine/report/export/tables.h"
@@ -147,6 +148,27 @@ private Q_SLOTS:
                           1e-6 * numberIn(expected, "sum_squared_error"));
             QCOMPARE(entry.detail->map.rms.empty(), expected.at("quantized") == "False");
         }
+    }
+
+    void everyReleasedFormatKeepsItsEvidence_data() {
+        QTest::addColumn<QString>("file");
+        QTest::newRow("1") << "format-1.json";
+        QTest::newRow("2") << "format-2.json";
+    }
+    void everyReleasedFormatKeepsItsEvidence() {
+        QFETCH(const QString, file);
+        const Report report = withFindings(importFile(fixture("reports/troubled") / file.toStdString()));
+        const auto entryOf = [&](const char* kind) {
+            return recordNamed(report, concat("model.layers.0.", kind, "_proj.weight")).candidates.at(0);
+        };
+        QVERIFY(entryOf("self_attn.k").hasProblem(Problem::Kind::NonFinite));
+        QVERIFY(entryOf("self_attn.o").hasProblem(Problem::Kind::ShapeMismatch));
+        QVERIFY(entryOf("self_attn.v").hasProblem(Problem::Kind::CutShort));
+        QCOMPARE(entryOf("self_attn.v").problems.at(0).file, "model.safetensors");
+        QCOMPARE(entryOf("self_attn.q").diagnoses.at(0).cause, Cause::Scaled);
+        QVERIFY(hasStep(entryOf("mlp.up").steps, Step::Kind::InputsUnfolded));
+        QCOMPARE(report.findings.size(), 5U);
+        QCOMPARE(report.lacksSurveys, file == "format-1.json");
     }
 
     void aDamagedReportIsRefusedWithItsCause_data() {

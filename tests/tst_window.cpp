@@ -204,7 +204,7 @@ private Q_SLOTS:
         user.clickButtonWithText("Show the findings");
         auto& list = user.find<ListView>("findings");
         QTRY_COMPARE(cellText(list, 0, 1), "unexplained-error");
-        QVERIFY_CONTAINS(user.find<QLabel>("findingMessage").text(), "Gate and up were swapped");
+        QVERIFY_CONTAINS(user.find<QLabel>("findingMessage").text(), "the two were swapped");
         WindowDriver::clickRow(user.find<ListView>("findingTensors"), 1);
         QTRY_COMPARE(user.find<QLabel>("tensorName").text(), "model.layers.2.mlp.gate_proj.weight");
         QCOMPARE(user.find<QLineEdit>("slotB/label").text(), "damaged");
@@ -535,6 +535,50 @@ private Q_SLOTS:
         QTest::qWait(0);
         QVERIFY(user->window.session().bridge().isRunning());
         user.reset();
+    }
+
+    void aHiddenViewKeepsNothingOfAnEarlierReport() {
+        WindowDriver user;
+        user.open(wholeDemo());
+        user.clickTab("Overrides");
+        user.open({demo("mixed")});
+        user.clickTab("Overrides");
+        QVERIFY_CONTAINS(user.find<QLabel>("overridesSummary").text(), "13 entries in extra_config");
+    }
+
+    void aSimulationShowsThatItRunsAndStopsAtEscape() {
+        WindowDriver user;
+        const EngineBridge& bridge = user.window.session().bridge();
+        const auto isSimulating = [&] {
+            return bridge.activity() && bridge.activity()->kind == EngineBridge::Activity::Kind::Simulating;
+        };
+        user.window.session().open({makeSparsePair(inBox("slow"), 4000, {2048, 4096}).front()});
+        QTRY_VERIFY(!user.state().isEmpty());
+        user.press(Qt::Key_Escape);
+        user.clickTab("Plan");
+        QTRY_VERIFY(user.find<QLabel>("runStatus").text().startsWith("Simulating"));
+        user.press(Qt::Key_Escape);
+        QVERIFY(!isSimulating());
+        // A thread that read on would use the processor all this time.
+        QTest::qWait(200);
+        const std::clock_t before = std::clock();
+        QTest::qWait(300);
+        QVERIFY(std::clock() - before < CLOCKS_PER_SEC / 10);
+        user.click("cancelOrResume");
+        QTRY_VERIFY(isSimulating() || bridge.isRunning());
+    }
+
+    void aJobThatThrowsEndsWithANotice() {
+        WindowDriver user;
+        user.open(wholeDemo());
+        EngineBridge& bridge = user.window.session().bridge();
+        QTRY_VERIFY(!bridge.activity());
+        bridge.compute([]() -> std::function<void()> { throw std::bad_alloc(); });
+        QTRY_VERIFY(user.notices().contains("memory"));
+        QTRY_VERIFY(!bridge.activity());
+        bool hasAnswered = false;
+        bridge.compute([&] { return [&] { hasAnswered = true; }; });
+        QTRY_VERIFY(hasAnswered);
     }
 
     void themeAndLayoutAreRemembered() {

@@ -8,11 +8,12 @@ namespace ql {
 namespace {
 
 /// The reference and the candidates that can be compared with it; empty if there are none.
-std::vector<Subject> pairedSubjects(const Job& job, TensorRecord& record, const std::function<bool(size_t)>& isWanted) {
+std::vector<Subject> pairedSubjects(const Job& job, TensorRecord& record, const std::function<bool(size_t)>& isWanted,
+                                    std::span<Evidence> evidence = {}) {
     std::vector<Subject> subjects{{&job.reference, &record.reference}};
     for (size_t i = 0; i < job.candidates.size() && job.reference.isDecodable(); ++i) {
         if (job.candidates[i].status == Status::Ok && isWanted(i))
-            subjects.push_back({&job.candidates[i], &record.candidates[i]});
+            subjects.push_back({&job.candidates[i], &record.candidates[i], evidence.empty() ? nullptr : &evidence[i]});
     }
     return subjects.size() > 1 ? subjects : std::vector<Subject>();
 }
@@ -102,14 +103,16 @@ void Analysis::measureJob(TensorId tensor, const std::function<void(double)>& on
     TensorRecord record = *m_builder.record(tensor);
     const Job& job = m_comparison->jobs()[tensor];
     const Resolution resolution = Resolution::forTensorCount(m_comparison->referenceTensors());
-    if (const std::vector<Subject> paired = pairedSubjects(job, record, [](size_t /*candidate*/) { return true; });
-        !paired.empty())
+    std::vector<Evidence> evidence(job.candidates.size());
+    const std::vector<Subject> paired =
+        pairedSubjects(job, record, [](size_t /*candidate*/) { return true; }, evidence);
+    if (!paired.empty())
         measure(paired, {resolution, m_options.exact, job.readImportance, onProgress, job.adapter.get()}, pool, stop);
     for (size_t i = 0; i < job.candidates.size(); ++i) {
         if (!standsAlone(job, job.candidates[i]))
             continue;
         const bool isOnlyModel = !m_comparison->reference();
-        measure(std::array{Subject{&job.candidates[i], &record.candidates[i]}},
+        measure(std::array{Subject{&job.candidates[i], &record.candidates[i], &evidence[i]}},
                 {resolution,
                  m_options.exact,
                  {},
@@ -117,7 +120,7 @@ void Analysis::measureJob(TensorId tensor, const std::function<void(double)>& on
                  isOnlyModel ? job.adapter.get() : nullptr},
                 pool, stop);
     }
-    diagnose(m_comparison->jobs(), tensor, record, stop);
+    diagnose({*m_comparison, tensor, pool, stop}, evidence, record);
     if (resolution.mapSide == 0) { // only the diagnosis needed it
         record.reference.detail = {};
         for (size_t i = 0; i < m_comparison->candidates().size(); ++i)

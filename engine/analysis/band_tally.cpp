@@ -54,8 +54,7 @@ Tile ReferenceBand::finiteValues() {
     if (m_finite)
         return *m_finite;
     const DecodedTile& tile = *m_tile;
-    const EnergySink sink{energy.rows.data() + (tile.rect.row - energy.band.row),
-                          energy.columns.data() + tile.rect.col};
+    const LineSink sink = energy.sinkAt(tile.rect);
     if (sumValues(tile.values, tile.extent(), sink))
         return m_finite.emplace(tile.values);
     forEachValue(tile.extent(), [&](int64_t row, int64_t col) {
@@ -72,8 +71,11 @@ void CandidateBand::add(const DecodedTile& tile, ReferenceBand& reference, Tile 
     stored.addCodes(tile);
     if (rect.col == 0)
         cells.moveTo(rect.row, energy.columns.data());
-    const EnergySink sink{energy.rows.data() + (rect.row - energy.band.row), cells.columns() + rect.col,
-                          cells.peaks() + rect.col};
+    // The error's columns go through the cells of the map, which pass them on.
+    const ErrorSink sink{{energy.sinkAt(rect).rows, cells.columns() + rect.col},
+                         referenceEnergy.sinkAt(rect),
+                         dot.sinkAt(rect),
+                         cells.peaks() + rect.col};
     TileSums tileSums;
     Tile values = tile.values;
     Tile finiteReference = reference.values();
@@ -91,6 +93,7 @@ void CandidateBand::add(const DecodedTile& tile, ReferenceBand& reference, Tile 
                 .candidateSquared = tileSums.candidateSquared,
                 .dot = tileSums.dot,
                 .maxAbsError = tileSums.peak});
+    tiles.push_back({rect, {tileSums.referenceSquared, tileSums.dot, tileSums.squared}});
     if (tileSums.peak > largest.threshold())
         findLargest(rect, finiteReference, values, tileSums);
 }

@@ -2,6 +2,7 @@
 
 #include "engine/analysis/byte_counter.h"
 #include "engine/analysis/energy_tally.h"
+#include "engine/analysis/survey.h"
 #include "engine/analysis/tile_source.h"
 #include "engine/report/report.h"
 
@@ -61,13 +62,16 @@ private:
 class CandidateBand {
 public:
     CandidateBand(const Rect& band, int codeCount, const CellMap& map, int largestErrors)
-        : stored(codeCount), energy(band), cells(map, band), largest(largestErrors) {}
+        : stored(codeCount), energy(band), referenceEnergy(band), dot(band), cells(map, band), largest(largestErrors) {}
 
     void add(const DecodedTile& tile, ReferenceBand& reference, Tile scratch);
     void finish() { cells.flush(energy.columns.data()); }
 
     StoredTally stored;
-    BandEnergy energy;
+    BandEnergy energy; ///< of the error
+    BandEnergy referenceEnergy;
+    BandEnergy dot;
+    std::vector<std::pair<Rect, PartSums>> tiles;
     CellTally cells;
     LargestErrors largest;
     Sums sums;

@@ -8,7 +8,8 @@
 namespace ql {
 
 Comparison::Comparison(ModelPtr reference, std::vector<ModelPtr> candidates, Extras extras)
-    : m_reference(std::move(reference)), m_candidates(std::move(candidates)), m_extras(std::move(extras)),
+    : m_reference(std::move(reference)), m_hasOriginal(m_reference && !m_reference->isQuantized()),
+      m_candidates(std::move(candidates)), m_extras(std::move(extras)),
       m_pairing(pairModels(m_reference.get(), m_candidates)) {
     if (m_reference)
         attachExtras();

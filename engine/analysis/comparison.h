@@ -35,6 +35,8 @@ public:
 
     [[nodiscard]] const ModelPtr& reference() const { return m_reference; }
     [[nodiscard]] const std::vector<ModelPtr>& candidates() const { return m_candidates; }
+    /// There is a reference, and it is not quantized, so that what differs from it is the candidate's doing.
+    [[nodiscard]] bool hasOriginal() const { return m_hasOriginal; }
     /// The reference, if there is one, then the candidates.
     [[nodiscard]] std::vector<ModelPtr> models() const;
     [[nodiscard]] const std::vector<Job>& jobs() const { return m_pairing.jobs; }
@@ -52,6 +54,7 @@ private:
     void makeRoomForStored();
 
     ModelPtr m_reference;
+    bool m_hasOriginal;
     std::vector<ModelPtr> m_candidates;
     Extras m_extras;
     Pairing m_pairing;

@@ -6,9 +6,14 @@
 
 namespace ql {
 
-/// Squares by row and by column within one band.
+/// Squares, or products, by row and by column within one band.
 struct BandEnergy {
     explicit BandEnergy(const Rect& rect);
+
+    /// For the tile at `rect`.
+    [[nodiscard]] LineSink sinkAt(const Rect& rect) {
+        return {rows.data() + (rect.row - band.row), columns.data() + rect.col};
+    }
 
     Rect band;
     std::vector<double> rows;
@@ -25,6 +30,7 @@ public:
     /// The squares, each times the importance of its input.
     [[nodiscard]] double weighted() const { return m_weighted; }
     [[nodiscard]] Profile importanceProfile() const;
+    [[nodiscard]] bool isAllZero() const { return std::ranges::count(m_columns, 0.0) == std::ssize(m_columns); }
 
 private:
     Extent m_extent;

@@ -11,11 +11,19 @@ constexpr int64_t kMaxTileRows = 32;
 constexpr int64_t kTileCols = 256;
 constexpr int64_t kRowsAtOnce = 4;
 
-/// Where a tile's squares are added, from its first row and column on. There is room for the padding.
-struct EnergySink {
+/// Where one sum over each row and each column of a tile is added, from its first row and column on. There is room for
+/// the padding.
+struct LineSink {
     double* rows = nullptr;
     double* columns = nullptr;
-    float* columnPeaks = nullptr; ///< raised to each column's largest magnitude; for errors only
+};
+
+/// With r the reference, c the candidate and e = c - r.
+struct ErrorSink {
+    LineSink squaredError;        ///< of e²
+    LineSink referenceSquared;    ///< of r²
+    LineSink dot;                 ///< of rc
+    float* columnPeaks = nullptr; ///< raised to each column's largest |e|
 };
 
 /// Sums of e = candidate - reference.
@@ -31,7 +39,7 @@ struct TileSums { // NOLINT(*-member-init): columnPeaks is written before it is 
 };
 
 // Both return false, leaving `sink` untouched, if a value is not finite.
-bool sumValues(Tile values, Extent extent, const EnergySink& sink);
-bool sumErrors(Tile reference, Tile candidate, Extent extent, const EnergySink& sink, TileSums& sums);
+bool sumValues(Tile values, Extent extent, const LineSink& squares);
+bool sumErrors(Tile reference, Tile candidate, Extent extent, const ErrorSink& sink, TileSums& sums);
 
 } // namespace ql

@@ -114,6 +114,8 @@ public:
                                EnergyTally(m_grid.extent(), options.resolution.profileBins, m_importance),
                                CellTally(m_map, m_map.rect), LargestErrors(options.resolution.largestErrors),
                                Buffer<float>(m_streamsSpread ? 0 : static_cast<size_t>(m_grid.sampleSize()))});
+            if (subject.evidence != nullptr && m_sides.size() > 1)
+                m_sides.back().survey.emplace(m_grid.extent());
         }
     }
 
@@ -135,8 +137,10 @@ public:
         }
         if (const std::optional<Problem>& failure = m_sides.front().failure)
             throw Error(*failure);
-        for (size_t side = 0; side < m_sides.size(); ++side)
+        for (size_t side = 0; side < m_sides.size(); ++side) {
             writeEntry(side);
+            handOverEvidence(side);
+        }
     }
 
 private:
@@ -148,6 +152,7 @@ private:
         Buffer<float> sample;
         Sums sums{};
         Delta delta{};
+        std::optional<Survey> survey{};
         std::optional<Problem> failure{};
     };
 
@@ -270,6 +275,8 @@ private:
             side.energy.merge(band.energy);
             side.cells.merge(band.cells);
             side.sums.merge(band.sums);
+            if (side.survey)
+                side.survey->merge(band);
             for (const WeightError& error : band.largest.errors())
                 side.largest.offer(error);
         }
@@ -308,6 +315,17 @@ private:
             detail.map.peak.resize(detail.map.rms.size());
             side.cells.writeTo(detail.map);
         }
+    }
+
+    void handOverEvidence(size_t index) {
+        Side& side = m_sides[index];
+        Evidence* evidence = m_subjects[index].evidence;
+        if (evidence == nullptr || side.failure)
+            return;
+        if (side.survey)
+            side.survey->largestErrors = side.largest.errors();
+        evidence->survey = std::move(side.survey);
+        evidence->isAllZero = m_sides.size() == 1 && side.energy.isAllZero() && side.stored.nonFiniteValues == 0;
     }
 
     [[nodiscard]] std::vector<Problem> caveatsOf(size_t index) const {

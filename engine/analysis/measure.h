@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/analysis/survey.h"
 #include "engine/analysis/tile_source.h"
 #include "engine/pairing/pairing.h"
 #include "engine/report/report.h"
@@ -18,10 +19,17 @@ struct MeasureOptions {
     const Operand* adapter = nullptr;
 };
 
-/// An operand, and the entry that its results go to.
+/// What the diagnosis needs beyond the entry. It is too large to keep.
+struct Evidence {
+    std::optional<Survey> survey; ///< of a candidate against its reference
+    bool isAllZero = false;       ///< of a tensor that is measured alone
+};
+
+/// An operand, and where its results go.
 struct Subject {
     const Operand* operand = nullptr;
     Entry* entry = nullptr;
+    Evidence* evidence = nullptr; ///< may be null
 };
 
 /// Streams the reference (the first subject) and any number of candidates of the same shape, and fills in their

@@ -86,7 +86,7 @@ TensorRecord recordOf(const Job& job, std::span<const EntryMaker> makers, size_t
             entry.steps.push_back({Step::Kind::ReferenceTied, job.reference.weight->name});
         if (entry.status == Status::ShapeMismatch && record.shape && candidate.shape() != record.shape &&
             std::ranges::equal(*record.shape | std::views::reverse, candidate.shape().value_or(Shape())))
-            entry.diagnosis = Diagnosis{Cause::Transposed};
+            entry.diagnoses = {{.symptom = Symptom::AxesSwapped}};
         if (job.adapter && entry.status == Status::Ok)
             entry.delta = describeDelta(*job.adapter);
         if (entry.status == Status::Ok && depth == Depth::Weights)

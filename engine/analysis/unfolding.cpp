@@ -1,6 +1,7 @@
 #include "engine/analysis/unfolding.h"
 
-#include "engine/analysis/tile_source.h"
+#include "engine/analysis/survey.h"
+#include "engine/matrix/cropped.h"
 #include "engine/matrix/held.h"
 #include "engine/matrix/patch.h"
 #include "engine/matrix/scaled.h"
@@ -23,8 +24,6 @@ constexpr int64_t kSampleRows = 128;
 constexpr double kMostErrorLeftByNorm = 0.999;
 /// Scales that are fitted to noise explain a few percent of the error in the smallest layers.
 constexpr double kMostErrorLeftByRows = 0.95;
-constexpr int64_t kBandRows = 2048;
-constexpr int64_t kSlabBytes = int64_t{8} << 20;
 
 std::vector<float> readVector(const Operand& operand, const std::stop_token& stop) {
     return readValues(operand.open(), stop);
@@ -46,37 +45,17 @@ struct Upright {
     }
 };
 
-/// Over the first `rowLimit` outputs. Tiles that are not finite are left out.
+/// Over the first `rowLimit` outputs.
 LineSums sumLines(const Upright& layer, Lines lines, const std::stop_token& stop, int64_t rowLimit = INT64_MAX) {
-    const auto& [reference, candidate] = layer;
-    const Rect region{0, 0, std::min(rowLimit, reference->extent().rows), reference->extent().cols};
-    const auto size = static_cast<size_t>(lines == Lines::Outputs ? region.rows : region.cols);
-    const auto room = static_cast<size_t>(std::max(region.rows, region.cols) + kMaxLanes);
-    LineSums sums{std::vector<double>(room), std::vector<double>(room), std::vector<double>(room)};
-    std::vector<double> unwanted(room);
-    std::vector<float> peaks(room);
-    Workspace workspace;
-    for (int64_t top = 0; top < region.rows; top += kBandRows) {
-        const Rect band = Rect{top, 0, kBandRows, region.cols}.clippedTo(region);
-        TileSource references(*reference, band, kSlabBytes, workspace, 0);
-        TileSource candidates(*candidate, band, kSlabBytes, workspace, 1);
-        forEachTile(band, kMaxTileRows, stop, [&](const Rect& rect) {
-            const auto into = [&](std::vector<double>& wanted) {
-                return lines == Lines::Outputs ? EnergySink{wanted.data() + rect.row, unwanted.data(), peaks.data()}
-                                               : EnergySink{unwanted.data(), wanted.data() + rect.col, peaks.data()};
-            };
-            const DecodedTile r = references.decode(rect, stop);
-            const DecodedTile c = candidates.decode(rect, stop);
-            if (TileSums ignored; sumErrors(r.values, c.values, r.extent(), into(sums.dot), ignored)) {
-                sumValues(r.values, r.extent(), into(sums.reference));
-                sumValues(c.values, c.extent(), into(sums.candidate));
-            }
-        });
+    const Extent extent{std::min(rowLimit, layer.reference->extent().rows), layer.reference->extent().cols};
+    const Survey survey = surveyOf({cropped(layer.reference, extent), cropped(layer.candidate, extent)}, stop);
+    LineSums sums;
+    for (int64_t line = 0; line < (lines == Lines::Outputs ? extent.rows : extent.cols); ++line) {
+        const PartSums& own = lines == Lines::Outputs ? survey.rows.at(line, 0) : survey.columns.at(0, line);
+        sums.reference.push_back(own.reference);
+        sums.candidate.push_back(own.candidate());
+        sums.dot.push_back(own.dot);
     }
-    for (std::vector<double>* line : {&sums.reference, &sums.candidate, &sums.dot})
-        line->resize(size);
-    for (size_t i = 0; i < size; ++i) // it held the squared errors
-        sums.dot[i] = (sums.reference[i] + sums.candidate[i] - sums.dot[i]) / 2;
     return sums;
 }
 

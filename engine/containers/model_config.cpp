@@ -87,6 +87,8 @@ void readMainConfig(const std::string& text, const fs::path& path, ModelConfig& 
     for (const Json* level : {&root, &member(root, "text_config")}) {
         if (!config.tiesEmbeddings)
             config.tiesEmbeddings = flagOf(member(*level, "tie_word_embeddings"));
+        for (const std::string_view key : {"hidden_act", "activation_function", "mlp_hidden_act", "dense_act_fn"})
+            config.usesRelu |= wordOf(member(*level, key)).value_or("").starts_with("relu");
     }
     addMetadata(root, "", config.metadata);
     offerQuantization(root, text, {"quantization"}, "config.json", config); // MLX's, which its loader prefers

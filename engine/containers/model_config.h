@@ -9,6 +9,8 @@ namespace ql {
 struct ModelConfig {
     std::string modelType;
     std::optional<bool> tiesEmbeddings;
+    /// Its activation function is ReLU or a power of it, which is exactly 0 for most inputs.
+    bool usesRelu = false;
     /// The model that this one was made from, as a repo id or a path.
     std::string baseModel;
 

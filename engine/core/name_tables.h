@@ -30,6 +30,12 @@ struct NameTables {
     Pattern outsideGguf;
     /// Masks and bounds.
     Pattern mayBeInfinite;
+    /// Scales of activations, of the KV cache or of a whole tensor, none of which may be 0.
+    Pattern scalarScales;
+    /// They choose among experts, so only their differences count.
+    Pattern routerBiases;
+    /// Layers whose inputs come straight from an activation function.
+    Pattern afterActivation;
     /// Layers that are stored as [inputs, outputs].
     std::vector<std::string> conv1dModels;
     Pattern conv1dLayers;

@@ -1,4 +1,4 @@
-// lora-not-applied.
+// lora-not-applied and empty-adapter.
 
 #include "engine/containers/stored_tensor.h"
 #include "engine/findings/inspection.h"
@@ -74,21 +74,39 @@ void findSkippedModules(Inspection& model) {
         model.add(FindingCode::LoraNotApplied, Severity::Warning, {},
                   concat("Only ", *applied, " of the adapter's ", countOf("lora_module_count").value_or(0),
                          " modules were merged"),
-                  "Most likely the names of the others are not the base model's; merge again into the model that it "
+                  "Check that the others have the base model's names, and merge again into the model that it "
                   "was trained on.");
+}
+
+/// LoRA starts with B = 0, so a module that changes nothing was never trained, or not saved.
+void findEmptyModules(Inspection& model) {
+    const TensorIds modules = model.where(
+        [](const TensorRecord&, const Entry& entry) { return entry.delta->rank > 0 && entry.delta->count > 0; });
+    TensorIds empty = modules;
+    std::erase_if(empty, [&](TensorId tensor) { return model.entry(tensor).delta->peak != 0; });
+    if (empty.empty())
+        return;
+    const bool isAll = empty.size() == modules.size();
+    model.add(FindingCode::EmptyAdapter, isAll ? Severity::Error : Severity::Warning, empty,
+              concat("The adapter's change is all zeros in ",
+                     isAll ? "every module" : concat(empty.size(), " of ", counted(modules.size(), "module")), ": ",
+                     model.named(empty)),
+              "One of their two factors is zero, as B is before training. Check that these modules were trained, and "
+              "that the trained weights were the ones saved.");
 }
 
 } // namespace
 
 void findAdapterFaults(Inspection& model) {
     findSkippedModules(model);
+    findEmptyModules(model);
     const TensorIds adapted =
         model.where([](const TensorRecord&, const Entry& entry) { return static_cast<bool>(entry.delta); });
     if (adapted.empty() && !model.report.adapter.empty() &&
         !model.where([](const TensorRecord&, const Entry& entry) { return entry.basis == Basis::Weights; }).empty())
         model.add(FindingCode::LoraNotApplied, Severity::Warning, {},
                   "None of the adapter's modules fits a tensor of the reference",
-                  "Most likely it was trained on another "
+                  "Check whether it was trained on another "
                   "model, or on one with other names; use that as the reference.");
     Totals all;
     TensorIds tensors;

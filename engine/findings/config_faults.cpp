@@ -34,17 +34,16 @@ void findMismatches(Inspection& model) {
     }
     for (const auto& [schemes, layers] : groups) {
         const LayerOverride& first = *layers.front();
-        model.add(FindingCode::ConfigMismatch, Severity::Error, tensorsOf(model, layers),
-                  concat("The config declares ", schemes.first, " for ", named(layers), ", but what is stored is ",
-                         schemes.second),
-                  concat("A loader will fail on the shapes, or leave these layers at random. ",
-                         !first.stored().value().isQuantized()
-                             ? "Most likely the quantizer skipped them without notice; list them as unquantized in the "
-                               "config, or quantize again."
-                             : concat("Most likely the quantizer and the loader read ",
-                                      first.rule ? "the rule " + overrides.rules[*first.rule].key : "the rules",
-                                      " differently, or the config is another run's; give these layers entries under "
-                                      "their exact names.")));
+        model.add(
+            FindingCode::ConfigMismatch, Severity::Error, tensorsOf(model, layers),
+            concat("The config declares ", schemes.first, " for ", named(layers), ", but what is stored is ",
+                   schemes.second),
+            concat("A loader will fail on the shapes, or leave these layers at random. ",
+                   !first.stored().value().isQuantized()
+                       ? "If the quantizer skipped them, list them as unquantized in the config; or quantize again."
+                       : concat("Check that the config is this run's, and that the quantizer and the loader read ",
+                                first.rule ? "the rule " + overrides.rules[*first.rule].key : "the rules",
+                                " alike; or give these layers entries under their exact names.")));
     }
 }
 
@@ -70,13 +69,12 @@ void findIdleRules(Inspection& model) {
         if (first == rules.end())
             continue;
         const auto others = static_cast<size_t>(std::count_if(first + 1, rules.end(), isIdle));
-        model.add(verdict == Verdict::Shadowed ? FindingCode::ShadowedRule : FindingCode::DeadRule, Severity::Info, {},
-                  concat("The rule ", first->key,
-                         " has no effect: ", first->remark.empty() ? first->problem : first->remark,
-                         others > 0 ? concat(" (and ", counted(others, "more rule"), " like it)") : ""),
-                  verdict == Verdict::Shadowed
-                      ? "The first rule to match wins; move it up, or remove it."
-                      : "Most likely it has a typo, or was written for another model; correct or remove it.");
+        model.add(
+            verdict == Verdict::Shadowed ? FindingCode::ShadowedRule : FindingCode::DeadRule, Severity::Info, {},
+            concat("The rule ", first->key, " has no effect: ", first->remark.empty() ? first->problem : first->remark,
+                   others > 0 ? concat(" (and ", counted(others, "more rule"), " like it)") : ""),
+            verdict == Verdict::Shadowed ? "The first rule to match wins; move it up, or remove it."
+                                         : "Check it for a typo, or remove it if it was written for another model.");
     }
 }
 

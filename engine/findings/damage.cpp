@@ -1,104 +1,191 @@
-// damaged-file, missing-companion and non-finite.
+// unexplained-error and zero-point-convention: a candidate's weights are not what its format makes of the original's.
 
-#include "engine/core/name_tables.h"
 #include "engine/findings/inspection.h"
 
+#include <algorithm>
 #include <cmath>
-#include <map>
 
 namespace ql {
 namespace {
 
-constexpr std::string_view kLeftOut =
-    "Codes mean nothing by themselves. Most likely a script that renamed, filtered or "
-    "resharded the tensors left some out; export the model again with all of each layer's.";
-
-/// A read that failed for a passing reason says nothing of the file, and a refused format is no fault of it.
-bool isFaultOfFile(const Problem& problem) {
-    using enum Problem::Kind;
-    return problem.kind == Damaged || problem.kind == MissingFile || problem.kind == CutShort ||
-           problem.kind == Incomplete;
+/// A cause that was shown leaves no doubt, however slight the symptom.
+Severity severityOf(const Diagnosis& diagnosis) {
+    return diagnosis.cause != Cause::Unknown || diagnosis.excess >= Diagnosis::kBeyondDoubt ? Severity::Error
+                                                                                            : Severity::Warning;
 }
 
-void findUnreadable(Inspection& model) {
-    // The reference has findings of its own.
-    const TensorIds unreadable = model.where([](const TensorRecord&, const Entry& entry) {
-        return entry.status == Status::Unreadable && !entry.problems.empty() &&
-               entry.problems.front().owner != Problem::Owner::Reference && isFaultOfFile(entry.problems.front());
+/// " in 3 rows, the first of which is 17"; nothing for the whole.
+std::string placeOf(const Region& region) {
+    if (region.kind == Region::Kind::Whole)
+        return {};
+    const auto count = static_cast<size_t>(region.count);
+    if (region.kind == Region::Kind::Blocks)
+        return concat(" in ", counted(count, "block"), " from row ", region.first.row, ", column ", region.first.col);
+    const std::string_view noun = region.kind == Region::Kind::Rows ? "row" : "column";
+    const int64_t first = region.kind == Region::Kind::Rows ? region.first.row : region.first.col;
+    return count == 1 ? concat(" in ", noun, " ", first)
+                      : concat(" in ", counted(count, noun), ", the first of which is ", first);
+}
+
+std::string describe(const TensorRecord& record, const Entry& entry, const Diagnosis& diagnosis) {
+    const std::string place = placeOf(diagnosis.region);
+    if (diagnosis.cause == Cause::Zeroed)
+        return concat(record.name, " is all zeros", place);
+    if (!std::isfinite(diagnosis.error))
+        return concat(record.name, " holds values", place, " where the reference is all zeros");
+    const std::string gain =
+        diagnosis.symptom == Symptom::WrongGain
+            ? concat(" and a gain of ", fixedNumber(std::abs(diagnosis.gain) < 0.005 ? 0 : diagnosis.gain, 2))
+            : "";
+    return concat(record.name, " has a relative L2 error of ", shortNumber(diagnosis.error), gain, place,
+                  "; rounding to ", entry.storage->format, " gives ", shortNumber(diagnosis.expectedError, 2),
+                  gain.empty() ? "" : " and about 1");
+}
+
+std::string explainSwap(const Inspection& model, const Cases& group) {
+    const auto& [tensor, diagnosis] = group.front();
+    if (model.entry(tensor).isTied())
+        return concat("The model does not store it, so that its loader uses ", diagnosis->other,
+                      " in its place. Correct tie_word_embeddings, and export again.");
+    const bool isMutual = std::ranges::any_of(group, [&, own = tensor, other = diagnosis->other](const Case& partner) {
+        return model.record(partner.tensor).name == other && partner.diagnosis->other == model.record(own).name;
     });
-    const std::string_view advice = model.report.isImported()
-                                        ? "The file was most likely edited or cut short. Export it again."
-                                        : "The file was most likely cut short or altered while it was written or "
-                                          "copied. Download or export it again, and compare its checksum.";
-    std::map<Problem::Kind, std::vector<Problem>> ofFiles;
-    for (const Problem& problem : model.info.problems) {
-        if (isFaultOfFile(problem))
-            ofFiles[problem.kind].push_back(problem);
-    }
-    const auto problemOf = [&](TensorId tensor) -> const Problem& { return model.entry(tensor).problems.front(); };
-    for (const TensorIds& group : groupedBy(unreadable, [&](TensorId tensor) { return problemOf(tensor).kind; })) {
-        const Problem& first = problemOf(group.front());
-        const std::string seen = first.text() + andMore(group.size(), "more tensor");
-        // Where an index names a lost file's tensors, their finding says it already.
-        std::erase_if(ofFiles[first.kind], [&](const Problem& problem) {
-            return std::ranges::any_of(group, [&](TensorId tensor) { return problemOf(tensor).file == problem.file; });
-        });
-        if (first.kind == Problem::Kind::Incomplete)
-            model.add(FindingCode::MissingCompanion, Severity::Error, group, seen, kLeftOut);
-        else
-            model.add(FindingCode::DamagedFile, Severity::Error, group, seen, advice);
-    }
-    for (const auto& [kind, problems] : ofFiles) {
-        if (!problems.empty())
-            model.add(FindingCode::DamagedFile, Severity::Error, {},
-                      problems.front().text() + andMore(problems.size(), "more file"), advice);
+    return concat("It holds the values of ", diagnosis->other,
+                  isMutual ? ", and the reverse: the two were swapped" : "",
+                  ". Correct how tensors are renamed, split or stacked, and export again.");
+}
+
+std::string explainUnknown(const TensorRecord& record, const Diagnosis& diagnosis) {
+    if (!record.isMatrix())
+        return "The cause is unknown. No layer was found to make up for the difference, as one would after a fold. "
+               "Check that the reference is the right one, and export it again.";
+    if (diagnosis.region.kind != Region::Kind::Whole)
+        return "The cause is unknown. Look at its error map, and export it again to see whether this recurs.";
+    if (diagnosis.symptom == Symptom::ExcessError)
+        return "The cause is unknown. The error is spread over every input, which no way of rounding explains; a "
+               "fine-tune, a merged adapter or a second quantization would. Check that the reference is the very model "
+               "that this one was made from.";
+    return "The cause is unknown: no fault that can be undone fits. Look at its error map, check that the reference is "
+           "the right one, and export it again.";
+}
+
+/// The cause, and what to do.
+std::string explain(const Inspection& model, const Cases& group) {
+    constexpr std::string_view kOneSidedFold =
+        " by a factor of its own that no other tensor makes up for. If the quantizer folds scales, as AWQ and "
+        "SmoothQuant do, check its mappings for this architecture.";
+    constexpr std::string_view kConvertAgain = "Convert again with this architecture's own converter.";
+    const Diagnosis& diagnosis = *group.front().diagnosis;
+    const std::string_view subject = diagnosis.region.kind == Region::Kind::Whole ? "It is" : "That part is";
+    switch (diagnosis.cause) {
+    case Cause::Zeroed:
+        return "The reference is not. Either those weights were never written or their scales are 0; export it again.";
+    case Cause::Scaled:
+        return concat(subject, " the reference times ", shortNumber(diagnosis.amount),
+                      ", and sound otherwise. Look for a scale that was inverted, left out or applied twice.");
+    case Cause::Shifted:
+        return concat("It is the reference plus ", shortNumber(diagnosis.amount, 2),
+                      ". Some norms are stored with a 1 added, and some without. ", kConvertAgain);
+    case Cause::WrappedZeroPoints:
+        return "Zero points of 0 wrapped around in GPTQ v1, so that their groups are off by the whole range of codes. "
+               "Quantize symmetrically, or export as GPTQ v2.";
+    case Cause::InputsScaled: return concat("Each input is multiplied", kOneSidedFold);
+    case Cause::OutputsScaled: return concat("Each output is multiplied", kOneSidedFold);
+    case Cause::InputsAndOutputsScaled: return concat("Each input and each output is multiplied", kOneSidedFold);
+    case Cause::Transposed: return "It is the reference transposed. Swap its axes and export again.";
+    case Cause::Swapped: return explainSwap(model, group);
+    case Cause::HalvesSwapped:
+        return "Its two halves are swapped. Correct the order in which its parts are fused, and export again.";
+    case Cause::RotaryOrder:
+        return concat("Its outputs are right, but in the other order of the rotary embedding: q and k were left "
+                      "unpermuted, or permuted where they must not be. ",
+                      kConvertAgain);
+    case Cause::PackedOrder:
+        return "Its codes are right, but in another order within their bytes or words than this format's loader "
+               "expects. Correct the packing.";
+    case Cause::OutputsReordered: return concat("Its outputs are right, but in another order. ", kConvertAgain);
+    case Cause::InputsReordered:
+        return "Its inputs are right, but in another order. Correct the exporter, which has to put them back.";
+    case Cause::Rotated:
+        return concat("It is the reference in a rotated basis: ConvRot's, in runs of ",
+                      fixedNumber(diagnosis.amount, 0), ". Make the layer's description say what was done.");
+    default: return explainUnknown(model.record(group.front().tensor), diagnosis);
     }
 }
 
-std::string_view adviceOnNonFinite(const TensorRecord& record, const Entry& entry) {
-    if (!entry.storage || !entry.storage->quantized)
-        return "The cause is unknown. Casting values beyond 65,504 to float16 does this, and so does training that "
-               "diverged. Export again from a sound checkpoint, in bfloat16 or float32.";
-    if (record.place.expert)
-        return "The cause is unknown. An expert that the calibration never reached can get scales of 0 / 0. Quantize "
-               "again with more varied data, or with every expert calibrated.";
-    return "The cause is unknown. A scale that overflowed its 16 bits does this, and so can a group of zeros. Quantize "
-           "again, and leave these layers unquantized if it recurs.";
-}
-
-void findNonFinite(Inspection& model) {
-    const TensorIds tensors = model.where([&](const TensorRecord& record, const Entry& entry) {
-        const bool isStated = entry.basis == Basis::Stated && entry.sums && entry.sums->nonFiniteErrors > 0;
-        // What a candidate took over from its reference is the reference's finding.
-        const bool isOwn = !entry.sums || entry.sums->nonFiniteErrors > 0;
-        return ((entry.nonFiniteValues > 0 && isOwn) || isStated) &&
-               !NameTables::builtIn().mayBeInfinite.matches(record.name);
-    });
-    if (tensors.empty())
-        return;
-    uint64_t count = 0;
-    for (const TensorId tensor : tensors)
-        count += model.entry(tensor).nonFiniteValues;
-    const Entry& first = model.entry(tensors.front());
-
-    Finding& finding = model.add(
-        FindingCode::NonFinite, Severity::Error, tensors,
-        concat("NaN or infinity in ", count > 0 ? counted(count, "weight") + " of " : "", model.named(tensors)),
-        adviceOnNonFinite(model.record(tensors.front()), first));
-    if (const auto& largest = first.detail->largestErrors; !largest.empty() && std::isinf(largest.front().magnitude()))
-        finding.weight = largest.front();
+void addZeroPointFault(Inspection& model, const Cases& shifted) {
+    const bool isHigh = shifted.front().diagnosis->amount > 0;
+    const TensorIds tensors = tensorsOf(shifted);
+    model.add(FindingCode::ZeroPointConvention, Severity::Error, tensors,
+              concat("Every weight of ", model.named(tensors), " decodes one step too ", isHigh ? "high" : "low"),
+              isHigh ? "The zero points are stored minus one, as in GPTQ v1, but the config says v2. Set "
+                       "checkpoint_format to gptq, or auto-round's packing_format to auto_round:auto_gptq."
+                     : "The zero points are stored as they are, as in GPTQ v2, but the config says v1. Set "
+                       "checkpoint_format to gptq_v2, or auto-round's packing_format to auto_round.");
 }
 
 } // namespace
 
-void findDamage(Inspection& model) {
-    findUnreadable(model);
-    if (const TensorIds bare = model.diagnosed(Cause::BareCodes); !bare.empty())
-        model.add(FindingCode::MissingCompanion, Severity::Error, bare,
-                  concat("The values of ", model.named(bare),
-                         " fill the range of their 8 bits, as codes do, and no scale is stored"),
-                  kLeftOut);
-    findNonFinite(model);
+void findDamage(Inspection& model, Cases damage) {
+    const auto sizeOf = [](const Case& own) { return std::isnan(own.diagnosis->error) ? 0 : own.diagnosis->error; };
+    std::ranges::stable_sort(damage, std::greater<>(), sizeOf);
+    const auto keyOf = [&](const Case& own) {
+        const Diagnosis& diagnosis = *own.diagnosis;
+        const bool isUnknown = diagnosis.cause == Cause::Unknown;
+        return std::tuple(diagnosis.cause, severityOf(diagnosis), diagnosis.region.kind == Region::Kind::Whole,
+                          isUnknown ? diagnosis.symptom : Symptom(), isUnknown && model.record(own.tensor).isMatrix());
+    };
+    for (const Cases& group : groupedBy(damage, keyOf)) {
+        const auto& [tensor, diagnosis] = group.front();
+        if (diagnosis->cause == Cause::ZeroPoints) {
+            addZeroPointFault(model, group);
+            continue;
+        }
+        const TensorIds tensors = tensorsOf(group);
+        const std::string others =
+            tensors.size() > 1 ? concat(" The same goes for ", model.named({tensors.begin() + 1, tensors.end()}), ".")
+                               : "";
+        model
+            .add(FindingCode::UnexplainedError, severityOf(*diagnosis), tensors,
+                 describe(model.record(tensor), model.entry(tensor), *diagnosis), explain(model, group) + others)
+            .weight = diagnosis->weight;
+    }
+}
+
+void findWrongShapes(Inspection& model) {
+    if (const TensorIds turned = tensorsOf(model.diagnosed(Symptom::AxesSwapped)); !turned.empty())
+        model.add(FindingCode::UnexplainedError, Severity::Error, turned,
+                  model.entry(turned.front()).message() + andMore(turned.size(), "more tensor"),
+                  "That is the reference's shape transposed. Swap its axes and export again.");
+    const TensorIds misshapen = model.where([](const TensorRecord& record, const Entry& entry) {
+        return entry.status == Status::ShapeMismatch && record.place.block && entry.diagnoses.empty();
+    });
+    if (!misshapen.empty())
+        model.add(FindingCode::UnexplainedError, Severity::Error, misshapen,
+                  model.entry(misshapen.front()).message() + andMore(misshapen.size(), "more tensor"),
+                  "The cause is unknown. Check how it is split, fused or packed, and export it again.");
+    const TensorIds resized = model.where([](const TensorRecord& record, const Entry& entry) {
+        return entry.status == Status::ShapeMismatch && !record.place.block && entry.diagnoses.empty();
+    });
+    if (!resized.empty())
+        model.add(FindingCode::MissingTensor, Severity::Warning, resized,
+                  concat("Part of ", model.named(resized), " is on one side only (",
+                         model.entry(resized.front()).message(), ")"),
+                  "Their values were not compared. If tokens were added or removed, use the model that this was made "
+                  "from as the reference.");
+}
+
+void findZeroPointFaults(Inspection& model) {
+    const Cases shifted = model.diagnosed(Symptom::OffCentre);
+    if (shifted.empty())
+        return;
+    const TensorIds layers = model.where([](const TensorRecord&, const Entry& entry) {
+        return entry.storage->layout == Layout::Gptq && entry.basis == Basis::Weights &&
+               (!entry.diagnoses.empty() || entry.storage->bits == 3 || entry.storage->bits == 4);
+    });
+    // Without an original the sign is statistical, so that most layers must show it, and more than a few.
+    if (2 * shifted.size() > layers.size() && shifted.size() >= 4)
+        addZeroPointFault(model, shifted);
 }
 
 } // namespace ql

@@ -6,20 +6,25 @@
 namespace ql {
 
 Report withFindings(Report report) {
-
     std::vector<Finding> findings;
     const auto inspect = [&](std::optional<CandidateId> candidate) {
         Inspection model(report, candidate, findings);
-        findDamage(model);
+        findUnusable(model);
         findConfigFaults(model);
         findEarlierQuantization(model);
         findZeroPointFaults(model);
-        // Against another model, every difference would be a finding of its own.
-        if (!candidate || findWrongReference(model))
+        if (!candidate)
             return;
+        Cases damage = model.diagnosed(&Diagnosis::isDamage);
+        const bool isOtherModel = findWrongReference(model, damage);
+        findDamage(model, std::move(damage));
         findMissingTensors(model);
-        findErrors(model);
-        findAdapterFaults(model);
+        findOutliers(model);
+        // These would only say again that it is another model.
+        if (!isOtherModel) {
+            findWrongShapes(model);
+            findAdapterFaults(model);
+        }
     };
     if (report.reference)
         inspect(std::nullopt);

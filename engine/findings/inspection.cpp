@@ -2,16 +2,41 @@
 
 #include "engine/containers/stored_tensor.h"
 
+#include <set>
+
 namespace ql {
 
 TensorIds Inspection::where(const std::function<bool(const TensorRecord&, const Entry&)>& test) const {
     return report.tensorsWhere([&](TensorId tensor) { return test(record(tensor), entry(tensor)); });
 }
 
-TensorIds Inspection::diagnosed(Cause cause) const {
-    TensorIds found = m_diagnosed;
-    std::erase_if(found, [&](TensorId tensor) { return entry(tensor).diagnosis->cause != cause; });
+TensorIds tensorsOf(const Cases& cases) {
+    TensorIds tensors;
+    std::set<TensorId> seen;
+    for (const Case& own : cases) {
+        if (seen.insert(own.tensor).second)
+            tensors.push_back(own.tensor);
+    }
+    return tensors;
+}
+
+Cases Inspection::diagnosed(const std::function<bool(const Diagnosis&)>& test) const {
+    Cases found;
+    for (const TensorId tensor : m_diagnosed) {
+        for (const Diagnosis& diagnosis : entry(tensor).diagnoses) {
+            if (test(diagnosis))
+                found.push_back({tensor, &diagnosis});
+        }
+    }
     return found;
+}
+
+Cases Inspection::diagnosed(Symptom symptom) const {
+    return diagnosed([symptom](const Diagnosis& diagnosis) { return diagnosis.symptom == symptom; });
+}
+
+Cases Inspection::diagnosed(Cause cause) const {
+    return diagnosed([cause](const Diagnosis& diagnosis) { return diagnosis.cause == cause; });
 }
 
 bool Inspection::isGguf() const {
@@ -25,8 +50,15 @@ bool Inspection::hasFinding(FindingCode code) const {
 }
 
 std::string Inspection::named(const TensorIds& tensors) const {
-    return concat(record(tensors.at(0)).name,
-                  tensors.size() > 1 ? " and " + counted(tensors.size() - 1, "more tensor") : "");
+    constexpr size_t kMostNamed = 3;
+    std::vector<std::string> names;
+    for (size_t i = 0; i < std::min(tensors.size(), kMostNamed); ++i)
+        names.push_back(record(tensors[i]).name);
+    if (tensors.size() > kMostNamed)
+        names.push_back(counted(tensors.size() - kMostNamed, "more tensor"));
+    const std::string last = names.at(names.size() - 1);
+    names.pop_back();
+    return names.empty() ? last : concat(join(names, ", "), " and ", last);
 }
 
 Finding& Inspection::add(FindingCode code, Severity severity, TensorIds tensors, std::string_view seen,

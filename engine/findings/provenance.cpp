@@ -2,6 +2,7 @@
 
 #include "engine/containers/block_types.h"
 #include "engine/findings/inspection.h"
+#include "engine/report/coverage.h"
 #include "engine/report/metrics.h"
 
 #include <atomic>
@@ -41,53 +42,81 @@ bool findOtherOriginal(Inspection& model) {
     return true;
 }
 
+bool isWholeAndUnexplained(const Diagnosis& diagnosis) {
+    return diagnosis.isDamage() && diagnosis.cause == Cause::Unknown && diagnosis.region.kind == Region::Kind::Whole;
+}
+
+/// It has next to nothing of the reference's, where a fine-tune has nearly all.
+bool isUnrelated(const Diagnosis& diagnosis) {
+    return diagnosis.gain < 0.5;
+}
+
+std::string baseNamedBy(const ModelInfo& model) {
+    return model.baseModel.empty() ? "" : concat(" It names ", model.baseModel, " as its base.");
+}
+
 } // namespace
 
-bool findWrongReference(Inspection& model) {
+bool findWrongReference(Inspection& model, Cases& damage) {
+    if (model.report.reference && pairsNothing(model.report, model.candidate().value())) {
+        model.add(FindingCode::WrongReference, Severity::Error, {}, "No tensor pairs with one of the reference",
+                  "They are different models, or their names follow conventions that are not known. Use the model that "
+                  "this one was made from." +
+                      baseNamedBy(model.info));
+        return true;
+    }
     if (!model.hasOriginal() || findOtherOriginal(model))
         return model.hasOriginal();
-    const auto isOther = [](const Entry& entry) {
-        return entry.diagnosis ? entry.diagnosis->cause == Cause::Unknown && !hasDoubtfulWeights(entry)
-                               : entry.status == Status::ShapeMismatch;
+    const auto differs = [](const Entry& entry) {
+        return entry.diagnoses.empty() ? entry.status == Status::ShapeMismatch
+                                       : std::ranges::any_of(entry.diagnoses, isWholeAndUnexplained);
     };
     // Whether most of the tensors that both have, and that pass `test`, differ for no known reason.
     const auto mostDiffer = [&](const std::function<bool(const TensorRecord&, const Entry&)>& test) {
         const TensorIds both = model.where([&](const TensorRecord& record, const Entry& entry) {
             return (entry.status == Status::Ok || entry.status == Status::ShapeMismatch) && test(record, entry);
         });
-        const auto differing =
-            std::ranges::count_if(both, [&](TensorId tensor) { return isOther(model.entry(tensor)); });
-        return 2 * differing > std::ssize(both);
+        return 2 * std::ranges::count_if(both, [&](TensorId tensor) { return differs(model.entry(tensor)); }) >
+               std::ssize(both);
     };
-    const auto isMatrix = [](const TensorRecord& record, const Entry&) { return record.isMatrix(); };
+    TensorIds differing = model.where([&](const TensorRecord&, const Entry& entry) { return differs(entry); });
+    if (differing.size() < 2)
+        return false;
+    // Quantization hides a fine-tune's changes, but the tensors that it leaves alone show them.
     const auto isPlain = [](const TensorRecord&, const Entry& entry) {
         return entry.storage && !entry.storage->quantized;
     };
-    const TensorIds differing = model.where([&](const TensorRecord&, const Entry& entry) { return isOther(entry); });
-    const bool sharesNothing = model
-                                   .where([](const TensorRecord&, const Entry& entry) {
-                                       return entry.status == Status::Ok || isFailure(entry.status);
-                                   })
-                                   .empty();
-    if (!sharesNothing && differing.size() < 2)
-        return false;
-    // Quantization hides a fine-tune's changes, but the tensors that it leaves alone show them.
     const bool isTuned = mostDiffer(isPlain) && mostDiffer([&](const TensorRecord& record, const Entry& entry) {
                              return isPlain(record, entry) && record.isMatrix();
                          });
-    if (!sharesNothing && !isTuned && !mostDiffer(isMatrix))
+    if (!isTuned && !mostDiffer([](const TensorRecord& record, const Entry&) { return record.isMatrix(); }))
         return false;
+
+    // In a relative of the reference, a tensor that is unrelated or has a clearly damaged part is a fault of its own.
+    const Cases whole = model.diagnosed(isWholeAndUnexplained);
+    const auto unrelated = std::ranges::count_if(whole, [](const Case& own) { return isUnrelated(*own.diagnosis); });
+    const bool isRelative = 2 * (std::ssize(whole) - unrelated) > std::ssize(differing);
+    std::erase_if(damage, [&](const Case& own) {
+        const Diagnosis& diagnosis = *own.diagnosis;
+        const bool standsOut = diagnosis.region.kind == Region::Kind::Whole
+                                   ? isUnrelated(diagnosis)
+                                   : diagnosis.excess >= Diagnosis::kBeyondDoubt;
+        return diagnosis.cause == Cause::Unknown && !(isRelative && standsOut);
+    });
     Totals totals;
     for (const TensorId tensor : differing)
         totals.add(model.entry(tensor));
-    const double error = metric("relative_l2").of(totals).value_or(1);
-    const std::string named =
-        model.info.baseModel.empty() ? "" : concat(" It names ", model.info.baseModel, " as its base.");
-    model.add(
-        FindingCode::WrongReference, Severity::Error, differing,
-        sharesNothing ? "No tensor pairs with one of the reference"
-                      : concat(counted(differing.size(), "tensor"), " differ from the reference's"),
-        concat(error < 0.7 ? "Most likely one is a fine-tune." : "Most likely they are different models.", named));
+    const std::optional<double> error = metric("relative_l2").of(totals);
+    model.add(FindingCode::WrongReference, Severity::Error, differing,
+              concat(counted(differing.size(), "tensor"),
+                     " differ from the reference's throughout, far more than their formats explain",
+                     error && std::isfinite(*error) ? concat(" (relative L2 ", shortNumber(*error), ")") : ""),
+              concat("The cause is unknown: no fault that can be undone fits. ",
+                     isRelative ? "A fine-tune or another revision of the reference looks like this. Use the very "
+                                  "model that this one was made from, or give the adapter that was merged."
+                                : "Another model looks like this, and so does one that was rotated as a whole or "
+                                  "packed wrongly. Use the model that it was made from.",
+                     baseNamedBy(model.info)));
     return true;
 }
 
@@ -96,23 +125,23 @@ void findEarlierQuantization(Inspection& model) {
         return entry.basis == Basis::Weights && record.place.block && record.place.expert.value_or(0) < 2 &&
                record.isMatrix();
     };
-    for (const Cause cause : {Cause::Nf4Before, Cause::QuantizedBefore}) {
-        const TensorIds tensors = model.diagnosed(cause);
+    for (const Symptom symptom : {Symptom::Nf4Levels, Symptom::FewLevels}) {
+        const Cases cases = model.diagnosed(symptom);
+        const TensorIds tensors = tensorsOf(cases);
         if (tensors.empty() || 4 * tensors.size() < model.where(isSampled).size() ||
             model.hasFinding(FindingCode::AlreadyQuantized))
             continue;
         model.add(
             FindingCode::AlreadyQuantized, Severity::Warning, tensors,
             concat("Although they are stored at full width, the weights of ", model.named(tensors),
-                   cause == Cause::Nf4Before
+                   symptom == Symptom::Nf4Levels
                        ? " lie on the 16 levels of NF4"
-                       : concat(" take as few values as ", shortNumber(model.entry(tensors.front()).diagnosis->amount),
+                       : concat(" take as few values as ", shortNumber(cases.front().diagnosis->amount),
                                 "-bit codes give")),
-            concat(
-                cause == Cause::Nf4Before
-                    ? "Most likely the model was loaded in 4 bits and saved again, as merging a QLoRA adapter can do."
-                    : "Most likely the model was decoded from a quantized one.",
-                kRoundedTwice));
+            concat(symptom == Symptom::Nf4Levels
+                       ? "Loading a model in 4 bits and saving it again leaves this, as merging a QLoRA adapter can."
+                       : "Decoding a quantized model leaves this.",
+                   kRoundedTwice));
     }
 
     TensorIds tensors = model.where([](const TensorRecord&, const Entry& entry) {

@@ -104,6 +104,7 @@ void describeIntegers(Layer& tensors, Weight& weight, const ModelConfig& config,
     if (const StoredTensor* zeros = tensors.find("weight_zero_point"))
         layer.zeros = zerosOf(*zeros, grid, packing, weight);
     layer.groupIndex = groupIndexOf(tensors.find("weight_g_idx"), shape.back());
+    weight.scheme.hasGroupIndex = layer.groupIndex != nullptr;
     weight.decodeWith(layer);
 }
 

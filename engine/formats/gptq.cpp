@@ -248,6 +248,7 @@ void describeLayer(const Parts& parts, const Convention& convention, const Group
     weight.shape = {parts.scales->shape[1], inputs};
     weight.scheme = Scheme::ofUnsigned("gptq", bits, sizes.groupSizeOf(inputs, parts.scales->shape[0], *parts.scales));
     weight.scheme.layout = Layout::Gptq;
+    weight.scheme.hasGroupIndex = parts.groupIndex != nullptr;
     if (zeroPoints != ZeroPoints::AsTheyAre)
         weight.scheme.doubt = "a zero point of 0 wrapped around in GPTQ v1";
     weight.open = [parts, zeroPoints](const Weight& self, Extent extent) {

@@ -46,6 +46,7 @@ public:
             layer.zeros = plainMatrix(*zeros, cells);
         }
         layer.groupIndex = groupIndexOf(tensors.find("weight_g_idx"), layer.codes.extent.cols);
+        weight.scheme.hasGroupIndex = layer.groupIndex != nullptr;
         weight.decodeWith(layer);
         applyInputFactors(tensors, weight);
     }

@@ -29,6 +29,8 @@ struct Scheme {
     std::optional<int64_t> groupSize;
     /// The same where no config speaks of groups; 0 if it does.
     int64_t blockLength = 0;
+    /// A tensor lists each input's group, so that the inputs that share a scale need not be neighbours.
+    bool hasGroupIndex = false;
     /// The family says all, so that name() adds neither width nor group.
     bool isFixed = true;
     /// How many different codes there are; 0 if codes have no meaning. Decoders count them from 0.

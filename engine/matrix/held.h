@@ -6,5 +6,7 @@ namespace ql {
 
 /// One row of values that are in memory.
 MatrixPtr held(std::vector<float> values);
+/// The same, cut into rows.
+MatrixPtr held(std::vector<float> values, Extent extent);
 
 } // namespace ql

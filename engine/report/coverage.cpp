@@ -69,6 +69,9 @@ std::vector<std::string> describeUntested(const Report& report) {
     add(untested.notComputed, "tensor", "that the run did not reach");
     if (untested.lacksRows)
         lines.emplace_back("the tensors that this report leaves out");
+    if (report.lacksSurveys)
+        lines.emplace_back(
+            "damage to rows and groups of inputs, which the release that made this report did not look for");
     if (report.isImported())
         lines.push_back(concat("all that needs the weights, which a ", originName(report.origin), " does not hold"));
     else if (report.kind() == Report::Kind::ModelAlone || report.isDifference())

@@ -49,6 +49,8 @@ struct WeightError {
         return std::isnan(candidate - reference) ? HUGE_VALF : std::abs(candidate - reference);
     }
     bool operator==(const WeightError&) const = default;
+    /// Quantizers clip large weights on purpose, which leaves a good part of each.
+    [[nodiscard]] bool mayBeClipped() const { return candidate / reference > 0.25F && candidate / reference < 1.5F; }
 };
 
 /// What lies behind a tensor's metrics. Any part may be empty.

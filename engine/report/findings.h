@@ -7,48 +7,8 @@
 #include <optional>
 #include <string>
 
-// What is wrong with a model, as values. analysis/diagnosis.h makes the evidence, and findings/ the findings.
+// What is wrong with a model, as values. findings/ makes them from the evidence in a report.
 namespace ql {
-
-/// What explains a tensor's values.
-enum class Cause : uint8_t {
-    Unknown,
-    Zeroed,
-    Scaled,     ///< by `amount`
-    Shifted,    ///< by `amount`
-    ZeroPoints, ///< every weight is `amount` steps off
-    InputsScaled,
-    UnknownFold, ///< the same where the tables know no fold, so that it may be sound
-    OutputsScaled,
-    Transposed,
-    Swapped, ///< with `other`
-    HalvesSwapped,
-    RowsReordered,
-    ColumnsReordered,
-    Rotated,
-    WildWeights,     ///< as the next, but in more than 1% of the tensor
-    WildWeight,      ///< `weight` is `amount` steps off
-    BareCodes,       ///< they are stored as plain values, without their scales
-    QuantizedBefore, ///< to about `amount` bits
-    Nf4Before,
-};
-
-constexpr auto kCauseNames = std::to_array<std::string_view>(
-    {"unknown", "zeroed", "scaled", "shifted", "zero-points", "inputs-scaled", "unknown-fold", "outputs-scaled",
-     "transposed", "swapped", "halves-swapped", "rows-reordered", "columns-reordered", "rotated", "wild-weights",
-     "wild-weight", "bare-codes", "quantized-before", "nf4-before"});
-
-/// Only a tensor that is not as it should be has one.
-struct Diagnosis {
-    Cause cause = Cause::Unknown;
-    double amount = 0;
-    /// The relative L2 that its format gives on its values; 0 without a reference.
-    double expectedError = 0;
-    std::string other;
-    std::optional<WeightError> weight;
-
-    bool operator==(const Diagnosis&) const = default;
-};
 
 enum class Severity : uint8_t { Error, Warning, Info };
 constexpr auto kSeverityNames = std::to_array<std::string_view>({"error", "warning", "info"});
@@ -75,11 +35,22 @@ enum class FindingCode : uint8_t {
     DeadRule,
     ShadowedRule,
     TypeFallback,
+    ZeroTensor,
+    ZeroScale,
+    EmptyAdapter,
+    RouterBias,
+    OutlierExpert,
+    UnknownFold,
+    DeadInputs,
+    NearZeroReference,
 };
 constexpr auto kFindingCodeNames = std::to_array<std::string_view>(
-    {"damaged-file", "non-finite", "missing-companion", "config-mismatch", "zero-point-convention", "unexplained-error",
-     "wrong-reference", "missing-tensor", "fused-group-conflict", "outlier-tensor", "outlier-weight",
-     "already-quantized", "lora-not-applied", "dead-rule", "shadowed-rule", "type-fallback"});
+    {"damaged-file",          "non-finite",        "missing-companion", "config-mismatch",
+     "zero-point-convention", "unexplained-error", "wrong-reference",   "missing-tensor",
+     "fused-group-conflict",  "outlier-tensor",    "outlier-weight",    "already-quantized",
+     "lora-not-applied",      "dead-rule",         "shadowed-rule",     "type-fallback",
+     "zero-tensor",           "zero-scale",        "empty-adapter",     "router-bias",
+     "outlier-expert",        "unknown-fold",      "dead-inputs",       "near-zero-reference"});
 
 constexpr std::string_view codeName(FindingCode code) {
     return kFindingCodeNames.at(static_cast<size_t>(code));

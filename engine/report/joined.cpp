@@ -30,6 +30,7 @@ std::string_view joinKeyOf(std::string_view tensorName) {
 void addCandidate(Report& report, const StoredCandidate& stored) {
     stored.checkJoinable();
     report.lacksRows |= stored.report->lacksRows;
+    report.lacksSurveys |= stored.report->lacksSurveys;
     std::unordered_map<std::string_view, const TensorRecord*> byName;
     std::unordered_map<std::string_view, const TensorRecord*> byKey;
     for (const RecordPtr& record : stored.report->tensors) {

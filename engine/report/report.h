@@ -7,6 +7,7 @@
 #include "engine/formats/step.h"
 #include "engine/overrides/overrides.h"
 #include "engine/pairing/status.h"
+#include "engine/report/diagnosis.h"
 #include "engine/report/findings.h"
 
 #include <functional>
@@ -102,7 +103,8 @@ struct Entry {
     Boxed<Detail> detail;
 
     Boxed<Delta> delta;
-    Boxed<Diagnosis> diagnosis;
+    /// Empty if it is as it should be.
+    std::vector<Diagnosis> diagnoses;
     /// Metrics that another program's file gives without the sums behind them.
     std::vector<std::pair<std::string, double>> stated;
 
@@ -213,6 +215,8 @@ struct Report {
     std::optional<ReportPart> part;
     /// Tensors that were not computed have no row either, as in reports of format 1.
     bool lacksRows = false;
+    /// It was measured when only the size of an error was judged, as in format 1, and not where it lies.
+    bool lacksSurveys = false;
 
     [[nodiscard]] Kind kind() const;
     [[nodiscard]] bool isDifference() const { return kind() == Kind::Differences; }

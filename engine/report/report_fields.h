@@ -36,6 +36,12 @@ constexpr const auto& namesOf(Problem::Owner /*any*/) {
 constexpr const auto& namesOf(Step::Kind /*any*/) {
     return kStepNames;
 }
+constexpr const auto& namesOf(Symptom /*any*/) {
+    return kSymptomNames;
+}
+constexpr const auto& namesOf(Region::Kind /*any*/) {
+    return kRegionKindNames;
+}
 constexpr const auto& namesOf(Basis /*any*/) {
     return kBasisNames;
 }
@@ -132,8 +138,19 @@ void visitFields(Is<Delta> auto& value, auto&& visit) {
     visit("dot_error", value.dot);
 }
 
+void visitFields(Is<Region> auto& value, auto&& visit) {
+    visit("kind", value.kind);
+    visit("count", value.count);
+    visit("first", value.first);
+}
+
 void visitFields(Is<Diagnosis> auto& value, auto&& visit) {
+    visit("symptom", value.symptom);
     visit("cause", value.cause);
+    visit("region", value.region);
+    visit("gain", value.gain);
+    visit("relative_l2", value.error);
+    visit("excess", value.excess);
     visit("amount", value.amount);
     visit("expected_relative_l2", value.expectedError);
     visit("other", value.other);
@@ -194,7 +211,7 @@ void visitFields(Is<Entry> auto& value, auto&& visit) {
     visit("detail", value.detail);
 
     visit("delta", value.delta);
-    visit("diagnosis", value.diagnosis);
+    visit("diagnoses", value.diagnoses);
 
     visit("stated", value.stated);
 }
@@ -299,6 +316,7 @@ void visitFields(Is<Report> auto& value, auto&& visit) {
     visit("only", value.only);
     visit("part", value.part);
     visit("lacks_rows", value.lacksRows);
+    visit("lacks_surveys", value.lacksSurveys);
     visit("findings", value.findings);
     visit("tensors", value.tensors);
 }

@@ -32,13 +32,6 @@ void putField(uint32_t* words, int64_t stride, int64_t index, int bits, uint32_t
         words[(index * bits / 32 + 1) * stride] |= static_cast<uint32_t>(shifted >> 32);
 }
 
-/// For positive numbers in the normal range of f16; cuts `value` down to what it returns.
-uint16_t truncateToF16(float& value) {
-    const uint32_t bits = std::bit_cast<uint32_t>(std::max(value, 0x1p-14F)) & 0xFFFFE000;
-    value = std::bit_cast<float>(bits);
-    return static_cast<uint16_t>((bits >> 13) - (112 << 10));
-}
-
 } // namespace
 
 std::vector<float> randomWeights(Extent extent, uint64_t seed) {
@@ -83,42 +76,45 @@ ModelFile& ModelFile::addZeros(const std::string& name, const Shape& shape, cons
 
 ModelFile& ModelFile::addGptq(const std::string& layer, Extent extent, std::span<float> values,
                               const GptqSettings& settings) {
-    const auto [outputs, inputs] = extent;
-    const int bits = settings.bits;
-    const int64_t groupSize = settings.groupSize < 0 ? inputs : settings.groupSize;
-    const int64_t groups = ceilDiv(inputs, groupSize);
-    const int64_t zeroWords = ceilDiv(outputs * bits, 32);
-    const auto zero = static_cast<float>(1 << (bits - 1));
-    std::vector<int32_t> groupOf;
-    for (int64_t input = 0; input < inputs; ++input)
-        groupOf.push_back(static_cast<int32_t>(input / groupSize));
-    if (settings.shufflesGroups)
-        std::ranges::shuffle(groupOf, std::mt19937(static_cast<unsigned>(inputs)));
+    const Grid grid = roundedPlainly(extent, values, settings);
+    std::ranges::copy(grid.decoded(), values.begin());
+    return addGptq(layer, grid);
+}
 
+ModelFile& ModelFile::addGptq(const std::string& layer, const Grid& grid) {
+    const auto [outputs, inputs] = grid.extent;
+    const int bits = grid.settings.bits;
+    const int zero = 1 << (bits - 1);
+    const int64_t zeroWords = ceilDiv(outputs * bits, 32);
     std::vector<uint32_t> codes(static_cast<size_t>(ceilDiv(inputs * bits, 32) * outputs));
-    std::vector<uint32_t> zeros(static_cast<size_t>(groups * zeroWords));
-    std::vector<uint16_t> halves(static_cast<size_t>(groups * outputs));
+    std::vector<uint32_t> zeros(static_cast<size_t>(grid.groups * zeroWords));
+    std::vector<uint16_t> halves(grid.scales.size());
     for (int64_t output = 0; output < outputs; ++output) {
-        float* row = values.data() + output * inputs;
-        std::vector<float> scales(static_cast<size_t>(groups));
+        for (int64_t group = 0; group < grid.groups; ++group) {
+            halves[group * outputs + output] = bitsOfF16(grid.scales[output * grid.groups + group]);
+            putField(&zeros[group * zeroWords], 1, output, bits, zero - 1);
+        }
         for (int64_t input = 0; input < inputs; ++input)
-            scales[groupOf[input]] = std::max(scales[groupOf[input]], std::abs(row[input]) / (zero - 1));
-        for (int64_t group = 0; group < groups; ++group) {
-            halves[group * outputs + output] = truncateToF16(scales[group]);
-            putField(&zeros[group * zeroWords], 1, output, bits, static_cast<uint32_t>(zero) - 1);
-        }
-        for (int64_t input = 0; input < inputs; ++input) {
-            const float scale = scales[groupOf[input]];
-            const auto code = static_cast<uint32_t>(std::clamp(row[input] / scale + zero + 0.5F, 0.0F, 2 * zero - 1));
-            putField(&codes[output], outputs, input, bits, code);
-            row[input] = (static_cast<float>(code) - zero) * scale;
-        }
+            putField(&codes[output], outputs, input, bits, grid.codes[output * inputs + input] + zero);
     }
     addBytes(layer + ".qweight", "I32", {ceilDiv(inputs * bits, 32), outputs}, bytesOf<uint32_t>(codes));
-    addBytes(layer + ".qzeros", "I32", {groups, zeroWords}, bytesOf<uint32_t>(zeros));
-    if (settings.shufflesGroups)
-        addBytes(layer + ".g_idx", "I32", {inputs}, bytesOf<int32_t>(groupOf));
-    return addBytes(layer + ".scales", "F16", {groups, outputs}, bytesOf<uint16_t>(halves));
+    addBytes(layer + ".qzeros", "I32", {grid.groups, zeroWords}, bytesOf<uint32_t>(zeros));
+    if (grid.settings.shufflesGroups)
+        addBytes(layer + ".g_idx", "I32", {inputs}, bytesOf<int32_t>(grid.groupOf));
+    return addBytes(layer + ".scales", "F16", {grid.groups, outputs}, bytesOf<uint16_t>(halves));
+}
+
+ModelFile& ModelFile::addPacked(const std::string& layer, const Grid& grid) {
+    const auto [outputs, inputs] = grid.extent;
+    const int bits = grid.settings.bits;
+    std::vector<uint32_t> words(grid.codes.size() * bits / 32);
+    for (int64_t index = 0; index < grid.extent.area(); ++index)
+        putField(words.data(), 1, index, bits, grid.codes[index] + (1 << (bits - 1)));
+    std::vector<uint16_t> halves(grid.scales.size());
+    std::ranges::transform(grid.scales, halves.begin(), bitsOfF16);
+    addBytes(layer + ".weight_packed", "I32", {outputs, inputs * bits / 32}, bytesOf<uint32_t>(words));
+    addBytes(layer + ".weight_shape", "I64", {2}, bytesOf<int64_t>(Shape{outputs, inputs}));
+    return addBytes(layer + ".weight_scale", "F16", {outputs, grid.groups}, bytesOf<uint16_t>(halves));
 }
 
 std::filesystem::path ModelFile::save(const std::filesystem::path& folder, const std::string& file) const {
@@ -157,6 +153,23 @@ GgufFile& GgufFile::addF32(const std::string& name, const Shape& shape, std::spa
     return addTensor(name, shape, 0, bytesOf(values));
 }
 
+GgufFile& GgufFile::addBlocks(const std::string& name, const Grid& grid) {
+    constexpr uint32_t kQ4Type = 2;
+    constexpr uint32_t kQ8Type = 8;
+    std::string bytes;
+    for (size_t block = 0; block < grid.scales.size(); ++block) {
+        const auto codes = std::span(grid.codes).subspan(32 * block, 32);
+        bytes += bytesOfNumber(bitsOfF16(grid.scales[block]));
+        if (grid.settings.bits == 8) {
+            bytes += bytesOf(codes);
+            continue;
+        }
+        for (size_t low = 0; low < 16; ++low)
+            bytes += static_cast<char>((codes[low] + 8) | (codes[low + 16] + 8) << 4);
+    }
+    return addTensor(name, {grid.extent.rows, grid.extent.cols}, grid.settings.bits == 8 ? kQ8Type : kQ4Type, bytes);
+}
+
 std::filesystem::path GgufFile::save(const std::filesystem::path& path) const {
     std::string header = concat("GGUF", bytesOfNumber<uint32_t>(3), bytesOfNumber(m_tensorCount),
                                 bytesOfNumber(m_keyCount), m_keys, m_table);
@@ -181,6 +194,14 @@ void writeGptqConfig(const std::filesystem::path& folder, const GptqSettings& se
         concat(
             R"({"quantization_config":{"quant_method":"auto-round","packing_format":"auto_round:auto_gptq","sym":true,"bits":)",
             settings.bits, R"(,"group_size":)", settings.groupSize, "}}"));
+}
+
+void writePackedConfig(const std::filesystem::path& folder, const GptqSettings& settings) {
+    writeFile(folder / "config.json",
+              concat(R"({"quantization_config":{"quant_method":"compressed-tensors","format":"pack-quantized",)",
+                     R"("config_groups":{"group_0":{"targets":["Linear"],"weights":{"type":"int","symmetric":true,)",
+                     R"("strategy":"group","num_bits":)", settings.bits, R"(,"group_size":)", settings.groupSize,
+                     "}}}}}"));
 }
 
 } // namespace ql::test

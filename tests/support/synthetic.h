@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/core/shape.h"
+#include "tests/support/grid.h"
 
 #include <filesystem>
 #include <span>
@@ -10,12 +10,6 @@ namespace ql::test {
 
 /// Seeded values around 0 whose rows differ in scale, each exact in bf16.
 std::vector<float> randomWeights(Extent extent, uint64_t seed);
-
-struct GptqSettings {
-    int bits = 4;
-    int64_t groupSize = 128; ///< -1 for whole rows
-    bool shufflesGroups = false;
-};
 
 /// One safetensors file.
 class ModelFile {
@@ -28,6 +22,9 @@ public:
                         int elementBytes = 4);
     /// Rounds `values` ([outputs, inputs]) to symmetric GPTQ v1, and replaces them with what they then decode to.
     ModelFile& addGptq(const std::string& layer, Extent extent, std::span<float> values, const GptqSettings& settings);
+    ModelFile& addGptq(const std::string& layer, const Grid& grid);
+    /// As compressed-tensors' pack-quantized, for 4 and 8 bits.
+    ModelFile& addPacked(const std::string& layer, const Grid& grid);
 
     [[nodiscard]] std::string header() const { return "{" + m_entries + "}"; }
     /// The bytes of each tensor.
@@ -49,6 +46,8 @@ public:
     GgufFile& addNumber(const std::string& key, uint32_t value);
     GgufFile& addTensor(const std::string& name, const Shape& shape, uint32_t type, std::string_view bytes);
     GgufFile& addF32(const std::string& name, const Shape& shape, std::span<const float> values);
+    /// As Q4_0 or Q8_0, so in groups of 32.
+    GgufFile& addBlocks(const std::string& name, const Grid& grid);
 
     /// Returns `path`.
     std::filesystem::path save(const std::filesystem::path& path) const; // NOLINT(*-nodiscard)
@@ -66,5 +65,7 @@ void writeFile(const std::filesystem::path& path, std::string_view bytes);
 std::string safetensorsStart(std::string_view header);
 /// The config.json of a model from addGptq().
 void writeGptqConfig(const std::filesystem::path& folder, const GptqSettings& settings);
+/// The same for addPacked().
+void writePackedConfig(const std::filesystem::path& folder, const GptqSettings& settings);
 
 } // namespace ql::test

@@ -102,7 +102,8 @@ void FindingsView::openTensor(size_t index) {
     const TensorId tensor = finding.tensors[index];
     const TensorRecord& record = *m_report->tensors[tensor];
     const Entry& entry = finding.candidate ? record.candidates[*finding.candidate] : record.reference;
-    state().openIn(finding.candidate, tensor, index == 0 ? finding.weight : entry.diagnosis->weight);
+    const std::optional<WeightError> own = entry.diagnoses.empty() ? std::nullopt : entry.diagnoses.front().weight;
+    state().openIn(finding.candidate, tensor, index == 0 ? finding.weight : own);
 }
 
 } // namespace ql

@@ -1,33 +1,31 @@
 #pragma once
 
-#include "engine/matrix/patch.h"
-#include "engine/report/report.h"
+#include "engine/analysis/diagnosis/trial.h"
 
 #include <functional>
 
 namespace ql {
 
-/// A tensor whose error is well above what its format gives. Its matrices have a row per output.
-struct Suspect {
-    const Sums& sums;
-    double expectedError;
-    MatrixPtr referenceMatrix;
-    MatrixPtr candidateMatrix;
-    /// The same whole rows of both.
-    const Patch& reference;
-    const Patch& candidate;
-    bool isGptq;
-    /// Other tensors of the reference that have its shape.
-    std::vector<std::pair<std::string, std::function<MatrixPtr()>>> lookAlikes;
-    const std::stop_token& stop;
+struct Explanation {
+    Cause cause = Cause::Unknown;
+    double amount = 0;
+    std::string other;
+    /// It concerns only the lines of the anomaly, and not the whole tensor.
+    bool isLocal = false;
 };
 
-/// Undoes each known fault in turn, and names the one that leaves no more than the expected error. Nothing if the error
-/// is what the quantizer means to do. Throws Error or Cancelled.
-std::optional<Diagnosis> findCause(const Suspect& suspect);
+/// Another tensor of the reference that has the suspect's shape.
+struct LookAlike {
+    std::string name;
+    std::function<MatrixPtr()> open;
+};
 
-/// By how many steps the weights of `candidate` lie above those of `reference`, or above 0: the median.
-/// 0 if they differ from the reference at random.
-double usualStepsOff(const Patch& candidate, const Patch* reference);
+/// Tries each fault that the suspect's format could have, and names the first that passes its Trial. Throws Error or
+/// Cancelled.
+std::optional<Explanation> findCause(const Suspect& suspect, std::span<const LookAlike> lookAlikes);
+
+/// For a layer in which some zero points may have wrapped around: tests whether the weights near the worst are sound
+/// but for whole turns of their range of codes.
+bool hasWrappedZeroPoints(const Suspect& suspect, const WeightError& worst);
 
 } // namespace ql

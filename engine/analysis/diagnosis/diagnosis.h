@@ -1,15 +1,12 @@
 #pragma once
 
-#include "engine/pairing/pairing.h"
-#include "engine/report/report.h"
-
-#include <span>
-#include <stop_token>
+#include "engine/analysis/diagnosis/examination.h"
+#include "engine/analysis/measure.h"
 
 namespace ql {
 
-/// Gives the entries of a measured tensor their diagnoses. A sound one costs a look at its sums and a few rows. The
-/// other jobs are what a tensor may have been swapped with. Throws only Cancelled.
-void diagnose(std::span<const Job> jobs, TensorId tensor, TensorRecord& record, const std::stop_token& stop);
+/// Gives the entries of a measured tensor their diagnoses, from the evidence of each candidate. A sound one costs a
+/// look at its survey and a few rows; a damaged one is read again. Throws only Cancelled.
+void diagnose(const Setting& setting, std::span<Evidence> evidence, TensorRecord& record);
 
 } // namespace ql

@@ -1,6 +1,6 @@
 #include "engine/analysis/diagnosis/earlier_rounding.h"
 
-#include "engine/analysis/diagnosis/expected_error.h"
+#include "engine/analysis/diagnosis/rounding.h"
 
 #include <bit>
 #include <cmath>
@@ -61,12 +61,12 @@ std::optional<Diagnosis> findEarlierRounding(const MatrixPtr& matrix, const std:
         !std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
         return std::nullopt;
     if (liesOnNf4Levels(values))
-        return Diagnosis{Cause::Nf4Before, 4};
+        return Diagnosis{.symptom = Symptom::Nf4Levels, .amount = 4};
     // 32 weights in bf16 have about 31 values, 512 about 390, and 1,024 about 620.
     if (const double levels = levelsIn(values, 32); levels > 1.5 && levels <= 16)
-        return Diagnosis{Cause::QuantizedBefore, 4};
+        return Diagnosis{.symptom = Symptom::FewLevels, .amount = 4};
     if (cols >= 512 && levelsIn(values, static_cast<size_t>(patch.rect().cols)) <= 200)
-        return Diagnosis{Cause::QuantizedBefore, 8};
+        return Diagnosis{.symptom = Symptom::FewLevels, .amount = 8};
     return std::nullopt;
 }
 

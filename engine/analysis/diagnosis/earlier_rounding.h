@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/matrix/matrix.h"
-#include "engine/report/findings.h"
+#include "engine/report/diagnosis.h"
 
 #include <stop_token>
 

@@ -1,5 +1,6 @@
 #include "engine/report/import/format_1.h"
 
+#include "engine/core/names.h"
 #include "engine/core/text.h"
 #include "engine/report/import/imported.h"
 #include "engine/report/report_fields.h"
@@ -98,6 +99,41 @@ void migrateStorage(Json& storage) {
         storage["ggml_type"] = *known.ggmlType;
 }
 
+/// Format 1 had one word for what was seen and for its cause. Those that are not listed kept their names as causes.
+std::pair<Symptom, Cause> meaningOf(std::string_view word, const Json& entry) {
+    static const std::map<std::string_view, std::pair<Symptom, Cause>> renamed{
+        {"rows-reordered", {Symptom::ExcessError, Cause::OutputsReordered}},
+        {"columns-reordered", {Symptom::ExcessError, Cause::InputsReordered}},
+        {"rotated", {Symptom::ExcessError, Cause::Unknown}}, // it was never undone, so it was not shown
+        {"wild-weight", {Symptom::WildWeight, Cause::Unknown}},
+        {"bare-codes", {Symptom::BareCodes, Cause::Unknown}},
+        {"quantized-before", {Symptom::FewLevels, Cause::Unknown}},
+        {"nf4-before", {Symptom::Nf4Levels, Cause::Unknown}}};
+    if (const auto found = renamed.find(word); found != renamed.end())
+        return found->second;
+    const Cause cause = valueNamed<Cause>(kCauseNames, word).value_or(Cause::Unknown);
+    const bool wasCompared = numberOf(member(member(entry, "diagnosis"), "expected_relative_l2")).value_or(0) > 0;
+    if (cause == Cause::Transposed && !wasCompared)
+        return {Symptom::AxesSwapped, Cause::Unknown};
+    if (cause == Cause::ZeroPoints && !wasCompared)
+        return {Symptom::OffCentre, Cause::Unknown};
+    return {Symptom::ExcessError, cause};
+}
+
+void migrateDiagnosis(Json& entry) {
+    Json diagnosis = entry["diagnosis"];
+    const auto [symptom, cause] = meaningOf(textIn(diagnosis, "cause"), entry);
+    diagnosis["symptom"] = nameOf(symptom);
+    diagnosis["cause"] = nameOf(cause);
+    diagnosis["excess"] = symptom == Symptom::WildWeight ? 1 : Diagnosis::kBeyondDoubt; // as grave as it was
+    const auto sumOf = [&](std::string_view key) { return numberOf(member(member(entry, "sums"), key)).value_or(0); };
+    if (const double reference = sumOf("reference_sum_squared"); reference > 0) {
+        diagnosis["gain"] = sumOf("dot_product") / reference;
+        diagnosis["relative_l2"] = std::sqrt(sumOf("sum_squared_error") / reference);
+    }
+    entry["diagnoses"] = Json::array({diagnosis});
+}
+
 void migrateEntry(Json& entry, bool isToBeCompared) {
     if (!entry.is_object())
         return;
@@ -108,6 +144,9 @@ void migrateEntry(Json& entry, bool isToBeCompared) {
         entry["steps"].push_back(jsonOf(step));
     if (member(entry, "storage").is_object())
         migrateStorage(entry["storage"]);
+
+    if (member(entry, "diagnosis").is_object())
+        migrateDiagnosis(entry);
 
     if (isSet(entry, "read"))
         entry["basis"] = nameOf(Basis::Weights);
@@ -141,8 +180,8 @@ bool lacksWeights(const Report& report) {
 
 void migrateWhole(Report& report) {
     const bool isMeasuredComparison = report.reference && !report.isImported();
-    report.lacksRows = report.part ? report.part->count > 1 : false;
-    report.lacksRows |= !report.part && isMeasuredComparison && lacksWeights(report);
+    report.lacksRows = report.part ? report.part->count > 1 : isMeasuredComparison && lacksWeights(report);
+    report.lacksSurveys = isMeasuredComparison;
     for (const CandidateId candidate : report.candidateIds()) {
         report.candidates[candidate].isFromResults = std::ranges::any_of(report.tensors, [&](const RecordPtr& record) {
             return record->candidates[candidate].basis == Basis::Stated;

@@ -58,6 +58,11 @@ void check(const WeightError& weight) {
     require(isWithinLimits({weight.row}) && isWithinLimits({weight.col}), "a weight is out of range");
 }
 
+void check(const Region& region) {
+    require(isWithinLimits({region.count}) && isWithinLimits({region.first.row}) && isWithinLimits({region.first.col}),
+            "a region is out of range");
+}
+
 void check(const TensorRecord& record) {
     require(isWithinLimits(record.shape.value_or(Shape())), "a shape is negative or too large");
     for (const std::optional<int>& index : {record.place.block, record.place.expert})

@@ -1,0 +1,129 @@
+#include "engine/analysis/diagnosis/trial.h"
+
+#include "engine/matrix/transposed.h"
+
+#include <cmath>
+
+namespace ql {
+namespace {
+
+constexpr int64_t kLeastSampleRows = 4;
+constexpr int64_t kMostSampleRows = 64;
+constexpr int64_t kMostSampled = 1 << 21;
+
+Axis across(Axis axis) {
+    return axis == Axis::Inputs ? Axis::Outputs : Axis::Inputs;
+}
+
+/// Where the anomaly starts, with the lines of `axis` as columns.
+Rect firstPartOf(const Suspect& suspect, Axis axis) {
+    const Rect& rect = suspect.anomaly.parts.front().rect;
+    return axis == Axis::Inputs ? rect : rect.transposed();
+}
+
+/// Up to half of the tensor, and empty if that is too little. It starts on a multiple of its height, so that what is
+/// left keeps its groups.
+Rect sampleOf(const Suspect& suspect, Axis axis) {
+    const Extent extent = withLinesAsColumns(suspect.pair.reference, axis)->extent();
+    const auto most = static_cast<uint64_t>(std::min({extent.rows / 2, kMostSampleRows, kMostSampled / extent.cols}));
+    const auto rows = static_cast<int64_t>(std::bit_floor(most));
+    if (rows < kLeastSampleRows)
+        return {};
+    return {std::min(firstPartOf(suspect, axis).row / rows, extent.rows / rows - 1) * rows, 0, rows, extent.cols};
+}
+
+bool areAlike(const PartSums& sums) {
+    constexpr double kLeastCosine = 0.5;
+    return sums.dot > kLeastCosine * std::sqrt(sums.reference * sums.candidate());
+}
+
+} // namespace
+
+double Suspect::errorElsewhere() const {
+    const PartSums within = anomaly.total();
+    const double reference = total.reference - within.reference;
+    return reference > total.reference / 16 ? std::sqrt(std::max(0.0, total.error - within.error) / reference)
+                                            : HUGE_VAL;
+}
+
+MatrixPtr withLinesAsColumns(const MatrixPtr& matrix, Axis axis) {
+    return axis == Axis::Inputs ? matrix : transposed(matrix);
+}
+
+MatrixPtr withLines(const MatrixPtr& matrix, Axis axis, const std::vector<RowRun>& runs) {
+    return axis == Axis::Outputs ? gathered({matrix}, runs) : transposed(gathered({transposed(matrix)}, runs));
+}
+
+bool isSoundAndCloser(const MatrixPair& pair, double errorBefore, const Suspect& suspect) {
+    // A cause that is fitted to something else takes away less: scattered zeros, say, look a little like a factor.
+    constexpr double kLeastShareExplained = 0.35;
+    const Survey survey = surveyOf(pair, suspect.stop);
+    return survey.total.error < errorBefore * (1 - kLeastShareExplained * suspect.shareOfError()) &&
+           !Judge(survey, pair, suspect.expectation, suspect.stop).findAnomaly();
+}
+
+Trial::Trial(const Suspect& suspect, Axis axis)
+    : m_suspect(suspect), m_axis(axis),
+      m_reference(withLinesAsColumns(suspect.pair.reference, axis), sampleOf(suspect, axis), suspect.stop),
+      m_candidate(withLinesAsColumns(suspect.pair.candidate, axis), m_reference.rect(), suspect.stop) {}
+
+PartSums Trial::sumsOf(int64_t line) const {
+    PartSums sums;
+    for (int64_t row = 0; row < m_reference.rect().rows; ++row)
+        sums.add(m_reference.at(row, line), m_candidate.at(row, line));
+    return sums;
+}
+
+PartSums Trial::sums() const {
+    return ql::sumsOf(m_reference.values(), m_candidate.values());
+}
+
+MatrixPtr Trial::heldOut(const MatrixPtr& matrix) const {
+    const Rect& sample = m_reference.rect();
+    const int64_t rows = withLinesAsColumns(matrix, m_axis)->extent().rows;
+    std::vector<RowRun> runs{{0, 0, sample.row}, {0, sample.endRow(), rows - sample.endRow()}};
+    std::erase_if(runs, [](const RowRun& run) { return run.count == 0; });
+    return withLines(matrix, across(m_axis), runs);
+}
+
+/// A factor near 0 makes any garbage pass for the rounding of next to nothing, and scattered zeros look a little like a
+/// factor. So the damaged parts must be about as close to what the fault makes of them as the rest is to the reference.
+bool Trial::showsInAnomaly(const MatrixPtr& faulty) const {
+    constexpr int64_t kMostParts = 8;
+    constexpr int64_t kMostWeights = 1024;
+    const std::vector<Anomaly::Part>& parts = m_suspect.anomaly.parts;
+    const double mostError = 2.5 * std::max(m_suspect.expectation.usualError, m_suspect.errorElsewhere());
+    int64_t balance = 0; // three quarters must
+    for (int64_t index = 0; index < std::ssize(parts); index += ceilDiv(std::ssize(parts), kMostParts)) {
+        Rect rect = parts[static_cast<size_t>(index)].rect;
+        rect.cols = std::min(rect.cols, kMostWeights);
+        rect.rows = std::min({rect.rows, kMostWeights, 16 * kMostWeights / rect.cols});
+        const PartSums sums = ql::sumsOf(Patch(faulty, rect, m_suspect.stop).values(),
+                                         Patch(m_suspect.pair.candidate, rect, m_suspect.stop).values());
+        balance += areAlike(sums) && sums.relativeError() <= mostError ? 1 : -3;
+    }
+    return balance >= 0;
+}
+
+bool Trial::confirms(const MatrixPtr& faulty) const {
+    // Most causes fail on a corner of the sample, which spares a pass over the tensor.
+    constexpr int64_t kCornerLines = 256;
+    const Rect& sample = m_reference.rect();
+    const Patch corner(withLinesAsColumns(faulty, m_axis),
+                       {sample.row, firstPartOf(m_suspect, m_axis).col, sample.rows, kCornerLines}, m_suspect.stop);
+    PartSums before;
+    PartSums after;
+    for (int64_t row = 0; row < sample.rows; ++row) {
+        const auto within = [&](const Patch& patch) {
+            return patch.row(row).subspan(static_cast<size_t>(corner.rect().col), corner.row(row).size());
+        };
+        before.merge(ql::sumsOf(within(m_reference), within(m_candidate)));
+        after.merge(ql::sumsOf(corner.row(row), within(m_candidate)));
+    }
+    if (!areAlike(after) || after.error >= before.error || !showsInAnomaly(faulty))
+        return false;
+    return isSoundAndCloser({heldOut(faulty), heldOut(m_suspect.pair.candidate)}, m_suspect.total.error - sums().error,
+                            m_suspect);
+}
+
+} // namespace ql

@@ -1,5 +1,5 @@
 // A seeded property test. Damage of several kinds and sizes is planted in the codes and scales of one layer of a sound
-// model. It prints the least that was always found, which is the table in docs/findings.md; QUANTLOUPE_SEEDS sets how
+// model. It prints the least that was always found, which is the table in docs/damage.md; QUANTLOUPE_SEEDS sets how
 // many models that is drawn from.
 
 #include "tests/support/helpers.h"

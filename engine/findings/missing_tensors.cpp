@@ -110,7 +110,9 @@ void findLostVocabulary(Inspection& model) {
     const TensorIds found = model.where([tokens](const TensorRecord& record, const Entry& entry) {
         // Configs pad the vocabulary a little, and the shape of what is not decoded is not known.
         const bool mayFit = !record.shape || (record.isMatrix() && 2 * std::ranges::max(*record.shape) > tokens);
-        return entry.status != Status::Absent && !record.place.block && mayFit;
+        // Models for sound have a numbered list of embeddings.
+        const bool isInBlock = record.place.block && !contains(record.place.stack, "embed");
+        return entry.status != Status::Absent && !isInBlock && mayFit;
     });
     const bool isUntied = valueOf(metadata, "tie_word_embeddings") == "false";
     if (found.size() >= (isUntied ? 2 : 1))

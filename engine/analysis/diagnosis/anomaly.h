@@ -6,7 +6,7 @@
 
 // Tells damage from quantization by its structure. Calibrated methods raise the error on purpose, but they keep each
 // part's gain near 1, and round at least one input as plainly as any method does. Zeroed, scaled, negated, moved and
-// random parts keep no such thing. docs/findings.md has the rules and the figures behind them.
+// random parts keep no such thing. docs/damage.md has the rules and the figures behind them.
 namespace ql {
 
 /// Parts of one kind that no sound quantizer would leave so.

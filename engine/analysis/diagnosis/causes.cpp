@@ -8,6 +8,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <set>
 
 namespace ql {
 namespace {
@@ -65,20 +66,33 @@ Found testRotation(const Suspect& suspect, const Trial& trial) {
     return std::nullopt;
 }
 
-/// One factor for all the lines of the anomaly, as a wrong scale gives.
-Found testFactorOfLines(const Suspect& suspect, const Trial& trial) {
-    std::vector<float> factors(static_cast<size_t>(trial.reference().rect().cols), 1);
-    std::vector<int64_t> lines;
-    PartSums sums;
+/// The lines of the anomaly, and the rest of each run of `run` lines that it touches.
+std::set<int64_t> linesOf(const Suspect& suspect, const Trial& trial, int64_t run) {
+    std::set<int64_t> lines;
     for (const Anomaly::Part& part : suspect.anomaly.parts) {
         const Rect rect = trial.axis() == Axis::Inputs ? part.rect : part.rect.transposed();
-        for (int64_t line = rect.col; line < rect.endCol(); ++line)
-            sums.merge(trial.sumsOf(lines.emplace_back(line)));
+        const int64_t end = std::min(roundUp(rect.endCol(), run), trial.reference().rect().cols);
+        for (int64_t line = std::max(rect.col / run * run, lines.empty() ? 0 : *lines.rbegin()); line < end; ++line)
+            lines.insert(line);
     }
+    return lines;
+}
+
+/// One factor for all of those lines, as a wrong scale gives.
+Found testFactorOfLines(const Suspect& suspect, const Trial& trial, int64_t run) {
+    const std::set<int64_t> lines = linesOf(suspect, trial, run);
+    PartSums sums;
     for (const int64_t line : lines)
-        factors[static_cast<size_t>(line)] = static_cast<float>(sums.gain());
-    return namedIf(trial.confirms(linesTimes(suspect.pair.reference, trial.axis(), std::move(factors))),
-                   {.cause = Cause::Scaled, .amount = sums.gain(), .isLocal = true});
+        sums.merge(trial.sumsOf(line));
+    // A row that has grown would outweigh all the others, and its rounding does not depend on its size.
+    const bool shrinksCandidate = trial.axis() == Axis::Outputs && std::abs(sums.gain()) > 1;
+    std::vector<float> factors(static_cast<size_t>(trial.reference().rect().cols), 1);
+    for (const int64_t line : lines)
+        factors[static_cast<size_t>(line)] = static_cast<float>(shrinksCandidate ? 1 / sums.gain() : sums.gain());
+    MatrixPair mended = suspect.pair;
+    MatrixPtr& side = shrinksCandidate ? mended.candidate : mended.reference;
+    side = linesTimes(side, trial.axis(), std::move(factors));
+    return namedIf(trial.confirms(mended), {.cause = Cause::Scaled, .amount = sums.gain(), .isLocal = true});
 }
 
 /// Nothing if one is not positive: folding only ever scales.
@@ -168,6 +182,7 @@ std::optional<Explanation> findCause(const Suspect& suspect, std::span<const Loo
     if (!inputs.isPossible() || !outputs.isPossible())
         return std::nullopt;
     const Region::Kind kind = suspect.anomaly.kind;
+    const int64_t group = groupLength(suspect.expectation.scheme, suspect.pair.extent().cols);
     const auto order = [&](const Trial& trial) {
         const std::optional<Cause> cause = testOtherOrder(suspect, trial);
         return namedIf(cause.has_value(), {cause.value_or(Cause::Unknown)});
@@ -175,14 +190,13 @@ std::optional<Explanation> findCause(const Suspect& suspect, std::span<const Loo
     // Those with the least to fit come first, because the later ones include some of them.
     const std::vector<std::function<Found()>> tests{
         [&] { return suspect.expectation.scheme.layout == Layout::Gptq ? testZeroPoints(suspect) : std::nullopt; },
-        [&] { return testTransposition(suspect, inputs); },
-        [&] { return testRotation(suspect, inputs); },
-        [&] { return testLookAlikes(inputs, lookAlikes); },
-        [&] { return testFactor(suspect, inputs); },
-        [&] { return kind == Region::Kind::Rows ? testFactorOfLines(suspect, outputs) : std::nullopt; },
-        [&] { return kind == Region::Kind::Columns ? testFactorOfLines(suspect, inputs) : std::nullopt; },
-        [&] { return order(outputs); },
-        [&] { return order(inputs); },
+        [&] { return testTransposition(suspect, inputs); }, [&] { return testRotation(suspect, inputs); },
+        [&] { return testLookAlikes(inputs, lookAlikes); }, [&] { return testFactor(suspect, inputs); },
+        [&] { return kind == Region::Kind::Rows ? testFactorOfLines(suspect, outputs, 1) : std::nullopt; },
+        [&] { return kind == Region::Kind::Columns ? testFactorOfLines(suspect, inputs, 1) : std::nullopt; },
+        // A slight factor may stand out in only some inputs of its group.
+        [&] { return kind == Region::Kind::Columns ? testFactorOfLines(suspect, inputs, group) : std::nullopt; },
+        [&] { return order(outputs); }, [&] { return order(inputs); },
         [&] { return namedIf(hasFactorPerLine(suspect, inputs), {Cause::InputsScaled}); },
         [&] { return namedIf(hasFactorPerLine(suspect, outputs), {Cause::OutputsScaled}); },
         [&] { return namedIf(hasFactorsOnBothSides(suspect, inputs), {Cause::InputsAndOutputsScaled}); }};

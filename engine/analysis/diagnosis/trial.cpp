@@ -32,6 +32,10 @@ Rect sampleOf(const Suspect& suspect, Axis axis) {
     return {std::min(firstPartOf(suspect, axis).row / rows, extent.rows / rows - 1) * rows, 0, rows, extent.cols};
 }
 
+PartSums sumsWithin(const MatrixPair& pair, const Rect& rect, const std::stop_token& stop) {
+    return sumsOf(Patch(pair.reference, rect, stop).values(), Patch(pair.candidate, rect, stop).values());
+}
+
 bool areAlike(const PartSums& sums) {
     constexpr double kLeastCosine = 0.5;
     return sums.dot > kLeastCosine * std::sqrt(sums.reference * sums.candidate());
@@ -88,7 +92,7 @@ MatrixPtr Trial::heldOut(const MatrixPtr& matrix) const {
 
 /// A factor near 0 makes any garbage pass for the rounding of next to nothing, and scattered zeros look a little like a
 /// factor. So the damaged parts must be about as close to what the fault makes of them as the rest is to the reference.
-bool Trial::showsInAnomaly(const MatrixPtr& faulty) const {
+bool Trial::showsInAnomaly(const MatrixPair& mended) const {
     constexpr int64_t kMostParts = 8;
     constexpr int64_t kMostWeights = 1024;
     const std::vector<Anomaly::Part>& parts = m_suspect.anomaly.parts;
@@ -98,32 +102,25 @@ bool Trial::showsInAnomaly(const MatrixPtr& faulty) const {
         Rect rect = parts[static_cast<size_t>(index)].rect;
         rect.cols = std::min(rect.cols, kMostWeights);
         rect.rows = std::min({rect.rows, kMostWeights, 16 * kMostWeights / rect.cols});
-        const PartSums sums = ql::sumsOf(Patch(faulty, rect, m_suspect.stop).values(),
-                                         Patch(m_suspect.pair.candidate, rect, m_suspect.stop).values());
+        const PartSums sums = sumsWithin(mended, rect, m_suspect.stop);
         balance += areAlike(sums) && sums.relativeError() <= mostError ? 1 : -3;
     }
     return balance >= 0;
 }
 
-bool Trial::confirms(const MatrixPtr& faulty) const {
+bool Trial::confirms(const MatrixPair& mended) const {
     // Most causes fail on a corner of the sample, which spares a pass over the tensor.
     constexpr int64_t kCornerLines = 256;
-    const Rect& sample = m_reference.rect();
-    const Patch corner(withLinesAsColumns(faulty, m_axis),
-                       {sample.row, firstPartOf(m_suspect, m_axis).col, sample.rows, kCornerLines}, m_suspect.stop);
-    PartSums before;
-    PartSums after;
-    for (int64_t row = 0; row < sample.rows; ++row) {
-        const auto within = [&](const Patch& patch) {
-            return patch.row(row).subspan(static_cast<size_t>(corner.rect().col), corner.row(row).size());
-        };
-        before.merge(ql::sumsOf(within(m_reference), within(m_candidate)));
-        after.merge(ql::sumsOf(corner.row(row), within(m_candidate)));
-    }
-    if (!areAlike(after) || after.error >= before.error || !showsInAnomaly(faulty))
+    const Rect corner{m_reference.rect().row, firstPartOf(m_suspect, m_axis).col, m_reference.rect().rows,
+                      kCornerLines};
+    const auto sumsInCorner = [&](const MatrixPair& pair) {
+        return sumsWithin(pair, m_axis == Axis::Inputs ? corner : corner.transposed(), m_suspect.stop);
+    };
+    const PartSums after = sumsInCorner(mended);
+    if (!areAlike(after) || after.error >= sumsInCorner(m_suspect.pair).error || !showsInAnomaly(mended))
         return false;
-    return isSoundAndCloser({heldOut(faulty), heldOut(m_suspect.pair.candidate)}, m_suspect.total.error - sums().error,
-                            m_suspect);
+    return isSoundAndCloser({heldOut(mended.reference), heldOut(mended.candidate)},
+                            m_suspect.total.error - sums().error, m_suspect);
 }
 
 } // namespace ql

@@ -47,10 +47,12 @@ public:
     [[nodiscard]] MatrixPtr heldOut(const MatrixPtr& matrix) const;
     /// True if the candidate is a sound quantization of `faulty`, which is the reference with a fault applied, and that
     /// accounts for the anomaly. The fault goes onto the reference because rounding comes after it.
-    [[nodiscard]] bool confirms(const MatrixPtr& faulty) const;
+    [[nodiscard]] bool confirms(const MatrixPtr& faulty) const { return confirms({faulty, m_suspect.pair.candidate}); }
+    /// The same for a pair in which the fault is allowed for on either side.
+    [[nodiscard]] bool confirms(const MatrixPair& mended) const;
 
 private:
-    [[nodiscard]] bool showsInAnomaly(const MatrixPtr& faulty) const;
+    [[nodiscard]] bool showsInAnomaly(const MatrixPair& mended) const;
 
     const Suspect& m_suspect;
     Axis m_axis;

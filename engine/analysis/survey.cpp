@@ -19,22 +19,11 @@ Extent tileOf(Extent whole) {
 
 } // namespace
 
-void PartSums::add(double referenceValue, double candidateValue) {
-    if (const double own = candidateValue - referenceValue; std::isfinite(own))
-        merge({referenceValue * referenceValue, referenceValue * candidateValue, own * own});
-}
-
 PartSums sumsOf(std::span<const float> reference, std::span<const float> candidate) {
     PartSums sums;
     for (size_t i = 0; i < reference.size(); ++i)
         sums.add(reference[i], candidate[i]);
     return sums;
-}
-
-void PartSums::merge(const PartSums& other) {
-    reference += other.reference;
-    dot += other.dot;
-    error += other.error;
 }
 
 bool PartSums::isZeroed() const {

@@ -17,8 +17,15 @@ struct PartSums {
     double error = 0;     ///< of e²
 
     /// Unless one is not finite.
-    void add(double referenceValue, double candidateValue);
-    void merge(const PartSums& other);
+    void add(double referenceValue, double candidateValue) {
+        if (const double own = candidateValue - referenceValue; std::isfinite(own))
+            merge({referenceValue * referenceValue, referenceValue * candidateValue, own * own});
+    }
+    void merge(const PartSums& other) {
+        reference += other.reference;
+        dot += other.dot;
+        error += other.error;
+    }
     /// Of c².
     [[nodiscard]] double candidate() const { return std::max(0.0, error - reference + 2 * dot); }
     /// The factor that brings the reference closest to the candidate: 1 where it is kept, and 0 where it is lost.

@@ -111,12 +111,6 @@ std::string lowerCase(std::string_view text) {
     return lower;
 }
 
-std::string withoutDigits(std::string_view text) {
-    std::string rest(text);
-    std::erase_if(rest, isDigit);
-    return rest;
-}
-
 bool containsInAnyCase(std::string_view text, std::string_view word) {
     return word.empty() || !std::ranges::search(text, word, {}, toLower).empty();
 }

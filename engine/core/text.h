@@ -59,7 +59,6 @@ std::string upperCase(std::string_view text);
 inline bool contains(std::string_view text, std::string_view part) {
     return text.find(part) != std::string::npos;
 }
-std::string withoutDigits(std::string_view text);
 
 /// `word` is in lower case. Only ASCII letters have a case here.
 bool containsInAnyCase(std::string_view text, std::string_view word);

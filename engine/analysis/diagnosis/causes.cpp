@@ -8,7 +8,6 @@
 
 #include <cmath>
 #include <numeric>
-#include <set>
 
 namespace ql {
 namespace {
@@ -66,21 +65,9 @@ Found testRotation(const Suspect& suspect, const Trial& trial) {
     return std::nullopt;
 }
 
-/// The lines of the anomaly, and the rest of each run of `run` lines that it touches.
-std::set<int64_t> linesOf(const Suspect& suspect, const Trial& trial, int64_t run) {
-    std::set<int64_t> lines;
-    for (const Anomaly::Part& part : suspect.anomaly.parts) {
-        const Rect rect = trial.axis() == Axis::Inputs ? part.rect : part.rect.transposed();
-        const int64_t end = std::min(roundUp(rect.endCol(), run), trial.reference().rect().cols);
-        for (int64_t line = std::max(rect.col / run * run, lines.empty() ? 0 : *lines.rbegin()); line < end; ++line)
-            lines.insert(line);
-    }
-    return lines;
-}
-
-/// One factor for all of those lines, as a wrong scale gives.
+/// One factor for the suspect lines, as a wrong scale gives.
 Found testFactorOfLines(const Suspect& suspect, const Trial& trial, int64_t run) {
-    const std::set<int64_t> lines = linesOf(suspect, trial, run);
+    const std::set<int64_t> lines = trial.suspectLines(run);
     PartSums sums;
     for (const int64_t line : lines)
         sums.merge(trial.sumsOf(line));
@@ -183,6 +170,10 @@ std::optional<Explanation> findCause(const Suspect& suspect, std::span<const Loo
         return std::nullopt;
     const Region::Kind kind = suspect.anomaly.kind;
     const int64_t group = groupLength(suspect.expectation.scheme, suspect.pair.extent().cols);
+    // Moved outputs would show in every input, and the reverse.
+    const auto isInFew = [&](Region::Kind lines) {
+        return kind == lines && 4 * suspect.anomaly.weights() < suspect.pair.extent().area();
+    };
     const auto order = [&](const Trial& trial) {
         const std::optional<Cause> cause = testOtherOrder(suspect, trial);
         return namedIf(cause.has_value(), {cause.value_or(Cause::Unknown)});
@@ -196,7 +187,8 @@ std::optional<Explanation> findCause(const Suspect& suspect, std::span<const Loo
         [&] { return kind == Region::Kind::Columns ? testFactorOfLines(suspect, inputs, 1) : std::nullopt; },
         // A slight factor may stand out in only some inputs of its group.
         [&] { return kind == Region::Kind::Columns ? testFactorOfLines(suspect, inputs, group) : std::nullopt; },
-        [&] { return order(outputs); }, [&] { return order(inputs); },
+        [&] { return isInFew(Region::Kind::Columns) ? std::nullopt : order(outputs); },
+        [&] { return isInFew(Region::Kind::Rows) ? std::nullopt : order(inputs); },
         [&] { return namedIf(hasFactorPerLine(suspect, inputs), {Cause::InputsScaled}); },
         [&] { return namedIf(hasFactorPerLine(suspect, outputs), {Cause::OutputsScaled}); },
         [&] { return namedIf(hasFactorsOnBothSides(suspect, inputs), {Cause::InputsAndOutputsScaled}); }};

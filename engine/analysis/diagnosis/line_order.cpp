@@ -41,7 +41,9 @@ std::optional<Order> findOrder(const Suspect& suspect, const Trial& trial) {
     const int64_t count = trial.reference().rect().cols;
     // Unrelated lines differ by 1.4 times their size.
     const double clearMatch = std::min(2 * suspect.expectation.usualError, 0.5);
+    constexpr double kFairMatch = 0.7;
     constexpr double kWorstMatch = 0.9;
+    const std::set<int64_t> suspects = trial.suspectLines();
     Order order;
     std::vector<bool> isTaken(static_cast<size_t>(count));
     int64_t comparisons = 0;
@@ -56,7 +58,8 @@ std::optional<Order> findOrder(const Suspect& suspect, const Trial& trial) {
             return best.first <= clearMatch;
         };
         // Most lines stay where they are, or follow the one before; the others seldom move far.
-        bool isFound = isClear(line) || (line > 0 && isClear(order.back() + 1));
+        bool isFound = isClear(line) || (!suspects.contains(line) && best.first < kFairMatch) ||
+                       (line > 0 && isClear(order.back() + 1));
         for (int64_t distance = 1; !isFound && distance < count; ++distance)
             isFound = isClear(line + distance) || isClear(line - distance);
         if (best.first > kWorstMatch || comparisons > kMostComparisons)

@@ -82,6 +82,19 @@ PartSums Trial::sums() const {
     return ql::sumsOf(m_reference.values(), m_candidate.values());
 }
 
+std::set<int64_t> Trial::suspectLines(int64_t run) const {
+    std::set<int64_t> lines;
+    for (const Anomaly::Part& part : m_suspect.anomaly.parts) {
+        const Rect rect = m_axis == Axis::Inputs ? part.rect : part.rect.transposed();
+        const int64_t end = std::min(roundUp(rect.endCol(), run), m_reference.rect().cols);
+        if (lines.contains(rect.col) && lines.contains(end - 1))
+            continue;
+        for (int64_t line = rect.col / run * run; line < end; ++line)
+            lines.insert(line);
+    }
+    return lines;
+}
+
 MatrixPtr Trial::heldOut(const MatrixPtr& matrix) const {
     const Rect& sample = m_reference.rect();
     const int64_t rows = withLinesAsColumns(matrix, m_axis)->extent().rows;

@@ -3,6 +3,8 @@
 #include "engine/analysis/diagnosis/anomaly.h"
 #include "engine/matrix/gathered.h"
 
+#include <set>
+
 namespace ql {
 
 /// A tensor with an anomaly. Its matrices have a row per output.
@@ -42,6 +44,9 @@ public:
     /// Of one line of the sample, or of all.
     [[nodiscard]] PartSums sumsOf(int64_t line) const;
     [[nodiscard]] PartSums sums() const;
+
+    /// The lines of the anomaly, and the rest of each run of `run` lines that it touches.
+    [[nodiscard]] std::set<int64_t> suspectLines(int64_t run = 1) const;
 
     /// `matrix` without the sample.
     [[nodiscard]] MatrixPtr heldOut(const MatrixPtr& matrix) const;

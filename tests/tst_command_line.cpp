@@ -64,6 +64,15 @@ private Q_SLOTS:
         QVERIFY_CONTAINS(run(box, "compare original a.csv mixed --csv a.csv").err, "is the report that is being read");
     }
 
+    void aSavedReportMayHaveTensorsThatTheLiveReferenceLacks() {
+        const DemoBox box;
+        run(box, "compare original w4 --json w4.json");
+        ModelFile().addF32("lm_head.weight", {2}, std::vector(2, 1.0F)).save(box / "small");
+        const std::vector<CsvRow> rows = parseCsv(run(box, "compare small mixed w4.json --csv -").out);
+        QCOMPARE(rows.size(), 2 * 57U);
+        QCOMPARE(rows.back().at("status"), "ok");
+    }
+
     void mergedPartsAreTheReportOfOneRun() {
         const DemoBox box;
         fs::copy(fixture("awq-folded/model"), box / "awq");

@@ -200,7 +200,7 @@ private Q_SLOTS:
         WindowDriver user;
         user.click("openDemo");
         user.waitForResults(4);
-        QVERIFY_CONTAINS(user.notices(), "damaged: model.layers.2.mlp.up_proj.weight has a relative L2 error");
+        QVERIFY_CONTAINS(user.notices(), "damaged: model.layers.2.mlp.up_proj.weight has a gain of");
         user.clickButtonWithText("Show the findings");
         auto& list = user.find<ListView>("findings");
         QTRY_COMPARE(cellText(list, 0, 1), "unexplained-error");

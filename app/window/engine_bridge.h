@@ -24,7 +24,7 @@ public:
     struct Activity {
         enum class Kind : uint8_t { Opening, Measuring, Simulating, Saving, Reading };
 
-        Kind kind;
+        Kind kind = Kind::Opening;
         std::optional<Progress> progress;
     };
 

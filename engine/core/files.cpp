@@ -37,7 +37,7 @@ void writeWholeFile(const std::filesystem::path& path, std::string_view bytes) {
         require(file, isOpen);
         // The disk may take only a part. It says why when it is offered the rest.
         for (std::string_view rest = bytes; !rest.empty();) {
-            const qint64 written = file.write(rest.data(), std::ssize(rest));
+            const qint64 written = file.write(std::to_address(rest.begin()), std::ssize(rest));
             require(file, written > 0);
             rest.remove_prefix(static_cast<size_t>(written));
         }

@@ -15,7 +15,8 @@ constexpr size_t kMaxNumbered = 1024;
 
 bool needsAttention(const TensorRecord& record) {
     return std::ranges::any_of(record.candidates, [](const Entry& entry) {
-        return isFailure(entry.status) || (entry.sums && entry.sums->nonFiniteErrors > 0);
+        return isFailure(entry.status) || std::ranges::any_of(entry.diagnoses, &Diagnosis::isDamage) ||
+               (entry.sums && entry.sums->nonFiniteErrors > 0);
     });
 }
 

@@ -29,17 +29,17 @@ std::string placeOf(const Region& region) {
 
 std::string describe(const TensorRecord& record, const Entry& entry, const Diagnosis& diagnosis) {
     const std::string place = placeOf(diagnosis.region);
-    if (diagnosis.cause == Cause::Zeroed)
+    if (diagnosis.cause == Cause::Zeroed || (diagnosis.gain == 0 && diagnosis.error == 1))
         return concat(record.name, " is all zeros", place);
     if (!std::isfinite(diagnosis.error))
         return concat(record.name, " holds values", place, " where the reference is all zeros");
-    const std::string gain =
-        diagnosis.symptom == Symptom::WrongGain
-            ? concat(" and a gain of ", fixedNumber(std::abs(diagnosis.gain) < 0.005 ? 0 : diagnosis.gain, 2))
-            : "";
-    return concat(record.name, " has a relative L2 error of ", shortNumber(diagnosis.error), gain, place,
-                  "; rounding to ", entry.storage->format, " gives ", shortNumber(diagnosis.expectedError, 2),
-                  gain.empty() ? "" : " and about 1");
+    const std::string error = concat("a relative L2 error of ", shortNumber(diagnosis.error));
+    const std::string usual =
+        concat("rounding to ", entry.storage->format, " gives ", shortNumber(diagnosis.expectedError, 2));
+    if (diagnosis.symptom != Symptom::WrongGain)
+        return concat(record.name, " has ", error, place, "; ", usual);
+    return concat(record.name, " has a gain of ", fixedNumber(std::abs(diagnosis.gain) < 0.005 ? 0 : diagnosis.gain, 2),
+                  " instead of 1", place, ", and ", error, " where ", usual);
 }
 
 std::string explainSwap(const Inspection& model, const Cases& group) {

@@ -11,8 +11,9 @@ void add(Entry& entry, const std::optional<Diagnosis>& diagnosis) {
 }
 
 /// It could be read a moment ago. Without its diagnosis it would pass for sound.
-void attempt(Entry& entry, const std::function<void()>& examine) {
-    if (entry.basis != Basis::Weights || isFailure(entry.status))
+void attempt(const Operand& operand, Entry& entry, const std::function<void()>& examine) {
+    // An entry that was joined in from a saved report has no weights here.
+    if (operand.weight == nullptr || entry.basis != Basis::Weights || isFailure(entry.status))
         return;
     try {
         examine();
@@ -45,14 +46,13 @@ void diagnoseCandidate(const Setting& setting, CandidateId candidate, Evidence& 
 
 void diagnose(const Setting& setting, std::span<Evidence> evidence, TensorRecord& record) {
     const Job& job = setting.job();
-    attempt(record.reference, [&] {
+    attempt(job.reference, record.reference, [&] {
         add(record.reference, findBadScale(job.reference, setting.stop));
         add(record.reference, examineAlone(job.reference, record, setting.stop));
     });
     for (const CandidateId candidate : IdRange<CandidateId>(job.candidates.size())) {
-        if (job.candidates[candidate].weight != nullptr)
-            attempt(record.candidates[candidate],
-                    [&] { diagnoseCandidate(setting, candidate, evidence[candidate], record); });
+        attempt(job.candidates[candidate], record.candidates[candidate],
+                [&] { diagnoseCandidate(setting, candidate, evidence[candidate], record); });
     }
 }
 

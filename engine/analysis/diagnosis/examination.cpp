@@ -130,7 +130,7 @@ private:
             return std::nullopt;
         if (hasWrapped(anomaly))
             return Explanation{Cause::WrappedZeroPoints};
-        const std::optional<Explanation> found =
+        std::optional<Explanation> found =
             findCause(suspectOf(anomaly), lookAlikesOf(m_setting.comparison.jobs(), m_setting.tensor, m_candidate));
         const Cause cause = found ? found->cause : Cause::Unknown;
         const bool hasInputFactors = cause == Cause::InputsScaled || cause == Cause::InputsAndOutputsScaled;

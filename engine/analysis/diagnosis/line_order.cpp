@@ -1,7 +1,7 @@
 #include "engine/analysis/diagnosis/line_order.h"
 
 #include <algorithm>
-#include <numeric>
+#include <functional>
 
 namespace ql {
 namespace {

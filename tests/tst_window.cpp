@@ -241,7 +241,7 @@ private Q_SLOTS:
         const auto visitEveryView = [](WindowDriver& user) {
             for (int tab = 0; tab < user.find<QTabWidget>("views").count(); ++tab) {
                 user.find<QTabWidget>("views").setCurrentIndex(tab);
-                user.state().select(static_cast<TensorId>(tab + 3));
+                user.state().select(TensorId{static_cast<size_t>(tab) + 3});
                 QTest::qWait(10);
             }
             user.clickTab("Compare");

@@ -297,7 +297,8 @@ std::optional<Anomaly> Judge::judgeGroupOf(const WeightError& weight) {
     const PartSums sums = sumsOf(reference.values(), candidate.values());
     const Anomaly::Part part =
         judgePart(reference.rect(), sums, peersIn(m_survey.rows).value_or(Peers()), m_rounding.of(reference.rect()));
-    return part.excess > 1 ? std::optional(Anomaly{Region::Kind::Blocks, {part}}) : std::nullopt;
+    const bool isDamaged = part.excess > 1 && part.symptom == Symptom::WrongGain;
+    return isDamaged ? std::optional(Anomaly{Region::Kind::Blocks, {part}}) : std::nullopt;
 }
 
 } // namespace ql

@@ -54,8 +54,8 @@ public:
           m_expectation(expectationOf(m_operand.scheme(), entry.steps, m_pair.extent())) {}
 
     std::vector<Diagnosis> run() && {
-        allowForAdapter();
         allowForSharedScale();
+        allowForAdapter();
         std::optional<Anomaly> anomaly = judge().findAnomaly();
         for (int round = 1; anomaly && explain(*anomaly); ++round)
             anomaly = round < kMostRounds ? judge().findAnomaly() : judge().judgeWhole();
@@ -75,6 +75,12 @@ private:
     void allowForAdapter() {
         const Job& job = m_setting.job();
         if (!job.adapter || m_entry.delta->squared <= 0)
+            return;
+        // A change that is lost in the rounding is not worth a second reading.
+        const auto isWild = [&](const WeightError& weight) {
+            return stepsOfWildWeight(weight, m_pair, m_survey, m_expectation, m_setting.stop).has_value();
+        };
+        if (!judge().findAnomaly() && std::ranges::none_of(m_survey.largestErrors, isWild))
             return;
         const MatrixPtr delta = openDelta(*job.adapter, &job.reference, m_setting.pool, m_setting.stop);
         const auto retained = static_cast<float>(m_entry.delta->dot / m_entry.delta->squared);

@@ -70,9 +70,9 @@ Q_SIGNALS:
     /// From here on, tensor ids are those of this report.
     void outlineReady(const ql::Report& report);
     void resultsChanged(const ql::Report& report);
-    /// Or its progress.
+    /// activity() has changed, or its progress has.
     void activityChanged();
-    /// Of the run.
+    /// The run has finished, failed or been cancelled.
     void ended(ql::Ending ending, const ql::Progress& progress);
     /// What to tell the user in passing, such as that a file was saved.
     void noted(const QString& message);

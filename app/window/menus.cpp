@@ -55,7 +55,6 @@ void addFileMenu(QMainWindow& window, Session& session) {
     menu.addAction(tr("Open the &demo"), &session, &Session::openDemo);
     menu.addSeparator();
     enableWhileOpen(session, {add, menu.addAction(tr("Re&load"), QKeySequence(Qt::Key_F5), &session, &Session::reload),
-
                               menu.addAction(tr("&Close"), QKeySequence("Ctrl+W"), &session, &Session::close)});
     menu.addAction(tr("Ca&ncel what is running"), QKeySequence(Qt::Key_Escape), &session.bridge(),
                    &EngineBridge::cancel);

@@ -127,8 +127,7 @@ void addZeroPointFault(Inspection& model, const Cases& shifted) {
 } // namespace
 
 void findDamage(Inspection& model, Cases damage) {
-    const auto sizeOf = [](const Case& own) { return std::isnan(own.diagnosis->error) ? 0 : own.diagnosis->error; };
-    std::ranges::stable_sort(damage, std::greater<>(), sizeOf);
+    largestFirst(damage, &Diagnosis::error);
     const auto keyOf = [&](const Case& own) {
         const Diagnosis& diagnosis = *own.diagnosis;
         const bool isUnknown = diagnosis.cause == Cause::Unknown;

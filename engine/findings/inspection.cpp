@@ -2,6 +2,7 @@
 
 #include "engine/containers/stored_tensor.h"
 
+#include <cmath>
 #include <set>
 
 namespace ql {
@@ -18,6 +19,12 @@ TensorIds tensorsOf(const Cases& cases) {
             tensors.push_back(own.tensor);
     }
     return tensors;
+}
+
+void largestFirst(Cases& cases, double Diagnosis::* field) {
+    std::ranges::stable_sort(cases, std::greater<>(), [field](const Case& own) {
+        return std::isnan(own.diagnosis->*field) ? 0 : own.diagnosis->*field;
+    });
 }
 
 Cases Inspection::diagnosed(const std::function<bool(const Diagnosis&)>& test) const {

@@ -20,6 +20,8 @@ using Cases = std::vector<Case>;
 
 /// Each once, in their order.
 TensorIds tensorsOf(const Cases& cases);
+/// Sorts by one figure of their diagnoses, with NaN as 0. Equal ones keep their order.
+void largestFirst(Cases& cases, double Diagnosis::* field);
 
 /// One model of a report, and where its findings go.
 class Inspection {

@@ -25,12 +25,6 @@ double medianOf(const TensorIds& tensors, const std::function<double(TensorId)>&
     return *median;
 }
 
-void largestFirst(Cases& cases, double Diagnosis::* field) {
-    std::ranges::stable_sort(cases, std::greater<>(), [field](const Case& own) {
-        return std::isnan(own.diagnosis->*field) ? 0 : own.diagnosis->*field;
-    });
-}
-
 void findWildWeights(Inspection& model) {
     Cases cases = model.diagnosed(Symptom::WildWeight);
     if (cases.empty())

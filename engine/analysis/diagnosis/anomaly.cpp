@@ -278,18 +278,17 @@ std::optional<Anomaly> Judge::judgeWhole() {
 
 std::optional<Anomaly> Judge::judgeGroupOf(const WeightError& weight) {
     const Scheme& scheme = m_expectation.scheme;
-    const int64_t length = groupLength(scheme, m_survey.extent.cols);
-    const double sizeInRow =
-        std::sqrt(m_survey.rows.at(weight.row, 0).reference / static_cast<double>(m_survey.rows.rectOf(0).area()));
+    const Rect group = groupAround(weight, scheme, m_survey.extent.cols);
+    const double sizeInRow = rmsOfRow(m_survey, weight.row);
     // Nearly every sound tensor ends here, with nothing read: its worst weight is within two steps of a usual group.
-    if (length < kLeastWeights || m_expectation.favoursInputs || weight.mayBeClipped() ||
+    if (group.cols < kLeastWeights || m_expectation.favoursInputs || weight.mayBeClipped() ||
         !(weight.magnitude() > 2 * stepOf(scheme, 3 * sizeInRow)))
         return std::nullopt;
-    const Patch reference(m_pair.reference, {weight.row, weight.col / length * length, 1, length}, m_stop);
+    const Patch reference(m_pair.reference, group, m_stop);
     const Patch candidate(m_pair.candidate, reference.rect(), m_stop);
     PartSums others; // the weight was picked for its error, and so is no evidence
     for (int64_t col = 0; col < reference.rect().cols; ++col) {
-        if (col != weight.col % length)
+        if (group.col + col != weight.col)
             others.add(reference.at(0, col), candidate.at(0, col));
     }
     if (!isCleanMultiple(others) || std::abs(others.gain() - 1) < kMostGainLost)

@@ -40,8 +40,8 @@ Expectation expectationOf(const Scheme& scheme, const Steps& steps, Extent exten
                                              (scheme.layout == Layout::Ggml && scheme.bits < 4)};
     if (has(Step::Kind::NormPlusOne) || has(Step::Kind::ExpOfALog)) // it was rounded in its other form, near 1
         expectation.negligibleError = 0x1p-7;
-    if (has(Step::Kind::OutputsUnfolded)) // the scales are estimates
-        expectation.usualError = std::max(expectation.usualError, extent.rows == 1 ? 0.02 : 0);
+    if (has(Step::Kind::OutputsUnfolded) && extent.rows == 1) // a bias, unfolded by scales that are estimates
+        expectation.usualError = std::max(expectation.usualError, 0.02);
     return expectation;
 }
 
@@ -55,8 +55,9 @@ public:
 
     std::vector<Diagnosis> run() && {
         allowForSharedScale();
-        allowForAdapter();
         std::optional<Anomaly> anomaly = judge().findAnomaly();
+        if (allowForAdapter(anomaly.has_value()))
+            anomaly = judge().findAnomaly();
         for (int round = 1; anomaly && explain(*anomaly); ++round)
             anomaly = round < kMostRounds ? judge().findAnomaly() : judge().judgeWhole();
         if (!anomaly) {
@@ -71,23 +72,25 @@ public:
 private:
     [[nodiscard]] Judge judge() const { return {m_survey, m_pair, m_expectation, m_setting.stop}; }
 
-    /// What an adapter changes is no error, however much of it was merged.
-    void allowForAdapter() {
+    /// What an adapter changes is no error, however much of it was merged. Returns true if it was added to the
+    /// reference.
+    bool allowForAdapter(bool hasAnomaly) {
         const Job& job = m_setting.job();
         if (!job.adapter || m_entry.delta->squared <= 0)
-            return;
+            return false;
         // A change that is lost in the rounding is not worth a second reading.
         const auto isWild = [&](const WeightError& weight) {
             return stepsOfWildWeight(weight, m_pair, m_survey, m_expectation, m_setting.stop).has_value();
         };
-        if (!judge().findAnomaly() && std::ranges::none_of(m_survey.largestErrors, isWild))
-            return;
+        if (!hasAnomaly && std::ranges::none_of(m_survey.largestErrors, isWild))
+            return false;
         const MatrixPtr delta = openDelta(*job.adapter, &job.reference, m_setting.pool, m_setting.stop);
         const auto retained = static_cast<float>(m_entry.delta->dot / m_entry.delta->squared);
         if (!std::isfinite(retained))
-            return;
+            return false;
         m_pair.reference = plus(m_pair.reference, m_isTransposed ? transposed(delta) : delta, retained);
         m_survey = surveyOf(m_pair, m_setting.stop);
+        return true;
     }
 
     /// One scale for many rows follows a weight that may be anywhere. It is believed only as far as the reference could
@@ -164,7 +167,7 @@ private:
     /// GPTQ zeroes an input that was 0 for all of its calibration. Behind a ReLU that can be most; elsewhere it takes a
     /// norm whose weight is 0. Unlike damage, they are scattered.
     [[nodiscard]] bool areDeadInputs(const Anomaly& zeroed) const {
-        constexpr int64_t kInputsInWord = 8;
+        constexpr int64_t kLeastDamagedRun = 4; // of neighbouring inputs: one word of 8-bit codes
         const Layout layout = m_expectation.scheme.layout;
         const bool mayBeGptq =
             layout == Layout::Gptq || layout == Layout::CompressedIntegers || layout == Layout::ScaledInt8;
@@ -179,7 +182,7 @@ private:
         for (const Anomaly::Part& part : zeroed.parts) {
             run = (part.rect.col == end ? run : 0) + part.rect.cols;
             end = part.rect.endCol();
-            if (run >= kInputsInWord / 2)
+            if (run >= kLeastDamagedRun)
                 return false;
         }
         return share <= 0.02;

@@ -36,6 +36,15 @@ int64_t groupLength(const Scheme& scheme, int64_t cols) {
     return length > 0 ? std::min(length, cols) : cols;
 }
 
+Rect groupAround(const WeightError& weight, const Scheme& scheme, int64_t cols) {
+    const int64_t length = groupLength(scheme, cols);
+    return {weight.row, weight.col / length * length, 1, length};
+}
+
+double rmsOfRow(const Survey& survey, int64_t row) {
+    return std::sqrt(survey.rows.at(row, 0).reference / static_cast<double>(survey.rows.rectOf(0).area()));
+}
+
 double peakOf(std::span<const float> values) {
     float peak = 0;
     for (const float value : values)

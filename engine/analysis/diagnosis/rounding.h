@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/analysis/survey.h"
 #include "engine/formats/scheme.h"
 #include "engine/matrix/patch.h"
 
@@ -29,6 +30,10 @@ double usualErrorOf(const Scheme& scheme, int64_t cols);
 double stepOf(const Scheme& scheme, double peak);
 /// The weights of a row of `cols` that share a scale.
 int64_t groupLength(const Scheme& scheme, int64_t cols);
+/// The weights that share their scale with this one.
+Rect groupAround(const WeightError& weight, const Scheme& scheme, int64_t cols);
+/// Of the reference.
+double rmsOfRow(const Survey& survey, int64_t row);
 double peakOf(std::span<const float> values);
 
 /// Of some part of the reference.

@@ -104,21 +104,24 @@ MatrixPtr Trial::heldOut(const MatrixPtr& matrix) const {
 }
 
 /// A factor near 0 makes any garbage pass for the rounding of next to nothing, and scattered zeros look a little like a
-/// factor. So the damaged parts must be about as close to what the fault makes of them as the rest is to the reference.
+/// factor. So three quarters of the damaged parts must be about as close to what the fault makes of them as the rest is
+/// to the reference.
 bool Trial::showsInAnomaly(const MatrixPair& mended) const {
     constexpr int64_t kMostParts = 8;
     constexpr int64_t kMostWeights = 1024;
     const std::vector<Anomaly::Part>& parts = m_suspect.anomaly.parts;
     const double mostError = 2.5 * std::max(m_suspect.expectation.usualError, m_suspect.errorElsewhere());
-    int64_t balance = 0; // three quarters must
+    int tried = 0;
+    int close = 0;
     for (int64_t index = 0; index < std::ssize(parts); index += ceilDiv(std::ssize(parts), kMostParts)) {
         Rect rect = parts[static_cast<size_t>(index)].rect;
         rect.cols = std::min(rect.cols, kMostWeights);
         rect.rows = std::min({rect.rows, kMostWeights, 16 * kMostWeights / rect.cols});
         const PartSums sums = sumsWithin(mended, rect, m_suspect.stop);
-        balance += areAlike(sums) && sums.relativeError() <= mostError ? 1 : -3;
+        ++tried;
+        close += areAlike(sums) && sums.relativeError() <= mostError ? 1 : 0;
     }
-    return balance >= 0;
+    return 4 * close >= 3 * tried;
 }
 
 bool Trial::confirms(const MatrixPair& mended) const {

@@ -28,14 +28,12 @@ std::optional<double> stepsOfWildWeight(const WeightError& weight, const MatrixP
         return std::nullopt;
     // Six steps, and nearly half the range of its group. That is at least about the size of a weight of its row.
     const double leastSteps = std::max(6.0, 0.9 / stepOf(scheme, 1));
-    const double sizeInRow =
-        std::sqrt(survey.rows.at(weight.row, 0).reference / static_cast<double>(survey.rows.rectOf(0).area()));
+    const double sizeInRow = rmsOfRow(survey, weight.row);
     if (!std::isfinite(weight.magnitude()) ||
         weight.magnitude() < std::max(leastSteps * stepOf(scheme, sizeInRow), leastSteps * expectation.negligibleError))
         return std::nullopt;
 
-    const int64_t length = groupLength(scheme, pair.extent().cols);
-    const Patch group(pair.reference, {weight.row, weight.col / length * length, 1, length}, stop);
+    const Patch group(pair.reference, groupAround(weight, scheme, pair.extent().cols), stop);
     double step = std::max(expectation.leastStep, stepOf(scheme, peakOf(group.values())));
     if (weight.magnitude() < leastSteps * step)
         return std::nullopt;

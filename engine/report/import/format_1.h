@@ -4,7 +4,7 @@
 #include "engine/report/report.h"
 
 // Rewrites the JSON of a format 1 report as format 2, before it is read. Format 1 kept problems and steps as
-// sentences, so this is the one place that takes sentences apart. What is malformed is left for the reader to refuse.
+// sentences, which are taken apart here. What is malformed is left for the reader to refuse.
 namespace ql::format1 {
 
 /// The report without its tensors.

@@ -1,7 +1,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(quantloupe_engine STATIC ${sources})
 target_include_directories(quantloupe_engine PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(quantloupe_engine PRIVATE Qt6::Core TBB::tbb hwy::hwy nlohmann_json::nlohmann_json)
+target_link_libraries(quantloupe_engine PRIVATE Qt6::Core TBB::tbb hwy::hwy nlohmann_json::nlohmann_json
+    ${DNNL_LIBRARY} ${OpenMP_CXX_LIBRARIES})
 target_compile_definitions(quantloupe_engine
     PUBLIC QUANTLOUPE_VERSION="${PROJECT_VERSION}"
     # The kernels need four lanes and arrays of vectors: so the portable fallback is EMU128, not SCALAR, and the
@@ -12,6 +13,7 @@ target_precompile_headers(quantloupe_engine PRIVATE <algorithm> <filesystem> <fu
 # A fused multiply-add that the compiler chose by itself would decode differently from target to target.
 target_compile_options(quantloupe_engine PRIVATE -ffp-contract=off)
 file(GLOB tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/pairing/* ${PROJECT_SOURCE_DIR}/resources/gguf/*
-    ${PROJECT_SOURCE_DIR}/resources/planner/*)
+        ${PROJECT_SOURCE_DIR}/resources/planner/* ${PROJECT_SOURCE_DIR}/resources/forward/*
+    ${PROJECT_SOURCE_DIR}/resources/tokenizer/*)
 qt_add_resources(quantloupe_engine tables PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
     FILES ${tables})

@@ -5,13 +5,14 @@ cmake_minimum_required(VERSION 3.25)
 # Each may use itself and those before it. A file belongs to the longest that it starts with.
 set(layers
     engine/core/ engine/containers/ engine/matrix/ engine/formats/ engine/overrides/ engine/pairing/ engine/report/
-    engine/analysis/ engine/findings/ engine/run/ engine/planner/ engine/figures/
+        engine/tokenizer/ engine/forward/ engine/analysis/ engine/findings/ engine/run/ engine/planner/ engine/figures/
     widgets/qt_text widgets/plots/ widgets/models/ widgets/parts/ widgets/views/
     app/ app/window/ app/cli/ app/main)
 
 # What matches the first pattern may be included only by files that match the second.
 set(libraries
     "^<(oneapi|tbb)/" "^engine/core/threads\\.cpp$"
+        "^<(dnnl|omp)" "^engine/forward/product\\.cpp$"
     "^<hwy/" "^engine/.*(\\.cpp|-inl\\.h)$"
     "^<Q" "^(engine/.*\\.cpp|widgets/.*|app/.*)$"
     "^<qcustomplot" "^widgets/plots/"

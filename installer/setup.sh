@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build="$root/build"
 
 build_packages=(g++ cmake ninja-build qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev
-    libtbb-dev libjemalloc-dev libhwy-dev nlohmann-json3-dev fonts-dejavu-core)
+    libtbb-dev libjemalloc-dev libhwy-dev libdnnl-dev nlohmann-json3-dev fonts-dejavu-core)
 
 have_apt() { command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; }
 
@@ -41,7 +41,7 @@ build_target() {
 There is no apt here. Install these with their development files, then run this again:
   a C++20 compiler, CMake 3.25 and Ninja
   Qt 6.4 or later (Widgets, PrintSupport, Svg, Test) and a font
-  QCustomPlot 2.1 built for Qt 6, oneTBB, Highway 1.0 and nlohmann_json 3.11
+  QCustomPlot 2.1 built for Qt 6, oneTBB, oneDNN 2.6 or later, Highway 1.0 and nlohmann_json 3.11
   optionally jemalloc, which speeds up models of many tensors
 On Debian they are: ${build_packages[*]}
 LIST

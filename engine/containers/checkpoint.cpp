@@ -4,6 +4,7 @@
 #include "engine/core/text.h"
 
 #include <map>
+#include <nlohmann/json.hpp>
 #include <numeric>
 
 namespace ql {
@@ -106,6 +107,7 @@ Checkpoint openCheckpoint(const std::filesystem::path& path) {
     checkpoint.manifestLayers = location.manifest ? location.manifest->entries : nullptr;
     std::vector<Shard> shards = readShards(location);
     std::map<std::string, std::string> metadata;
+    Json ggufValues = Json::object();
     std::vector<std::string> notes;
     checkpoint.tensors.reserve(
         std::accumulate(shards.begin(), shards.end(), size_t{0},
@@ -120,6 +122,8 @@ Checkpoint openCheckpoint(const std::filesystem::path& path) {
         std::vector<StoredTensor> own = std::move(shard.header.tensors);
         std::ranges::move(own, std::back_inserter(checkpoint.tensors));
         metadata.insert(shard.header.metadata.begin(), shard.header.metadata.end());
+        if (const auto& values = shard.header.ggufValues)
+            ggufValues.insert(values->begin(), values->end());
     }
     if (checkpoint.problems.size() == shards.size())
         throw errorOfModel(location, checkpoint.problems.front());
@@ -130,11 +134,14 @@ Checkpoint openCheckpoint(const std::filesystem::path& path) {
 
     const Metadata ofHeaders(metadata.begin(), metadata.end());
     const bool isGguf = checkpoint.container == Container::Gguf;
-    if (isGguf)
+    if (isGguf) {
         checkGguf(location, ofHeaders, checkpoint);
-    checkpoint.config = isGguf                                                ? configOfGguf(location.folder, ofHeaders)
-                        : location.files.front().starts_with("adapter_model") ? readAdapterConfig(location.folder)
-                                                                              : readModelConfig(location.folder);
+        checkpoint.config = configOfGguf(location.folder, std::make_shared<const Json>(std::move(ggufValues)));
+    } else if (location.files.front().starts_with("adapter_model")) {
+        checkpoint.config = readAdapterConfig(location.folder);
+    } else {
+        checkpoint.config = readModelConfig(location.folder);
+    }
     checkpoint.config.notes.insert(checkpoint.config.notes.end(), notes.begin(), notes.end());
     if (const auto index = location.folder / location.index; !location.index.empty())
         checkpoint.config.files.push_back({index, location.index, SystemFile(index, index.string()).stamp()});

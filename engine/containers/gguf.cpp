@@ -1,8 +1,11 @@
 #include "engine/containers/byte_cursor.h"
+#include "engine/containers/gguf_values.h"
 #include "engine/containers/header.h"
 #include "engine/core/text.h"
 
+#include <cfloat>
 #include <map>
+#include <nlohmann/json.hpp>
 
 namespace ql {
 namespace {
@@ -37,11 +40,13 @@ uint32_t readValueType(ByteCursor& cursor) {
     return type;
 }
 
-std::string readValue(ByteCursor& cursor, uint32_t type, int depth);
+/// Arrays with more items are only counted, unless they are asked for.
+constexpr uint64_t kMostItemsKept = 256;
 
-/// Vocabularies are only counted.
-std::string readArray(ByteCursor& cursor, int depth) {
-    constexpr uint64_t kMostShown = 256;
+Json readValue(ByteCursor& cursor, uint32_t type, uint64_t mostItems, int depth = 0);
+
+/// An array of more than `mostItems` becomes an object that says how many strings or numbers it has.
+Json readArray(ByteCursor& cursor, uint64_t mostItems, int depth) {
     constexpr uint64_t kMostArrays = 16;
     const uint32_t type = readValueType(cursor);
     const auto count = cursor.number<uint64_t>();
@@ -49,35 +54,51 @@ std::string readArray(ByteCursor& cursor, int depth) {
     // llama.cpp itself reads no array of arrays.
     if ((type == kArrayType && (depth > 0 || count > kMostArrays)) || (type == kStringType && count > kMaxStrings))
         cursor.fail("an array of its metadata is past the limits of size or nesting");
-    if (count <= (depth == 0 ? kMostShown : kMostArrays)) {
-        std::vector<std::string> items;
+    if (count <= mostItems) {
+        Json items = Json::array();
         for (uint64_t i = 0; i < count; ++i)
-            items.push_back(readValue(cursor, type, depth + 1));
-        return concat("[", join(items, ", "), "]");
+            items.push_back(readValue(cursor, type, kMostArrays, depth + 1));
+        return items;
     }
     if (type != kStringType)
         cursor.skip(count * kLeastValueBytes.at(type));
     for (uint64_t i = 0; type == kStringType && i < count; ++i)
         cursor.skip(readLength(cursor));
-    return counted(count, type == kStringType ? "string" : "number");
+    return {{"count", count}, {"of", type == kStringType ? "string" : "number"}};
 }
 
-std::string readValue(ByteCursor& cursor, uint32_t type, int depth) {
+Json readValue(ByteCursor& cursor, uint32_t type, uint64_t mostItems, int depth) {
     switch (type) {
-    case 0: return std::to_string(cursor.number<uint8_t>());
-    case 1: return std::to_string(cursor.number<int8_t>());
-    case 2: return std::to_string(cursor.number<uint16_t>());
-    case 3: return std::to_string(cursor.number<int16_t>());
-    case 4: return std::to_string(cursor.number<uint32_t>());
-    case 5: return std::to_string(cursor.number<int32_t>());
-    case 6: return shortNumber(cursor.number<float>(), 7);
-    case 7: return cursor.number<uint8_t>() != 0 ? "true" : "false";
+    case 0: return cursor.number<uint8_t>();
+    case 1: return cursor.number<int8_t>();
+    case 2: return cursor.number<uint16_t>();
+    case 3: return cursor.number<int16_t>();
+    case 4: return cursor.number<uint32_t>();
+    case 5: return cursor.number<int32_t>();
+    case 6: return cursor.number<float>();
+    case 7: return cursor.number<uint8_t>() != 0;
     case kStringType: return readString(cursor);
-    case kArrayType: return readArray(cursor, depth);
-    case 10: return std::to_string(cursor.number<uint64_t>());
-    case 11: return std::to_string(cursor.number<int64_t>());
-    default: return exactNumber(cursor.number<double>());
+    case kArrayType: return readArray(cursor, mostItems, depth);
+    case 10: return cursor.number<uint64_t>();
+    case 11: return cursor.number<int64_t>();
+    default: return cursor.number<double>();
     }
+}
+
+/// A value for people to read.
+std::string shown(const Json& value) {
+    if (value.is_object())
+        return counted(value.at("count").get<size_t>(), value.at("of").get<std::string>());
+    if (value.is_array()) {
+        std::vector<std::string> items;
+        std::ranges::transform(value, std::back_inserter(items), shown);
+        return concat("[", join(items, ", "), "]");
+    }
+    if (!value.is_number_float())
+        return value.is_string() ? value.get<std::string>() : value.dump();
+    const auto number = value.get<double>();
+    const bool isFloat32 = std::abs(number) <= FLT_MAX && static_cast<float>(number) == number;
+    return isFloat32 ? shortNumber(number, 7) : exactNumber(number);
 }
 
 struct TableEntry {
@@ -130,23 +151,45 @@ void checkVersion(ByteCursor& cursor) {
         cursor.fail(concat("is GGUF version ", version, "; only versions 2 and 3 can be read"));
 }
 
-} // namespace
+struct Preamble {
+    uint64_t tensorCount = 0;
+    Json values = Json::object();
+};
 
-void readGguf(const SystemFile& file, Header& header) {
-    header.container = Container::Gguf;
-    ByteCursor cursor(file, header.file->name, 0, header.file->stamp.size);
+/// Reads up to the table of tensors. Only keys that start with `wantedPrefix` keep their long arrays.
+Preamble readPreamble(ByteCursor& cursor, std::optional<std::string_view> wantedPrefix) {
     checkVersion(cursor);
-    const auto tensorCount = cursor.number<uint64_t>();
+    Preamble preamble{cursor.number<uint64_t>()};
     const auto keyCount = cursor.number<uint64_t>();
-    cursor.require(tensorCount, 24, "tensors");
+    cursor.require(preamble.tensorCount, 24, "tensors");
     cursor.require(keyCount, 13, "metadata keys");
-    if (tensorCount > kMaxTensorsInFile || keyCount > kMaxKeys)
+    if (preamble.tensorCount > kMaxTensorsInFile || keyCount > kMaxKeys)
         cursor.fail(concat("it has more than the limit of ", kMaxTensorsInFile, " tensors or ", kMaxKeys, " keys"));
     for (uint64_t i = 0; i < keyCount; ++i) {
         std::string key = readString(cursor);
         const uint32_t type = readValueType(cursor);
-        header.metadata.emplace_back(std::move(key), readValue(cursor, type, 0));
+        const bool isWanted = wantedPrefix && key.starts_with(*wantedPrefix);
+        preamble.values.emplace(std::move(key), readValue(cursor, type, isWanted ? kMaxStrings : kMostItemsKept));
     }
+    return preamble;
+}
+
+} // namespace
+
+Json readGgufValues(const SourceFile& file, std::string_view prefix) {
+    const std::unique_ptr<SystemFile> opened = file.reopen({});
+    file.checkUnchanged(*opened, {});
+    ByteCursor cursor(*opened, file.name, 0, file.stamp.size);
+    return readPreamble(cursor, prefix).values;
+}
+
+void readGguf(const SystemFile& file, Header& header) {
+    header.container = Container::Gguf;
+    ByteCursor cursor(file, header.file->name, 0, header.file->stamp.size);
+    auto [tensorCount, values] = readPreamble(cursor, std::nullopt);
+    for (const auto& [key, value] : values.items())
+        header.metadata.emplace_back(key, shown(value));
+    header.ggufValues = std::make_shared<const Json>(std::move(values));
     const int alignment = parseIndex(valueOf(header.metadata, "general.alignment").value_or("32")).value_or(0);
     if (!std::has_single_bit(static_cast<unsigned>(alignment)))
         cursor.fail("its general.alignment is not a power of two");

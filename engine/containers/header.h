@@ -23,6 +23,8 @@ struct Header {
     std::shared_ptr<const SourceFile> file;
     std::vector<StoredTensor> tensors;
     Metadata metadata;
+    /// A GGUF's keys with their types. See ModelConfig::settings.
+    std::shared_ptr<const Json> ggufValues;
     std::vector<std::string> notes;
     uint64_t nameBytes = 0;
 

@@ -79,7 +79,8 @@ void offerQuantization(const Json& root, const std::string& text, std::vector<st
 }
 
 void readMainConfig(const std::string& text, const fs::path& path, ModelConfig& config) {
-    const Json root = parseJson(text, path.string());
+    config.settings = std::make_shared<const Json>(parseJson(text, path.string()));
+    const Json& root = *config.settings;
     if (!root.is_object())
         throw Error(path.string(), "is not a JSON object");
     config.modelType = wordOf(member(root, "model_type")).value_or("");
@@ -167,11 +168,12 @@ ModelConfig configOfText(const std::string& text, const fs::path& path) {
     return config;
 }
 
-ModelConfig configOfGguf(const fs::path& folder, const Metadata& metadata) {
+ModelConfig configOfGguf(const fs::path& folder, std::shared_ptr<const Json> values) {
     constexpr std::string_view kHub = "https://huggingface.co/";
-    ModelConfig config{.modelType = valueOf(metadata, "general.architecture").value_or("")};
+    ModelConfig config{.settings = std::move(values)};
+    config.modelType = textOf(member(*config.settings, "general.architecture")).value_or("");
     // Not general.base_model, which names what the original itself was tuned from.
-    if (const auto url = valueOf(metadata, "general.source.repo_url"); url && url->starts_with(kHub))
+    if (const auto url = textOf(member(*config.settings, "general.source.repo_url")); url && url->starts_with(kHub))
         config.baseModel = url->substr(kHub.size());
     readCard(folder, config);
     return config;

@@ -7,6 +7,9 @@ namespace ql {
 
 /// What the JSON files and the model card beside the weights claim.
 struct ModelConfig {
+    /// All of config.json, or a GGUF's keys as one object in which long arrays are only counted. Null if there is
+    /// neither.
+    std::shared_ptr<const Json> settings;
     std::string modelType;
     std::optional<bool> tiesEmbeddings;
     /// Its activation function is ReLU or a power of it, which is exactly 0 for most inputs.
@@ -51,6 +54,6 @@ ModelConfig readAdapterConfig(const std::filesystem::path& folder);
 ModelConfig configOfText(const std::string& text, const std::filesystem::path& path);
 
 /// A GGUF file describes itself. A config.json beside it belongs to the original.
-ModelConfig configOfGguf(const std::filesystem::path& folder, const Metadata& metadata);
+ModelConfig configOfGguf(const std::filesystem::path& folder, std::shared_ptr<const Json> values);
 
 } // namespace ql

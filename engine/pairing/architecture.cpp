@@ -34,24 +34,24 @@ std::optional<Step::Kind> lookUp(const std::vector<std::pair<Pattern, Step::Kind
 } // namespace
 
 Architecture::Architecture(const Checkpoint& checkpoint, bool involvesGguf)
-    : m_name(checkpoint.config.modelType), m_sizes(checkpoint.metadata),
+    : m_name(checkpoint.config.modelType), m_sizes(checkpoint.config),
       m_textStacks(whole(tables().at("text_stacks").get<std::string>())) {
     for (const auto& [names, traits] : tables().at("architectures").items()) {
         if (std::ranges::count(split(names, ' '), spelledPlainly(m_name), spelledPlainly) == 0)
             continue;
         m_isKnown = true;
         for (const std::string& trait : textsOf(traits))
-            addTrait(tables().at("traits").at(trait), checkpoint.metadata);
+            addTrait(tables().at("traits").at(trait), checkpoint.config);
     }
     if (!involvesGguf)
-        addTrait(tables().at("traits").at("without_gguf"), checkpoint.metadata);
-    addTrait(tables().at("traits").at("common"), checkpoint.metadata); // last, because the first match wins
+        addTrait(tables().at("traits").at("without_gguf"), checkpoint.config);
+    addTrait(tables().at("traits").at("common"), checkpoint.config); // last, because the first match wins
 }
 
-void Architecture::addTrait(const Json& trait, const Metadata& metadata) {
+void Architecture::addTrait(const Json& trait, const ModelConfig& config) {
     for (const auto& [key, rules] : {std::pair{"source", &m_blockRules}, {"gguf", &m_ggufRules}}) {
         for (const Json& row : member(trait, key)) {
-            if (row.contains("needs") && sizeIn(metadata, row.at("needs").get<std::string>()) == 0)
+            if (row.contains("needs") && sizeIn(config, row.at("needs").get<std::string>()) == 0)
                 continue;
             Recipe recipe{.split = row.value("split", ""), .isTransposed = row.value("transposed", false)};
             for (const std::string& part : textsOf(row.at("parts")))

@@ -55,7 +55,7 @@ private:
     };
     using Table = std::vector<std::pair<Pattern, Step::Kind>>;
 
-    void addTrait(const Json& trait, const Metadata& metadata);
+    void addTrait(const Json& trait, const ModelConfig& config);
     [[nodiscard]] Recipe findRecipe(std::string_view kind, bool isInBlock, bool isGguf, bool isFromBank) const;
 
     std::string m_name;

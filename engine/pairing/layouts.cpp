@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <numeric>
 
 namespace ql {
@@ -51,28 +52,34 @@ void swapAxes(std::vector<int64_t>& order, int64_t first, int64_t outer, int64_t
         order[static_cast<size_t>(first + i)] = first + (i / run % outer * inner + i / run / outer) * run + i % run;
 }
 
-} // namespace
-
-int64_t sizeIn(const Metadata& metadata, std::string_view suffix) {
+int64_t largestIn(const Json& settings, std::string_view suffix) {
     int64_t largest = 0;
-    for (const auto& [key, value] : metadata) {
-        if (!key.ends_with(suffix) || contains(key, "vision"))
+    for (const auto& [key, value] : settings.items()) {
+        if (contains(key, "vision"))
             continue;
-        // Hybrid models list a size per block, with 0 for blocks of the other kind.
-        for (std::string_view item : split(value, ',')) {
-            item.remove_prefix(std::min(item.find_first_not_of("[ "), item.size()));
-            largest = std::max<int64_t>(largest, parseIndex(withoutSuffix(item, "]")).value_or(0));
+        if (value.is_object()) {
+            largest = std::max(largest, largestIn(value, suffix));
+        } else if (key.ends_with(suffix)) {
+            // Hybrid models list a size per block, with 0 for blocks of the other kind. A number iterates as itself.
+            for (const Json& size : value)
+                largest = std::max(largest, integerOf(size).value_or(0));
         }
     }
     return largest;
 }
 
-Sizes::Sizes(const Metadata& metadata) {
+} // namespace
+
+int64_t sizeIn(const ModelConfig& config, std::string_view suffix) {
+    return config.settings ? largestIn(*config.settings, suffix) : 0;
+}
+
+Sizes::Sizes(const ModelConfig& config) {
     const auto first = [&](std::initializer_list<std::string_view> suffixes) {
         constexpr int64_t kLargest = 1 << 20; // keeps products of sizes from overflowing
         int64_t size = 0;
         for (const std::string_view suffix : suffixes)
-            size = size > 0 ? size : sizeIn(metadata, suffix);
+            size = size > 0 ? size : sizeIn(config, suffix);
         return std::min(size, kLargest);
     };
     heads = first({".attention.head_count", "num_attention_heads", "n_head"});

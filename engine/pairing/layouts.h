@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/containers/stored_tensor.h"
+#include "engine/containers/model_config.h"
 #include "engine/formats/step.h"
 #include "engine/matrix/gathered.h"
 
@@ -8,9 +8,9 @@
 // them.
 namespace ql {
 
-/// The numbers of an architecture that layouts depend on; 0 where the metadata has none.
+/// The numbers of an architecture that layouts depend on; 0 where the config has none.
 struct Sizes {
-    explicit Sizes(const Metadata& metadata);
+    explicit Sizes(const ModelConfig& config);
 
     int64_t heads;
     int64_t keyHeads;
@@ -23,7 +23,7 @@ struct Sizes {
 };
 
 /// The largest number in the value of a key that ends with `suffix`; 0 if there is none.
-int64_t sizeIn(const Metadata& metadata, std::string_view suffix);
+int64_t sizeIn(const ModelConfig& config, std::string_view suffix);
 
 /// The rows of a fused tensor as runs of its parts; `source` counts the parts. Empty if the sizes do not fit `rows`.
 std::vector<RowRun> splitRows(std::string_view split, int64_t rows, const Sizes& sizes);

@@ -5,7 +5,9 @@ from pathlib import Path
 from pydoc_data.topics import topics
 
 import torch
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import LlamaConfig, LlamaForCausalLM
+from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from checkpoints import REPOSITORY, save_model
 from run_auto_round import quantize
@@ -47,11 +49,24 @@ def train(text: torch.Tensor) -> LlamaForCausalLM:
     return model.bfloat16()
 
 
+def write_tokenizers(demo: Path) -> None:
+    """Gives each model of the demo the tokenizer that it was trained with: a token's id is the value of its byte."""
+    tokenizer = Tokenizer(models.BPE({letter: byte for byte, letter in bytes_to_unicode().items()}, merges=[]))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    for config in demo.glob("*/config.json"):
+        tokenizer.save(str(config.with_name("tokenizer.json")))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=REPOSITORY / "resources" / "demo")
     parser.add_argument("--no-training", action="store_true", help="quantize the original that is already there")
+    parser.add_argument("--tokenizer-only", action="store_true", help="write tokenizer.json and leave the weights")
     args = parser.parse_args()
+    if args.tokenizer_only:
+        write_tokenizers(args.out)
+        return
     text = torch.tensor(list("\n".join(topics.values()).encode()))
     original = args.out / "original"
     torch.manual_seed(0)
@@ -60,6 +75,7 @@ def main() -> None:
         save_model(train(text), original)
     quantize(original, args.out / "w4", calibration, **TUNING)
     quantize(original, args.out / "mixed", calibration, layer_config=MIXED, **TUNING)
+    write_tokenizers(args.out)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,13 @@ Json readJson(const fs::path& file) {
     return parseJson(readWholeFile(file, kMaxHeaderBytes), file.string());
 }
 
+/// The text with model.merges emptied, as parsing them takes most of the time. It is unchanged if they are not found.
+std::string withoutMerges(std::string_view text, const fs::path& file) {
+    const size_t modelKey = std::min(text.find(R"("model":)"), text.size());
+    return concat(text.substr(0, modelKey),
+                  takeList(text.substr(modelKey), "merges", file.string(), JsonLimits().items).rest);
+}
+
 std::string& tokenAt(std::vector<std::string>& tokens, TokenId id) {
     const auto place = static_cast<size_t>(id);
     tokens.resize(std::max(tokens.size(), place + 1));
@@ -149,7 +156,7 @@ TokenizerDescription describeJsonTokenizer(const fs::path& file, const std::opti
 }
 
 std::vector<std::string> readJsonVocabulary(const fs::path& file) {
-    const Json values = readJson(file);
+    const Json values = parseJson(withoutMerges(readWholeFile(file, kMaxHeaderBytes), file), file.string());
     const Setting root(values, file.string());
     std::vector<std::string> tokens = tokensOf(root["model"]["vocab"]);
     for (AddedToken& added : addedTokensOf(root["added_tokens"]))

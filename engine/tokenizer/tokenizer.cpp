@@ -46,9 +46,9 @@ struct Tokenizer::Parts {
         std::vector<AddedToken> raw;
         std::vector<AddedToken> normal;
         for (AddedToken token : description.addedTokens) {
-            addedTexts.emplace(token.id, token.text);
             if (token.isNormalized)
                 token.text = normalized(token.text, {});
+            addedTexts.emplace(token.id, token.text);
             (token.isNormalized ? normal : raw).push_back(std::move(token));
         }
         rawTokens = AddedTokenFinder(std::move(raw));

@@ -20,7 +20,7 @@ MERGE_COUNT = 150
 UNREACHABLE = "zigzag"
 PADDING = 3
 
-TRAINING_TEXT = ("The cat's bobcat, I'LL say: camelCase 1234567 x2;\r\n\n\n\tif (a.b) {\n/ 345  }   "
+TRAINING_TEXT = ("The cat's bobcat, I'LL say: aBaBaB 1234567 x2;\r\n\n\n\tif (a.b) {\n/ 345  }   "
                  "caf\u00e9 cafe\u0301 q\u0323t \u0434\u0430 \u732b\u306fa \u0915\u093f \u180e!\u00a0\u0663 ")
 TEXTS = [
     "",
@@ -145,11 +145,12 @@ def write_case(case: Case) -> None:
         write_gguf(folder / f"{case.name}.gguf", gguf_keys(case, tokenizer))
 
     reader = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    vocabulary = reader.get_vocab()
     ids = [reader.encode(text, add_special_tokens=False).ids for text in TEXTS]
     write_json(folder / "expected.json", {
         "ids": ids, "decoded": [reader.decode(each, skip_special_tokens=False) for each in ids],
-        "prefix": reader.encode("").ids, "vocabulary_size": reader.get_vocab_size(),
-        "last_token": reader.id_to_token(reader.get_vocab_size() - 1)})
+        "prefix": reader.encode("").ids, "vocabulary_size": len(vocabulary),
+        "last_token": max(vocabulary, key=vocabulary.__getitem__)})
 
 
 def main() -> None:

@@ -117,7 +117,7 @@ private Q_SLOTS:
 
     void givesTheDemoOneTokenForEachByte() {
         // The last two bytes are no UTF-8.
-        const std::string text = readFile(demo("text.txt")) + "\u00e9\xff\xc3";
+        const std::string text = readFile(demo("original/scoring-text.txt")) + "\u00e9\xff\xc3";
         Ids bytes;
         for (const char byte : text)
             bytes.push_back(static_cast<uint8_t>(byte));

@@ -5,6 +5,8 @@
 
 #include <QCommandLineParser>
 
+#include <cmath>
+
 namespace ql {
 namespace {
 
@@ -48,6 +50,46 @@ PlanRequest planRequestOf(const QCommandLineParser& parser) {
         request.quantizer = static_cast<Quantizer>(std::ranges::find(kQuantizerNames, lowerCase(value("quantizer"))) -
                                                    kQuantizerNames.begin());
     return request;
+}
+
+std::optional<int64_t> tokenCountOf(const QCommandLineParser& parser, const char* name) {
+    if (!parser.isSet(name))
+        return std::nullopt;
+    const int count = parseIndex(parser.value(name).toStdString()).value_or(0);
+    if (count < Batch::kLeastContext)
+        throw Error(concat("--", name, " needs a whole number from ", Batch::kLeastContext, " to ", kMaxIndex));
+    return count;
+}
+
+/// The other options have been read.
+void readScoring(const QCommandLineParser& parser, Arguments& arguments) {
+    const BatchSize size{tokenCountOf(parser, "tokens"), tokenCountOf(parser, "context")};
+    const bool hasIds = parser.isSet("token-ids");
+    if (!parser.isSet("output-error") && !parser.isSet("text") && !hasIds && !parser.isSet("max-kl")) {
+        if (size.tokens || size.context)
+            throw Error("--tokens and --context go with --output-error");
+        return;
+    }
+    if (hasIds && (parser.isSet("text") || size.context))
+        throw Error("--token-ids gives the contexts themselves, so it goes with neither --text nor --context");
+    if (size.tokens && size.context && *size.tokens < *size.context)
+        throw Error("--tokens is less than one --context");
+    if (arguments.part)
+        throw Error("output error needs the whole model, so it does not go with --part");
+    if (parser.isSet("max-kl")) {
+        arguments.maxKl = parseNumber(parser.value("max-kl").toStdString());
+        if (!arguments.maxKl || !std::isfinite(*arguments.maxKl) || *arguments.maxKl < 0)
+            throw Error("--max-kl needs a number from 0 up, such as 0.05");
+    }
+    arguments.scoring = {.size = size,
+                         .runsControls = arguments.command == Check,
+                         .threads = arguments.analysis.threads,
+                         .usesCache = arguments.usesCache};
+    arguments.scoringFile = parser.value(hasIds ? "token-ids" : "text").toStdString();
+    if (!arguments.scoringFile.empty()) {
+        const ScoringText::Kind kind = hasIds ? ScoringText::Kind::TokenIds : ScoringText::Kind::Text;
+        arguments.scoring->text = std::make_shared<ScoringText>(ScoringText::ofFile(arguments.scoringFile, kind));
+    }
 }
 
 } // namespace
@@ -102,6 +144,7 @@ Arguments parseArguments(const std::vector<std::string>& words) {
         if (const Pattern& only = arguments.only.emplace(parser.value("only").toStdString()); !only.problem().empty())
             throw Error("--only is not a valid pattern: " + only.problem());
     }
+    readScoring(parser, arguments);
     return arguments;
 }
 

@@ -4,6 +4,7 @@
 #include "app/outputs.h"
 #include "engine/analysis/analysis.h"
 #include "engine/planner/plan_types.h"
+#include "engine/run/scoring.h"
 
 namespace ql {
 
@@ -29,6 +30,11 @@ struct Arguments {
     Severity failOn = Severity::Error;
     AnalysisOptions analysis;
     std::optional<Share> part;
+    /// Set if output error is asked for.
+    std::optional<ScoringRequest> scoring;
+    /// The text or the token ids; empty for the usual text.
+    std::filesystem::path scoringFile;
+    std::optional<double> maxKl;
     PlanRequest plan;
     bool usesCache = true;
     bool opensDemo = false;

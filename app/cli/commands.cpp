@@ -22,6 +22,8 @@
 
 #include <QApplication>
 
+#include <set>
+
 namespace ql {
 namespace {
 
@@ -65,7 +67,9 @@ int finish(Report report, const Arguments& arguments, const InputFiles& inputs) 
     CommandOutput{prepareOutputs(shared, outputs), plainSummary(*shared) + plainFindings(*shared)}.write(inputs);
     const bool comparedNothing = std::ranges::any_of(
         shared->candidateIds().toVector(), [&](CandidateId candidate) { return pairsNothing(*shared, candidate); });
-    return shared->hasFailures() || comparedNothing ? kFoundFault : kDone;
+    const bool lacksOutputError = std::ranges::any_of(
+        shared->candidates, [](const ModelInfo& model) { return model.output->problem.has_value(); });
+    return shared->hasFailures() || comparedNothing || lacksOutputError ? kFoundFault : kDone;
 }
 
 int compare(const Arguments& arguments) {
@@ -76,12 +80,9 @@ int compare(const Arguments& arguments) {
     return finish(std::move(report), arguments, inputs.files());
 }
 
-int check(const Arguments& arguments) {
-    if (!arguments.adapter.empty() && arguments.reference.empty())
-        throw Error("--adapter needs the base model as --reference");
-    const fs::path& model = arguments.paths.front();
-    Inputs inputs(arguments, arguments.reference.empty() ? std::vector{model} : std::vector{arguments.reference, model},
-                  Takes::OneModelOrResults);
+/// `paths` are one model, or a reference and its candidates.
+int checkTogether(const Arguments& arguments, const std::vector<fs::path>& paths) {
+    Inputs inputs(arguments, paths, Takes::OneModelOrResults);
     const auto report = std::make_shared<const Report>(inputs.report(Depth::Weights));
     inputs.close();
     const bool isPartial = untestedIn(*report).any();
@@ -95,13 +96,37 @@ int check(const Arguments& arguments) {
     }
     if (const std::string coverage = describeCoverage(*report); !coverage.empty())
         summary += printable(coverage) + ".\n";
-    summary += concat(plainFindings(*report), "\n", countFindings(*report), ".\n");
+    summary += concat(plainOutputError(*report), plainFindings(*report), "\n", countFindings(*report), ".\n");
     for (const std::string& gap : describeUntested(*report))
         summary += concat("Not tested: ", gap, ".\n");
     CommandOutput{prepareOutputs(report, arguments.outputs), summary}.write(inputs.files());
     if (!report->findings.empty() && report->findings.front().severity <= arguments.failOn)
         return kFoundFault;
     return isPartial ? kNotAllTested : kDone;
+}
+
+int check(const Arguments& arguments) {
+    if (!arguments.reference.empty()) {
+        std::vector paths{arguments.reference};
+        paths.insert(paths.end(), arguments.paths.begin(), arguments.paths.end());
+        return checkTogether(arguments, paths);
+    }
+    if (!arguments.adapter.empty())
+        throw Error("--adapter needs the base model as --reference");
+    if (arguments.paths.size() > 1 && !arguments.outputs.json.empty())
+        throw Error("one report holds several models only beside their --reference");
+    std::set<int> statuses;
+    for (const fs::path& path : arguments.paths) {
+        try {
+            printOutput(statuses.empty() ? "" : "\n");
+            statuses.insert(checkTogether(arguments, {path}));
+        } catch (const Error& error) { // it must not keep the other models from being checked
+            printProblem(error.what());
+            statuses.insert(kCannotRun);
+        }
+    }
+    constexpr std::array kGravestFirst{kCannotRun, kFoundFault, kNotAllTested, kDone};
+    return *std::ranges::find_first_of(kGravestFirst, statuses);
 }
 
 int inspect(const Arguments& arguments) {

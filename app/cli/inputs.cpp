@@ -31,12 +31,42 @@ std::vector<ModelPtr> modelsBeside(const Model& reference, const SeveralModels& 
     return models;
 }
 
+/// Output error from the request to the results. What rules it out for all candidates becomes the result of each, so
+/// that their weight error is still measured.
+class ScoringStep {
+public:
+    /// Throws TooManyTokens.
+    ScoringStep(const Comparison& comparison, const ScoringRequest& request) {
+        try {
+            m_scoring.emplace(comparison, request);
+        } catch (const TooManyTokens&) {
+            throw;
+        } catch (const Error& error) {
+            for (const CandidateId candidate : IdRange<CandidateId>(comparison.candidates().size()))
+                m_refusals.emplace_back(candidate, OutputError{.problem = error.problem()});
+        }
+    }
+
+    Scoring::Results run() {
+        if (!m_scoring)
+            return m_refusals;
+        const ProgressLine progress([&] { return "Running the models: " + m_scoring->progress().text(); });
+        m_scoring->run();
+        return m_scoring->results();
+    }
+
+private:
+    std::optional<Scoring> m_scoring;
+    Scoring::Results m_refusals;
+};
+
 } // namespace
 
 Inputs::Inputs(const Arguments& arguments, const std::vector<fs::path>& paths, Takes takes)
     : m_request{.extras = {.only = arguments.only, .share = arguments.part},
                 .options = arguments.analysis,
-                .usesCache = arguments.usesCache} {
+                .usesCache = arguments.usesCache},
+      m_scoring(arguments.scoring), m_maxKl(arguments.maxKl) {
     constexpr std::string_view kNoModel = "is not a model; reports by themselves open with `quantloupe inspect`";
     Extras& extras = m_request.extras;
     const Input first = openModelOrResults(paths.front());
@@ -69,7 +99,10 @@ Inputs::Inputs(const Arguments& arguments, const std::vector<fs::path>& paths, T
         extras.importance = std::make_shared<ImportanceFile>(arguments.importance);
     if (!arguments.adapter.empty())
         extras.adapter = openAdapter(arguments.adapter);
+    if (m_maxKl && models().size() == 1)
+        throw Error("--max-kl needs the original as --reference");
     m_files = InputFiles(models(), extras);
+    m_files.setText(arguments.scoringFile);
     checkOutputs(arguments.outputs, arguments.plan.file, m_files);
 }
 
@@ -96,13 +129,30 @@ void Inputs::addCandidates(const fs::path& path) {
 Report Inputs::report(Depth depth) {
     m_request.depth = depth;
     m_run = std::make_unique<Run>(m_request);
+    // It is prepared first, so that a request that is too large is refused before any weight is read.
+    std::optional<ScoringStep> scoring;
+    if (m_scoring && m_run->comparison())
+        scoring.emplace(*m_run->comparison(), *m_scoring);
     const Ending ending = [&] {
-        const ProgressLine progress([&] { return m_run->progress(); });
+        const ProgressLine progress([&] { return m_run->progress().text(); });
         return m_run->execute();
     }();
     if (ending == Ending::Finished)
         m_run->keep();
-    return std::ranges::is_sorted(m_order) ? m_run->snapshot() : withFindings(inOrder(m_run->snapshot(), m_order));
+    if (scoring)
+        m_run->setOutputErrors(scoring->run());
+    Report report = m_run->snapshot();
+    if (!m_scoring && std::ranges::is_sorted(m_order))
+        return report;
+    if (m_maxKl)
+        report.maxKl = m_maxKl;
+    for (ModelInfo& candidate : report.candidates) {
+        const bool lacksFigure = !candidate.output || (m_maxKl && !candidate.output->divergence);
+        if (m_scoring && lacksFigure && !candidate.output->problem)
+            candidate.output.edit().problem =
+                Error("its results were saved without it, and its weights are not at hand").problem();
+    }
+    return withFindings(inOrder(std::move(report), m_order));
 }
 
 void Inputs::close() {

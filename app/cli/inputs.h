@@ -19,7 +19,7 @@ public:
     [[nodiscard]] const InputFiles& files() const { return m_files; }
     [[nodiscard]] size_t candidateCount() const { return m_order.size(); }
 
-    /// With its findings, and the candidates in the order of the paths.
+    /// With its findings, any output error that was asked for, and the candidates in the order of the paths.
     [[nodiscard]] Report report(Depth depth);
     /// Lets go of the models, which can take as much memory as the outputs that follow.
     void close();
@@ -28,6 +28,8 @@ private:
     void addCandidates(const std::filesystem::path& path);
 
     RunRequest m_request;
+    std::optional<ScoringRequest> m_scoring;
+    std::optional<double> m_maxKl;
     InputFiles m_files;
     std::vector<size_t> m_order;
     std::unique_ptr<Run> m_run;

@@ -58,7 +58,7 @@ CommandOutput runPlan(const Arguments& arguments, Inputs& inputs) {
 
     Simulation simulation(std::move(outline));
     const PlanSpacePtr space = [&] {
-        const ProgressLine progress([&] { return simulation.progress(); });
+        const ProgressLine progress([&] { return simulation.progress().text(); });
         return simulation.run(arguments.analysis.threads);
     }();
     for (size_t layer = 0; layer < plan.choices.size(); ++layer)

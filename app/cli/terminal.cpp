@@ -1,6 +1,7 @@
 #include "app/cli/terminal.h"
 
-#include "engine/analysis/analysis.h"
+#include "engine/core/error.h"
+#include "engine/core/system.h"
 #include "engine/core/text.h"
 
 #include <condition_variable>
@@ -17,16 +18,16 @@ void printProblem(std::string_view text) {
     std::cerr << concat("quantloupe: ", printable(text), "\n");
 }
 
-ProgressLine::ProgressLine(std::function<Progress()> progress) {
+ProgressLine::ProgressLine(std::function<std::string()> text) {
     if (!standardErrorIsTerminal())
         return;
-    m_thread = std::jthread([progress = std::move(progress)](const std::stop_token& stop) {
+    m_thread = std::jthread([text = std::move(text)](const std::stop_token& stop) {
         constexpr std::string_view kClearLine = "\r\x1b[K";
         std::mutex mutex;
         std::unique_lock lock(mutex);
         std::condition_variable_any sleeper;
         while (!sleeper.wait_for(lock, stop, std::chrono::milliseconds(200), [&] { return stop.stop_requested(); }))
-            std::cerr << concat(kClearLine, progress().text());
+            std::cerr << concat(kClearLine, text());
         std::cerr << kClearLine;
     });
 }

@@ -14,7 +14,7 @@ constexpr auto kCommands = std::to_array<CommandInfo>({
     {Window, "", "[PATH...]", 0, SIZE_MAX, "open the window; roles are inferred"},
     {Compare, "compare", "REFERENCE CANDIDATE...", 2, SIZE_MAX, "measure the error of every tensor"},
     {Inspect, "inspect", "PATH...", 1, SIZE_MAX, "one model from its headers; or reports, CSVs and logs"},
-    {Check, "check", "MODEL", 1, 1, "say what is wrong with a model, and why"},
+    {Check, "check", "MODEL...", 1, SIZE_MAX, "say what is wrong with each model, and why"},
     {Overrides, "overrides", "PATH", 1, 1, "the config's rules, and each layer as declared and stored"},
     {Plan, "plan", "REFERENCE [CANDIDATE...]", 1, SIZE_MAX, "simulate, choose and export the types of the next run"},
     {Merge, "merge", "PART.json...", 1, SIZE_MAX, "join the parts of one comparison"},
@@ -26,6 +26,8 @@ constexpr unsigned bit(Command command) {
 }
 
 constexpr unsigned kReporting = bit(Compare) | bit(Inspect) | bit(Merge);
+
+constexpr unsigned kScoring = bit(Compare) | bit(Check);
 
 constexpr auto kOptions = std::to_array<OptionInfo>({
     {"csv", "FILE", kReporting | bit(Overrides) | bit(Plan),
@@ -41,6 +43,12 @@ constexpr auto kOptions = std::to_array<OptionInfo>({
     {"adapter", "PATH", bit(Compare) | bit(Check), "a LoRA adapter that was merged into the candidates"},
     {"reference", "PATH", bit(Check), "the original, with which check finds more"},
     {"fail-on", "SEVERITY", bit(Check), "error (the default) or warning"},
+    {"output-error", "", kScoring, "run the models, and measure KL divergence and perplexity"},
+    {"text", "FILE", kScoring, "the text to run them on (a built-in one)"},
+    {"token-ids", "FILE", kScoring, "instead of a text: a line of token ids per context"},
+    {"tokens", "N", kScoring, "how many tokens of the text (2048)"},
+    {"context", "N", kScoring, "the tokens of one context (512)"},
+    {"max-kl", "X", bit(Check), "a KL divergence above X is an error"},
     {"only", "REGEX", bit(Compare), "only the tensors whose name holds a match"},
     {"exact", "", bit(Compare), "percentiles and histograms from every weight; reads twice"},
     {"threads", "N", bit(Check) | bit(Compare) | bit(Plan), "how many threads (all cores)"},

@@ -41,9 +41,9 @@ constexpr std::string_view kAboutPaths =
     "A PATH is a model's folder, a shard or index in it, a single file, a Hugging Face cache folder,\n"
     "or a repo id that is already in that cache. A FILE of - is standard output.\n";
 constexpr std::string_view kAboutStatus =
-    "0 done; 1 compare could not pair, read or decode some tensor, or check found an error;\n"
+    "0 done; 1 compare could not pair, read or decode some tensor or run some model, or check found an error;\n"
     "2 bad usage, or an input that cannot be opened or an output that cannot be written;\n"
-    "3 check found nothing, but could not test some of the weights.\n";
+    "3 check found nothing, but could not test some of the weights or run some model.\n";
 
 std::string helpText();
 

@@ -1,7 +1,6 @@
 #include "app/window/engine_bridge.h"
 
 #include "engine/core/text.h"
-#include "engine/findings/findings.h"
 #include "engine/planner/simulation.h"
 #include "widgets/qt_text.h"
 
@@ -19,6 +18,11 @@ const Operand& operandOf(const Comparison& comparison, TensorId tensor, ModelId 
     return model == 0 ? job.reference : job.candidates.at(model - 1);
 }
 
+template <class AnyProgress>
+EngineBridge::Activity activityOf(EngineBridge::Activity::Kind kind, const AnyProgress& progress) {
+    return {kind, progress.share(), progress.text()};
+}
+
 } // namespace
 
 EngineBridge::EngineBridge(QObject* parent) : QObject(parent) {
@@ -32,6 +36,13 @@ EngineBridge::EngineBridge(QObject* parent) : QObject(parent) {
         if (lane != &m_simulationLane)
             connect(lane, &Lane::failed, this, &EngineBridge::failed);
     }
+    // The Compare view says why output error is refused.
+    connect(&m_scoring.lane(), &Lane::busyChanged, this, &EngineBridge::onBusyChanged);
+    connect(&m_scoring, &ScoringJob::changed, this, &EngineBridge::activityChanged);
+    connect(&m_scoring, &ScoringJob::resultsChanged, this, [this] {
+        if (m_run && !m_unpaired)
+            Q_EMIT resultsChanged(m_run->snapshot());
+    });
     connect(&m_runLane, &Lane::failed, this, [this] { end(Ending::Failed); });
     connect(&m_simulationLane, &Lane::failed, this,
             [this](const QString& message) { m_unsimulated.value().calls.stopped(message); });
@@ -47,12 +58,14 @@ std::optional<EngineBridge::Activity> EngineBridge::activity() const {
     if (m_openLane.isBusy() || (isRunning() && m_unpaired))
         return Activity{Opening, {}};
     if (isRunning())
-        return Activity{Measuring, m_run->progress()};
+        return activityOf(Measuring, m_run->progress());
     if (m_simulationLane.isBusy())
-        return Activity{Simulating, m_simulation ? std::optional(m_simulation->progress()) : std::nullopt};
+        return m_simulation ? activityOf(Simulating, m_simulation->progress()) : Activity{Simulating};
     if (m_saveLane.isBusy())
         return Activity{Saving, {}};
-    if (std::ranges::any_of(m_viewLanes, &Lane::isBusy))
+    if (m_scoring.phase() == ScoringDesk::Phase::Running)
+        return activityOf(Scoring, m_scoring.progress());
+    if (m_scoring.lane().isBusy() || std::ranges::any_of(m_viewLanes, &Lane::isBusy))
         return Activity{Reading, {}};
     return std::nullopt;
 }
@@ -71,6 +84,8 @@ void EngineBridge::poll() {
     QElapsedTimer timer;
     timer.start();
     Q_EMIT activityChanged();
+    if (m_scoring.phase() == ScoringDesk::Phase::Running)
+        Q_EMIT m_scoring.changed();
     if (isRunning() && !m_unpaired) {
         const size_t done = m_run->progress().doneTensors;
         if (std::exchange(m_publishedTensors, done) != done)
@@ -92,6 +107,8 @@ void EngineBridge::run(RunRequest request) {
 }
 
 void EngineBridge::pair() {
+    m_findingsLane.stop();
+    m_scoring.clear(m_unpaired.value().models.size() > 1);
     m_isRunUnfinished = true;
     m_runLane.restart([this, request = m_unpaired.value()](const std::stop_token& /*stop*/) {
         const auto paired = std::make_shared<Run>(request);
@@ -105,6 +122,7 @@ void EngineBridge::clear() {
     m_isRunUnfinished = false;
     for (Lane* lane : {&m_runLane, &m_findingsLane, &m_detailLane, &m_zoomLane, &m_probeLane})
         lane->stop();
+    m_scoring.clear(false);
     m_run.reset();
     Q_EMIT activityChanged();
 }
@@ -122,6 +140,7 @@ void EngineBridge::adopt(std::shared_ptr<Run> run) {
 void EngineBridge::execute() {
     m_isRunUnfinished = true;
     m_findingsLane.stop();
+    m_scoring.clear(m_run->comparison()->reference() != nullptr);
     m_runLane.restart([this, run = m_run](const std::stop_token& stop) {
         return [this, ending = run->execute(stop)] { end(ending); };
     });
@@ -130,6 +149,7 @@ void EngineBridge::execute() {
 void EngineBridge::end(Ending ending) {
     m_isRunUnfinished = ending == Ending::Cancelled || ending == Ending::Failed;
     if (m_unpaired) {
+        m_scoring.clear(false);
         Q_EMIT ended(ending, {});
         return;
     }
@@ -140,11 +160,19 @@ void EngineBridge::end(Ending ending) {
             run->keep();
             return nullptr;
         });
-    } else if (m_isRunUnfinished) { // what was measured until then has its findings too
-        m_findingsLane.restart([this, run = m_run](const std::stop_token& /*stop*/) {
-            return [this, report = withFindings(run->snapshot())] { Q_EMIT resultsChanged(report); };
-        });
     }
+    if (!m_isRunUnfinished) {
+        m_scoring.offer(m_run, true);
+        return;
+    }
+    // What was measured until then has its findings too.
+    m_findingsLane.restart([this, run = m_run](const std::stop_token& /*stop*/) {
+        run->updateFindings();
+        return [this, run] {
+            Q_EMIT resultsChanged(run->snapshot());
+            m_scoring.offer(run, false);
+        };
+    });
 }
 
 void EngineBridge::cancel() {
@@ -158,6 +186,7 @@ void EngineBridge::cancel() {
         Q_EMIT noted(tr("Opening was cancelled."));
     }
     std::ranges::for_each(m_viewLanes, &Lane::stop);
+    m_scoring.cancel();
     if (m_simulationLane.isBusy()) {
         m_simulationLane.stop();
         m_unsimulated.value().calls.stopped(tr("The simulation was cancelled. Resume starts it again."));

@@ -2,7 +2,7 @@
 
 #include "app/window/lane.h"
 #include "app/window/opening.h"
-#include "engine/run/run.h"
+#include "app/window/scoring_job.h"
 #include "widgets/models/backend.h"
 
 #include <QTimer>
@@ -22,10 +22,12 @@ public:
 
     /// The work that the user is waiting for.
     struct Activity {
-        enum class Kind : uint8_t { Opening, Measuring, Simulating, Saving, Reading };
+        enum class Kind : uint8_t { Opening, Measuring, Scoring, Simulating, Saving, Reading };
 
         Kind kind = Kind::Opening;
-        std::optional<Progress> progress;
+        /// Both are absent where the progress is not known.
+        std::optional<double> share;
+        std::string detail;
     };
 
     explicit EngineBridge(QObject* parent = nullptr);
@@ -60,6 +62,7 @@ public:
     void zoom(const ZoomRequest& request, std::function<void(ZoomResult)> done) override;
     void probe(TensorId tensor, const Rect& weight,
                std::function<void(std::vector<std::optional<WeightProbe>>)> done) override;
+    [[nodiscard]] ScoringDesk& scoring() override { return m_scoring; }
     [[nodiscard]] PlanSource planSource() const override;
     void simulate(const PlanSource& source, Quantizer quantizer, SimulationCalls calls) override;
     void stopSimulating() override;
@@ -102,6 +105,7 @@ private:
     InputFiles m_inputs;
     QTimer m_poll;
 
+    ScoringJob m_scoring;
     Lane m_saveLane;
     Lane m_cacheLane;
     Lane m_openLane;

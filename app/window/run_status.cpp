@@ -16,10 +16,10 @@ using Activity = EngineBridge::Activity;
 constexpr int kSteps = 1000;
 
 QString textOf(const Activity& activity) {
-    const std::array titles{QObject::tr("Opening"), QObject::tr("Measuring"), QObject::tr("Simulating"),
-                            QObject::tr("Saving"), QObject::tr("Reading")};
+    const std::array titles{QObject::tr("Opening"),    QObject::tr("Measuring"), QObject::tr("Running the models"),
+                            QObject::tr("Simulating"), QObject::tr("Saving"),    QObject::tr("Reading")};
     const QString& title = titles.at(static_cast<size_t>(activity.kind));
-    return activity.progress ? title + ": " + qs(activity.progress->text()) : title + "…";
+    return activity.share ? title + ": " + qs(activity.detail) : title + "…";
 }
 
 QString textOf(Ending ending, const Progress& progress) {
@@ -65,8 +65,8 @@ void RunStatus::showActivity() {
     m_text->setText(activity ? textOf(*activity) : m_outcome);
     m_bar->setVisible(activity.has_value());
     if (activity) {
-        m_bar->setRange(0, activity->progress ? kSteps : 0); // without a range it shows that something goes on
-        m_bar->setValue(activity->progress ? qRound(activity->progress->share() * kSteps) : 0);
+        m_bar->setRange(0, activity->share ? kSteps : 0); // without a range it shows that something goes on
+        m_bar->setValue(qRound(activity->share.value_or(0) * kSteps));
     }
     m_button->setText(activity ? tr("Cancel") : tr("Resume"));
     m_button->setVisible(activity || m_bridge.canResume());

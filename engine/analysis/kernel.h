@@ -1,14 +1,12 @@
 #pragma once
 
-#include "engine/matrix/matrix.h"
+#include "engine/matrix/tiles.h"
 
 #include <array>
 
 // The sums over one tile. Tiles are zero-padded to kRowsAtOnce rows and kMaxLanes columns.
 namespace ql {
 
-constexpr int64_t kMaxTileRows = 32;
-constexpr int64_t kTileCols = 256;
 constexpr int64_t kRowsAtOnce = 4;
 
 /// Where one sum over each row and each column of a tile is added, from its first row and column on. There is room for

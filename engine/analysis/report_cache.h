@@ -1,29 +1,24 @@
 #pragma once
 
 #include "engine/analysis/comparison.h"
+#include "engine/analysis/disk_cache.h"
 
 namespace ql {
 
-/// A folder of saved reports, each named by a hash of all that it depends on: the program, the options, and the size,
-/// times and inode of every file. So nothing in it can be stale. The name ends with a hash of the content, so that
-/// nothing damaged is used. A cache that cannot be read or written is just empty.
+/// The report of a comparison's weights, kept under the options and every file.
 class ReportCache {
 public:
-    static constexpr uint64_t kDefaultLimitBytes = 256'000'000;
-
-    ReportCache(const Comparison& comparison, bool exact, uint64_t limitBytes = kDefaultLimitBytes);
+    ReportCache(const Comparison& comparison, bool exact, uint64_t limitBytes = CacheEntry::kDefaultLimitBytes);
 
     [[nodiscard]] std::optional<Report> load() const;
-    /// Keeps the report of a finished run, and drops the least recently used ones that exceed the limit.
+    /// Keeps the report of a finished run.
     void store(const Report& report) const;
 
 private:
-    [[nodiscard]] std::filesystem::path pathOf(const std::string& content) const;
-
-    std::filesystem::path m_folder;
-    std::string m_key;
-    uint64_t m_limitBytes;
-    bool m_isUsable = true;
+    CacheEntry m_entry;
 };
+
+/// The report that an entry holds; nothing if it is not there or does not read.
+std::optional<Report> reportIn(const CacheEntry& entry);
 
 } // namespace ql

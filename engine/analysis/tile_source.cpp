@@ -48,18 +48,6 @@ void padWithZeros(Tile tile, Extent extent) {
 
 } // namespace
 
-WorkspacePool::Lease WorkspacePool::borrow() {
-    std::unique_ptr<Workspace> workspace;
-    if (const std::scoped_lock lock(m_mutex); !m_idle.empty()) {
-        workspace = std::move(m_idle.back());
-        m_idle.pop_back();
-    }
-    return {workspace ? workspace.release() : new Workspace, [this](Workspace* used) {
-                const std::scoped_lock lock(m_mutex);
-                m_idle.emplace_back(used);
-            }};
-}
-
 int64_t WorkspacePool::slabBytes(size_t matrices) const {
     return std::clamp(kBudgetBytes / m_threads / static_cast<int64_t>(matrices), kLeastSlabBytes, kMostSlabBytes);
 }

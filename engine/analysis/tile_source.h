@@ -2,17 +2,14 @@
 
 #include "engine/analysis/kernel.h"
 #include "engine/containers/reader.h"
-
-#include <functional>
-#include <mutex>
+#include "engine/core/pool.h"
 
 namespace ql {
 
 /// Room for one decoded tile.
 class TileBuffer {
 public:
-    /// Not a power of two, so that the rows of a tile spread over the cache sets.
-    static constexpr int64_t kStride = kTileCols + kMaxLanes;
+    static constexpr int64_t kStride = oddLinesFor(kTileCols);
     static constexpr size_t kSize = kMaxTileRows * kStride;
 
     [[nodiscard]] Tile tile() const { return {m_values.data(), kStride}; }
@@ -47,20 +44,15 @@ struct Workspace {
 };
 
 /// Lends workspaces to threads, and shares one memory budget among them.
-class WorkspacePool {
+class WorkspacePool : public Pool<Workspace> {
 public:
-    using Lease = std::unique_ptr<Workspace, std::function<void(Workspace*)>>;
-
     explicit WorkspacePool(int threads) : m_threads(threads) {}
 
-    Lease borrow();
     /// The most that one of a thread's `matrices` should hold in memory.
     [[nodiscard]] int64_t slabBytes(size_t matrices) const;
 
 private:
     int m_threads;
-    std::mutex m_mutex;
-    std::vector<std::unique_ptr<Workspace>> m_idle;
 };
 
 /// Decodes the tiles of one region of a matrix from top to bottom, reading a slab whenever it runs out of rows.
@@ -84,15 +76,5 @@ private:
     int64_t m_slabRows;
     int64_t m_loadedEndRow;
 };
-
-/// Calls `visit` with each tile of `region`, strip by strip.
-template <class Visit>
-void forEachTile(const Rect& region, int64_t tileRows, const std::stop_token& stop, const Visit& visit) {
-    for (int64_t row = region.row; row < region.endRow(); row += tileRows) {
-        throwIfCancelled(stop);
-        for (int64_t col = region.col; col < region.endCol(); col += kTileCols)
-            visit(Rect{row, col, tileRows, kTileCols}.clippedTo(region));
-    }
-}
 
 } // namespace ql

@@ -84,6 +84,7 @@ void readMainConfig(const std::string& text, const fs::path& path, ModelConfig& 
     if (!root.is_object())
         throw Error(path.string(), "is not a JSON object");
     config.modelType = wordOf(member(root, "model_type")).value_or("");
+    config.textModelType = wordOf(member(member(root, "text_config"), "model_type")).value_or(config.modelType);
     config.baseModel = textOf(member(root, "_name_or_path")).value_or("");
     for (const Json* level : {&root, &member(root, "text_config")}) {
         if (!config.tiesEmbeddings)
@@ -172,6 +173,7 @@ ModelConfig configOfGguf(const fs::path& folder, std::shared_ptr<const Json> val
     constexpr std::string_view kHub = "https://huggingface.co/";
     ModelConfig config{.settings = std::move(values)};
     config.modelType = textOf(member(*config.settings, "general.architecture")).value_or("");
+    config.textModelType = config.modelType;
     // Not general.base_model, which names what the original itself was tuned from.
     if (const auto url = textOf(member(*config.settings, "general.source.repo_url")); url && url->starts_with(kHub))
         config.baseModel = url->substr(kHub.size());

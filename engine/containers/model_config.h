@@ -11,6 +11,8 @@ struct ModelConfig {
     /// neither.
     std::shared_ptr<const Json> settings;
     std::string modelType;
+    /// Of the language model in a multimodal one; else the same.
+    std::string textModelType;
     std::optional<bool> tiesEmbeddings;
     /// Its activation function is ReLU or a power of it, which is exactly 0 for most inputs.
     bool usesRelu = false;

@@ -34,6 +34,7 @@ public:
         return m_items;
     }
     [[nodiscard]] T* data() const { return m_items; }
+    [[nodiscard]] size_t capacity() const { return m_capacity; }
 
 private:
     static constexpr size_t kLine = 64;

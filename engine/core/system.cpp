@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <fstream>
 #include <system_error>
 
 #include <fcntl.h>
@@ -80,6 +81,32 @@ void SystemFile::readAhead(uint64_t offset, uint64_t size) const {
         ::posix_fadvise(m_descriptor, static_cast<off_t>(offset + done),
                         static_cast<off_t>(std::min(kStep, size - done)), POSIX_FADV_WILLNEED);
     }
+}
+
+uint64_t availableMemoryBytes() {
+    // The number after `key` in one of the kernel's files, or its first word for an empty key.
+    const auto numberIn = [](const char* path, std::string_view key) -> std::optional<uint64_t> {
+        std::ifstream file(path);
+        for (std::string word; word != key && file >> word;) {
+        }
+        uint64_t number = 0;
+        return file >> number ? std::optional(number) : std::nullopt;
+    };
+    constexpr uint64_t kKibibyte = 1024;
+    const auto physical = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+    uint64_t available = numberIn("/proc/meminfo", "MemAvailable:").value_or(physical / kKibibyte) * kKibibyte;
+    const auto lowerTo = [&](std::optional<uint64_t> limit, std::string_view usedKey) {
+        const uint64_t used = numberIn("/proc/self/status", usedKey).value_or(0) * kKibibyte;
+        if (limit)
+            available = std::min(available, *limit - std::min(*limit, used));
+    };
+    lowerTo(numberIn("/sys/fs/cgroup/memory.max", ""), "VmRSS:");
+    lowerTo(numberIn("/sys/fs/cgroup/memory/memory.limit_in_bytes", ""), "VmRSS:");
+    for (const auto& [resource, usedKey] : {std::pair{RLIMIT_AS, "VmSize:"}, {RLIMIT_DATA, "VmData:"}}) {
+        if (rlimit limit{}; getrlimit(resource, &limit) == 0)
+            lowerTo(limit.rlim_cur, usedKey);
+    }
+    return available;
 }
 
 FileStamp programStamp() {

@@ -44,6 +44,9 @@ private:
     std::string m_name;
 };
 
+/// What this process can still take: the least that the system, its container and its limits leave.
+uint64_t availableMemoryBytes();
+
 /// The stamp of the running program's own file.
 FileStamp programStamp();
 /// The folder of that file.

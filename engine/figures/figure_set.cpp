@@ -1,6 +1,7 @@
 #include "engine/figures/figure_set.h"
 
 #include "engine/figures/charts.h"
+#include "engine/figures/drift_figure.h"
 #include "engine/figures/tensor_figures.h"
 #include "engine/report/summary.h"
 
@@ -11,6 +12,7 @@ std::vector<Figure> standardFigures(const Report& report, const std::vector<Cand
     const FigureOptions options{candidates, offers(report, chosen) ? &chosen : &usualMetricAlone(report)};
     std::vector<Figure> figures{overviewFigure(report, options), storageFigure(report, options)};
     if (report.reference) {
+        figures.push_back(driftFigure(report, candidates));
         figures.push_back(depthFigure(report, options));
         figures.push_back(sizeAgainstErrorFigure(report, options));
     }

@@ -240,15 +240,14 @@ Figure differenceFigure(const Report& report, const FigureOptions& options) {
         }
     }
     figure.scale = {.kind = ColorScale::Kind::Diverging,
-                    .isReversed = metric.worse == Metric::Worse::WhenHigher,
+
                     .title = "Difference in " + metric.titleWithUnit(),
                     .range = symmetric(range.range()),
                     .decimals = decimalsOf(metric)};
     if (!figure.panels.empty()) {
-        const bool isError = metric.measures == Metric::Measures::Error && metric.scale != Metric::Scale::Signed;
-        figure.panels.front().title =
-            concat("Orange: ", isError ? "less error" : "lower", " in ", report.candidates[options.candidates[1]].label,
-                   ". Blue: in ", report.candidates[options.candidates[0]].label, ".");
+        // The colours go by the sign alone, because weight error does not say which file is the better.
+        figure.panels.front().title = concat("Orange: higher in ", report.candidates[options.candidates[1]].label,
+                                             ". Blue: in ", report.candidates[options.candidates[0]].label, ".");
     }
     return figure;
 }

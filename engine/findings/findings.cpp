@@ -13,6 +13,7 @@ Report withFindings(Report report) {
         findConfigFaults(model);
         findEarlierQuantization(model);
         findZeroPointFaults(model);
+        findOutputFaults(model);
         if (!candidate)
             return;
         Cases damage = model.diagnosed(&Diagnosis::isDamage);
@@ -44,7 +45,10 @@ std::string countFindings(const Report& report) {
     }
     if (!parts.empty())
         return join(parts, ", ");
-    return untestedIn(report).any() ? "No verdict: some weights were not tested" : "No findings";
+    const Untested untested = untestedIn(report);
+    if (untested.hasWeights())
+        return "No verdict: some weights were not tested";
+    return untested.unscoredModels > 0 ? "No verdict: output error was not measured" : "No findings";
 }
 
 } // namespace ql

@@ -90,5 +90,6 @@ void findDamage(Inspection& model, Cases damage);
 void findWrongShapes(Inspection& model);
 void findOutliers(Inspection& model);
 void findAdapterFaults(Inspection& model);
+void findOutputFaults(Inspection& model);
 
 } // namespace ql

@@ -106,8 +106,7 @@ void describeLayer(Layer& tensors, Weight& weight) {
 } // namespace
 
 void claimExl3(Claims& claims) {
-    const std::string model =
-        valueOf(claims.checkpoint().metadata, "text_config.model_type").value_or(claims.config().modelType);
+    const std::string model = claims.config().textModelType;
     for (const std::string_view layer : claims.layersWith({"trellis", "suh", "svh"})) {
         claims.addLayer(layer, "trellis", [&](Layer& tensors, Weight& weight) {
             refuseFoldedConstants(weight, model);

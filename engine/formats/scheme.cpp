@@ -3,6 +3,9 @@
 #include "engine/core/text.h"
 #include "engine/formats/parts/small_floats.h"
 
+#include <algorithm>
+#include <cmath>
+
 namespace ql {
 namespace {
 
@@ -14,6 +17,19 @@ Scheme ofFloat(std::string name, int bits, int largest, std::optional<int64_t> g
 }
 
 } // namespace
+
+bool hasGrid(const Scheme& scheme) {
+    return scheme.quantized && scheme.mantissaBits == 0;
+}
+
+double stepOf(const Scheme& scheme, double peak) {
+    return std::ldexp(2 * peak, -std::clamp(scheme.bits, 1, 8));
+}
+
+int64_t groupLength(const Scheme& scheme, int64_t cols) {
+    const int64_t length = scheme.groupSize.value_or(scheme.blockLength);
+    return length > 0 ? std::min(length, cols) : cols;
+}
 
 std::string groupText(std::optional<int64_t> groupSize) {
     return !groupSize ? "tensor" : *groupSize == Scheme::kWholeRow ? "channel" : concat("g", *groupSize);

@@ -56,6 +56,13 @@ struct Scheme {
     static Scheme ofFloat8(std::string name, DType type, std::optional<int64_t> groupSize);
 };
 
+/// True if its values lie on evenly spaced levels, or nearly so, and are not floating-point numbers.
+bool hasGrid(const Scheme& scheme);
+/// The distance between the levels that suit a group with this largest magnitude.
+double stepOf(const Scheme& scheme, double peak);
+/// The weights of a row of `cols` that share a scale.
+int64_t groupLength(const Scheme& scheme, int64_t cols);
+
 /// "g128", "channel" or "tensor".
 std::string groupText(std::optional<int64_t> groupSize);
 

@@ -31,18 +31,30 @@ std::optional<Step::Kind> lookUp(const std::vector<std::pair<Pattern, Step::Kind
     return found == table.end() ? std::nullopt : std::optional(found->second);
 }
 
+/// The names of its traits; null if the tables do not have it.
+const Json* traitsOf(std::string_view architecture) {
+    for (const auto& [names, traits] : tables().at("architectures").items()) {
+        if (std::ranges::count(split(names, ' '), spelledPlainly(architecture), spelledPlainly) > 0)
+            return &traits;
+    }
+    return nullptr;
+}
+
 } // namespace
+
+std::string PlacedRecipe::placeOf(std::optional<int64_t> block, std::optional<int64_t> expert) {
+    return concat(block.value_or(-1), " ", expert.value_or(-1), " ");
+}
 
 Architecture::Architecture(const Checkpoint& checkpoint, bool involvesGguf)
     : m_name(checkpoint.config.modelType), m_sizes(checkpoint.config),
       m_textStacks(whole(tables().at("text_stacks").get<std::string>())) {
-    for (const auto& [names, traits] : tables().at("architectures").items()) {
-        if (std::ranges::count(split(names, ' '), spelledPlainly(m_name), spelledPlainly) == 0)
-            continue;
-        m_isKnown = true;
-        for (const std::string& trait : textsOf(traits))
-            addTrait(tables().at("traits").at(trait), checkpoint.config);
-    }
+    const Json* traits = traitsOf(m_name);
+    if (traits == nullptr) // a multimodal model is laid out as its language model is
+        traits = traitsOf(checkpoint.config.textModelType);
+    m_isKnown = traits != nullptr;
+    for (const std::string& trait : m_isKnown ? textsOf(*traits) : std::vector<std::string>())
+        addTrait(tables().at("traits").at(trait), checkpoint.config);
     if (!involvesGguf)
         addTrait(tables().at("traits").at("without_gguf"), checkpoint.config);
     addTrait(tables().at("traits").at("common"), checkpoint.config); // last, because the first match wins
@@ -109,7 +121,7 @@ PlacedRecipe Architecture::recipeOf(const std::string& tensorName, bool isGguf, 
     const auto [known, isNew] = m_recipes.try_emplace({place.kind, block.has_value(), isGguf, isFromBank});
     if (isNew)
         known->second = findRecipe(place.kind, block.has_value(), isGguf, isFromBank);
-    return {&known->second, concat(block.value_or(-1), " ", place.expert.value_or(-1), " ")};
+    return {&known->second, PlacedRecipe::placeOf(block, place.expert)};
 }
 
 } // namespace ql

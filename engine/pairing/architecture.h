@@ -29,6 +29,9 @@ struct PlacedRecipe {
     const Recipe* recipe = nullptr;
     std::string place;
 
+    /// The `place` of the tensors of a block, or of one of its experts.
+    static std::string placeOf(std::optional<int64_t> block, std::optional<int64_t> expert);
+
     /// Equal for the same part in any checkpoint.
     [[nodiscard]] std::string keyOf(size_t part) const { return place + recipe->parts[part].name; }
 };

@@ -43,6 +43,7 @@ Untested untestedIn(const Report& report) {
     const Pattern& notWeights = NameTables::builtIn().notWeights;
     for (const CandidateId candidate : report.candidateIds()) {
         untested.unopenedFiles += unopenedFilesOf(report.candidates[candidate]);
+        untested.unscoredModels += report.candidates[candidate].output->problem ? 1 : 0;
         for (const TensorId tensor : report.tensorIds()) {
             const Entry& entry = report.entryOf(tensor, candidate);
             if (entry.status == Status::NotComputed)
@@ -67,6 +68,8 @@ std::vector<std::string> describeUntested(const Report& report) {
     add(untested.unread, "tensor", "that could not be read");
     add(untested.unopenedFiles, "file", "that could not be read");
     add(untested.notComputed, "tensor", "that the run did not reach");
+    if (untested.unscoredModels > 0)
+        lines.push_back("the output error of " + counted(untested.unscoredModels, "model"));
     if (untested.lacksRows)
         lines.emplace_back("the tensors that this report leaves out");
     if (report.lacksSurveys)

@@ -15,8 +15,13 @@ struct Untested {
     size_t unread = 0;      ///< because a read failed, or the reference's tensor is damaged
     size_t unopenedFiles = 0;
     bool lacksRows = false;
+    /// Candidates whose output error was asked for, and could not be measured.
+    size_t unscoredModels = 0;
 
-    [[nodiscard]] bool any() const { return notComputed + unsupported + unread + unopenedFiles > 0 || lacksRows; }
+    [[nodiscard]] bool hasWeights() const {
+        return notComputed + unsupported + unread + unopenedFiles > 0 || lacksRows;
+    }
+    [[nodiscard]] bool any() const { return hasWeights() || unscoredModels > 0; }
 };
 
 Untested untestedIn(const Report& report);

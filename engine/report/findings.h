@@ -43,6 +43,10 @@ enum class FindingCode : uint8_t {
     UnknownFold,
     DeadInputs,
     NearZeroReference,
+    NonFiniteOutput,
+    Float16Overflow,
+    ExcessKl,
+    KlLimit,
 };
 constexpr auto kFindingCodeNames = std::to_array<std::string_view>(
     {"damaged-file",          "non-finite",        "missing-companion", "config-mismatch",
@@ -50,7 +54,8 @@ constexpr auto kFindingCodeNames = std::to_array<std::string_view>(
      "fused-group-conflict",  "outlier-tensor",    "outlier-weight",    "already-quantized",
      "lora-not-applied",      "dead-rule",         "shadowed-rule",     "type-fallback",
      "zero-tensor",           "zero-scale",        "empty-adapter",     "router-bias",
-     "outlier-expert",        "unknown-fold",      "dead-inputs",       "near-zero-reference"});
+     "outlier-expert",        "unknown-fold",      "dead-inputs",       "near-zero-reference",
+     "non-finite-output",     "float16-overflow",  "excess-kl",         "kl-limit"});
 
 constexpr std::string_view codeName(FindingCode code) {
     return kFindingCodeNames.at(static_cast<size_t>(code));

@@ -141,6 +141,10 @@ bool Report::isComplete() const {
     return !lacksRows && std::ranges::all_of(tensors, &TensorRecord::isComputed);
 }
 
+bool Report::hasOutputError() const {
+    return std::ranges::any_of(candidates, [](const ModelInfo& model) { return static_cast<bool>(model.output); });
+}
+
 bool Report::hasFailures() const {
     const auto isDamaged = [](const ModelInfo& model) { return !model.problems.empty(); };
     return (reference && isDamaged(*reference)) || std::ranges::any_of(candidates, isDamaged) ||

@@ -9,6 +9,7 @@
 #include "engine/pairing/status.h"
 #include "engine/report/diagnosis.h"
 #include "engine/report/findings.h"
+#include "engine/report/output_error.h"
 
 #include <functional>
 #include <map>
@@ -157,6 +158,8 @@ struct ModelInfo {
     std::vector<Problem> problems;
     std::vector<std::string> notes;
     std::shared_ptr<const Overrides> overrides = std::make_shared<Overrides>();
+    /// Empty unless it was asked for. The reference has none.
+    Boxed<OutputError> output;
 
     /// Of its files or, where those are unknown, its tensors. 0 if neither is known.
     [[nodiscard]] uint64_t size() const { return fileBytes > 0 || isAdapter ? fileBytes : storedBytes; }
@@ -213,6 +216,8 @@ struct Report {
     /// The pattern that chose the tensors to compute; empty if none did.
     std::string only;
     std::optional<ReportPart> part;
+    /// The KL divergence above which a candidate has a finding, if the user set one.
+    std::optional<double> maxKl;
     /// Tensors that were not computed have no row either, as in reports of format 1.
     bool lacksRows = false;
     /// It was measured when only the size of an error was judged, as in format 1, and not where it lies.
@@ -237,6 +242,8 @@ struct Report {
     /// It has a row for every tensor, and each is computed.
     [[nodiscard]] bool isComplete() const;
     [[nodiscard]] bool hasFailures() const;
+    /// Some candidate was run, or was meant to be.
+    [[nodiscard]] bool hasOutputError() const;
     /// Labels in the order reference, candidates. Equal labels get a number.
     void setLabels(const std::vector<std::string>& labels);
     [[nodiscard]] std::vector<std::string> labels() const;

@@ -27,6 +27,15 @@ public:
         std::swap(m_report, report);
     }
 
+    /// In place of those of the first `candidates`, which are the ones whose weights are at hand.
+    void setOutputErrors(const std::vector<std::pair<CandidateId, OutputError>>& outputs, size_t candidates) {
+        const std::scoped_lock lock(m_mutex);
+        for (size_t candidate = 0; candidate < candidates; ++candidate)
+            m_report.candidates.at(candidate).output = {};
+        for (const auto& [candidate, output] : outputs)
+            m_report.candidates.at(candidate).output = output;
+    }
+
     void setFindings(std::vector<Finding> findings) {
         const std::scoped_lock lock(m_mutex);
         m_report.findings = std::move(findings);

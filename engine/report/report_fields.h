@@ -51,6 +51,9 @@ constexpr const auto& namesOf(Layout /*any*/) {
 constexpr const auto& namesOf(Dialect /*any*/) {
     return kDialectNames;
 }
+constexpr const auto& namesOf(Stage::Kind /*any*/) {
+    return kStageKindNames;
+}
 constexpr const auto& namesOf(Origin /*any*/) {
     return kOriginNames;
 }
@@ -282,6 +285,65 @@ void visitFields(Is<Overrides> auto& value, auto&& visit) {
     visit("warnings", value.warnings);
 }
 
+void visitFields(Is<ScoredText> auto& value, auto&& visit) {
+    visit("name", value.name);
+    visit("id", value.id);
+    visit("tokens", value.tokens);
+    visit("contexts", value.contexts);
+    visit("scored_tokens", value.scoredTokens);
+}
+
+void visitFields(Is<Stage> auto& value, auto&& visit) {
+    visit("kind", value.kind);
+    visit("block", value.block);
+}
+
+void visitFields(Is<Divergence> auto& value, auto&& visit) {
+    visit("mean", value.mean);
+    visit("standard_error", value.standardError);
+    visit("median", value.median);
+    visit("p99", value.p99);
+    visit("top1_agreement", value.top1Agreement);
+    visit("reference_perplexity", value.referencePerplexity);
+    visit("stretches", value.stretches);
+}
+
+void visitFields(Is<Prediction> auto& value, auto&& visit) {
+    visit("token", value.token);
+    visit("probability", value.probability);
+}
+
+void visitFields(Is<ChangedToken> auto& value, auto&& visit) {
+    visit("context", value.context);
+    visit("position", value.position);
+    visit("kl_divergence", value.divergence);
+    visit("before", value.before);
+    visit("next", value.next);
+    visit("reference", value.reference);
+    visit("candidate", value.candidate);
+}
+
+void visitFields(Is<Control> auto& value, auto&& visit) {
+    visit("scored_tokens", value.scoredTokens);
+    visit("kl_divergence", value.divergence);
+    visit("candidate_kl_divergence", value.candidateDivergence);
+    visit("drift", value.drift);
+}
+
+void visitFields(Is<OutputError> auto& value, auto&& visit) {
+    visit("text", value.text);
+    visit("problem", value.problem);
+    visit("perplexity", value.perplexity);
+    visit("kl_divergence", value.divergence);
+    visit("drift", value.drift);
+    visit("changed_tokens", value.changedTokens);
+    visit("control", value.control);
+    visit("non_finite_at", value.nonFiniteAt);
+    visit("past_float16_at", value.pastFloat16At);
+    visit("quantizes_activations", value.quantizesActivations);
+    visit("quantizes_kv_cache", value.quantizesKvCache);
+}
+
 void visitFields(Is<ModelInfo> auto& value, auto&& visit) {
     visit("label", value.label);
     visit("format", value.format);
@@ -297,6 +359,7 @@ void visitFields(Is<ModelInfo> auto& value, auto&& visit) {
     visit("problems", value.problems);
     visit("notes", value.notes);
     visit("overrides", value.overrides);
+    visit("output_error", value.output);
 }
 
 void visitFields(Is<ReportPart> auto& value, auto&& visit) {
@@ -315,6 +378,7 @@ void visitFields(Is<Report> auto& value, auto&& visit) {
     visit("adapter", value.adapter);
     visit("only", value.only);
     visit("part", value.part);
+    visit("max_kl", value.maxKl);
     visit("lacks_rows", value.lacksRows);
     visit("lacks_surveys", value.lacksSurveys);
     visit("findings", value.findings);

@@ -119,6 +119,8 @@ std::vector<std::string> problemsOf(const Report& report, CandidateId candidate)
     addFileProblems(report.candidates[candidate], Problem::Owner::Model);
     for (const auto& [first, repeats] : ofTensors)
         lines.push_back(first->text() + (repeats == 0 ? "" : concat(" (and ", counted(repeats, "more tensor"), ")")));
+    if (const std::optional<Problem>& problem = report.candidates[candidate].output->problem)
+        lines.push_back("output error was not measured: " + problem->text());
     std::ranges::copy(report.candidates[candidate].notes, std::back_inserter(lines));
     return lines;
 }

@@ -33,6 +33,8 @@ void InputFiles::refuseAsOutput(const fs::path& path, bool isReport) const {
         if (isSame(path, results) && !(isReport && m_isOneWholeReport))
             throw Error(path.string(), "is the report that is being read");
     }
+    if (!m_text.empty() && isSame(path, m_text))
+        throw Error(path.string(), "is the text that is being read");
 }
 
 void writeOutput(const OutputFile& file, const InputFiles& inputs, const std::stop_token& stop) {

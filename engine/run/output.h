@@ -19,6 +19,8 @@ public:
     InputFiles(const std::vector<ModelPtr>& models, const Extras& extras);
 
     void add(const std::filesystem::path& results) { m_results.push_back(results); }
+    /// The file that the models are run on; empty for none.
+    void setText(const std::filesystem::path& text) { m_text = text; }
     /// Throws Error if writing to `path` would replace an input. Only a saved report that is open whole and by itself
     /// may be saved again as a report, which loses nothing.
     void refuseAsOutput(const std::filesystem::path& path, bool isReport = false) const;
@@ -26,6 +28,7 @@ public:
 private:
     std::vector<SourceFile> m_ofModels;
     std::vector<std::filesystem::path> m_results;
+    std::filesystem::path m_text;
     bool m_isOneWholeReport = false;
 };
 

@@ -47,13 +47,25 @@ Ending Run::execute(const std::stop_token& stop) {
     return Ending::Finished;
 }
 
+void Run::setOutputErrors(const Scoring::Results& results) {
+    m_report->setOutputErrors(results, m_comparison->candidates().size());
+    updateFindings();
+}
+
 void Run::updateFindings() {
     m_report->setFindings(withFindings(snapshot()).findings);
 }
 
 void Run::keep() const {
-    if (m_cache)
-        m_cache->store(snapshot());
+    if (!m_cache)
+        return;
+    Report report = snapshot();
+    if (report.hasOutputError()) { // which has entries of its own, for each text
+        for (ModelInfo& candidate : report.candidates)
+            candidate.output = {};
+        report = withFindings(std::move(report));
+    }
+    m_cache->store(report);
 }
 
 } // namespace ql

@@ -2,6 +2,7 @@
 
 #include "engine/analysis/analysis.h"
 #include "engine/analysis/report_cache.h"
+#include "engine/run/scoring.h"
 
 namespace ql {
 
@@ -35,8 +36,10 @@ public:
     /// Takes the results from the cache, or measures what is left, and then finds what is wrong. It may be called again
     /// after it was cancelled or has thrown.
     Ending execute(const std::stop_token& stop = {});
+    /// For after execute(). Also updates the findings.
+    void setOutputErrors(const Scoring::Results& results);
     void updateFindings();
-    /// Puts the results of a finished run into the cache.
+    /// Puts what a finished run found in the weights into the cache.
     void keep() const;
 
 private:

@@ -12,6 +12,8 @@
 
 namespace ql {
 
+class ScoringDesk;
+
 struct ZoomRequest {
     TensorId tensor{};
     std::vector<std::optional<MapSource>> sources;
@@ -59,6 +61,7 @@ public:
     /// One probe per ModelId.
     virtual void probe(TensorId tensor, const Rect& weight,
                        std::function<void(std::vector<std::optional<WeightProbe>>)> done) = 0;
+    [[nodiscard]] virtual ScoringDesk& scoring() = 0;
     [[nodiscard]] virtual PlanSource planSource() const = 0;
     virtual void simulate(const PlanSource& source, Quantizer quantizer, SimulationCalls calls) = 0;
     virtual void stopSimulating() = 0;

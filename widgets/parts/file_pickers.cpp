@@ -42,6 +42,12 @@ void pickModel(QWidget* parent, const QString& title, Pick pick, PathHandler cho
     dialog->open();
 }
 
+void pickText(QWidget* parent, const QString& title, PathHandler chosen) {
+    QFileDialog* dialog = makeDialog(parent, title, QStringLiteral("folders/texts"), std::move(chosen));
+    dialog->setFileMode(QFileDialog::ExistingFile);
+    dialog->open();
+}
+
 void pickOutputFolder(QWidget* parent, const QString& title, PathHandler chosen) {
     openForFolder(makeDialog(parent, title, QStringLiteral("folders/exports"), std::move(chosen)));
 }

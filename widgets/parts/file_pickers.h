@@ -17,6 +17,7 @@ using PathHandler = std::function<void(const std::filesystem::path&)>;
 enum class Pick : uint8_t { Folder, File };
 
 void pickModel(QWidget* parent, const QString& title, Pick pick, PathHandler chosen);
+void pickText(QWidget* parent, const QString& title, PathHandler chosen);
 void pickOutputFolder(QWidget* parent, const QString& title, PathHandler chosen);
 /// The suffix of `suggestedName` is the file's type.
 void pickOutputFile(QWidget* parent, const QString& title, const QString& suggestedName, PathHandler chosen);

@@ -2,15 +2,11 @@
 
 #include "widgets/views/view.h"
 
-class QLabel;
-class QStackedWidget;
+class QTabWidget;
 
 namespace ql {
 
-class ListView;
-class PlotPanel;
-
-/// How B differs from A, both measured against one reference.
+/// Which of A and B is closer to the original, and under that how they differ in their outputs and in their weights.
 class CompareView : public View {
     Q_OBJECT
 
@@ -19,18 +15,11 @@ public:
 
 protected:
     void refresh() override;
-    void forgetReport() override;
-    void showSelection() override;
 
 private:
-    QStackedWidget* m_pages;
-    QLabel* m_invitation;
-    QLabel* m_totals;
-    PlotPanel* m_difference;
-    PlotPanel* m_scatter;
-    PlotPanel* m_size;
-    ListView* m_list;
-    std::vector<TensorId> m_gaps;
+    QTabWidget* m_panes;
+    /// The user has chosen a pane, and so results no longer turn it.
+    bool m_isPaneChosen = false;
 };
 
 } // namespace ql

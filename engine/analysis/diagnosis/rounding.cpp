@@ -16,25 +16,12 @@ constexpr double kResolvedSteps = 0.75;
 /// A scale that is itself quantized cannot be much smaller than its neighbours'.
 constexpr double kLeastShareOfRow = 1.0 / 16;
 
-bool hasGrid(const Scheme& scheme) {
-    return scheme.quantized && scheme.mantissaBits == 0;
-}
-
 double floatError(int mantissaBits) {
     constexpr double kShareOfLastPlace = 0.21;
     return std::ldexp(kShareOfLastPlace, -mantissaBits);
 }
 
 } // namespace
-
-double stepOf(const Scheme& scheme, double peak) {
-    return std::ldexp(2 * peak, -std::clamp(scheme.bits, 1, 8));
-}
-
-int64_t groupLength(const Scheme& scheme, int64_t cols) {
-    const int64_t length = scheme.groupSize.value_or(scheme.blockLength);
-    return length > 0 ? std::min(length, cols) : cols;
-}
 
 Rect groupAround(const WeightError& weight, const Scheme& scheme, int64_t cols) {
     const int64_t length = groupLength(scheme, cols);

@@ -26,10 +26,6 @@ struct Expectation {
 
 /// For a layer with rows of `cols`, which is all that `usualError` depends on.
 double usualErrorOf(const Scheme& scheme, int64_t cols);
-/// The distance between the levels that suit a group with this largest magnitude.
-double stepOf(const Scheme& scheme, double peak);
-/// The weights of a row of `cols` that share a scale.
-int64_t groupLength(const Scheme& scheme, int64_t cols);
 /// The weights that share their scale with this one.
 Rect groupAround(const WeightError& weight, const Scheme& scheme, int64_t cols);
 /// Of the reference.

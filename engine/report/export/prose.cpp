@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/report/coverage.h"
+#include "engine/report/output_tables.h"
 #include "engine/report/override_tables.h"
 
 #include <QUrl>
@@ -62,6 +63,44 @@ std::vector<std::string> leftOutLines(const Report& report) {
     return lines;
 }
 
+/// The verdict, and then what the figures cover.
+std::vector<std::string> outputErrorLines(const Report& report) {
+    const std::vector<CandidateId> all = report.candidateIds().toVector();
+    std::vector<std::string> lines = describeOutputError(report, all);
+    if (const std::optional<OutputVerdict> verdict = outputVerdict(report, all); verdict && all.size() > 1)
+        lines.insert(lines.begin(), concat(verdict->headline, " ", verdict->reason));
+    return lines;
+}
+
+std::string markdownOutputError(const Report& report) {
+    constexpr size_t kChangedTokens = 5;
+    std::string text = concat("### Output error\n\n", markdownTable(outputErrorTable(report)), "\n");
+    for (const std::string& line : outputErrorLines(report))
+        text += concat(markdownText(line), "\n\n");
+    for (const ModelInfo& model : report.candidates) {
+        if (!model.output->changedTokens.empty()) {
+            text +=
+                concat("<details><summary>Predictions that changed most</summary>\n\nIn ", markdownText(model.label),
+                       ":\n\n", markdownTable(changedTokensTable(*model.output, kChangedTokens)), "\n</details>\n\n");
+        }
+    }
+    return text;
+}
+
+/// In lines of a terminal's width, of which all but the first start with `indent`.
+std::string wrapped(std::string_view paragraph, std::string_view indent) {
+    constexpr size_t kWidth = 100;
+    const std::string shown = printable(paragraph);
+    std::string text;
+    for (size_t used = indent.size(); const std::string_view word : split(shown, ' ')) {
+        const bool startsLine = !text.empty() && used + 1 + widthOf(word) > kWidth;
+        const std::string gap = startsLine ? concat("\n", indent) : std::string(text.empty() ? 0 : 1, ' ');
+        text += concat(gap, word);
+        used = (startsLine ? indent.size() : used + gap.size()) + widthOf(word);
+    }
+    return text + '\n';
+}
+
 } // namespace
 
 std::string plainTable(TextTable table) {
@@ -95,24 +134,26 @@ std::string plainSummary(const Report& report) {
         text += table.rows.empty() ? "" : "\n" + plainTable(table);
     for (const std::string& line : leftOutLines(report))
         text += concat(printable(line), "\n");
-    if (report.candidates.size() > 1)
-        text += concat("\n", kErrorIsNotQuality, "\n");
+    if (report.candidates.size() > 1 && !report.hasOutputError())
+        text += concat("\n", wrapped(concat(kErrorIsNotQuality, " To rank these files, add --output-error."), ""));
+    return text + plainOutputError(report);
+}
+
+std::string plainOutputError(const Report& report) {
+    if (std::ranges::none_of(report.candidates,
+                             [](const ModelInfo& model) { return model.output->perplexity.has_value(); }))
+        return {};
+    std::string text = concat("\n", plainTable(outputErrorTable(report)), "\n");
+    for (const std::string& line : outputErrorLines(report))
+        text += wrapped(line, "");
     return text;
 }
 
 std::string plainFindings(const Report& report) {
-    constexpr size_t kWidth = 100;
     std::string text;
     for (const Finding& finding : report.findings) {
         text += concat("\n", severityName(finding.severity), ": ", codeName(finding.code), " in ",
-                       printable(report.modelOf(finding).label));
-        const std::string message = printable(finding.message());
-        for (size_t used = kWidth; const std::string_view word : split(message, ' ')) {
-            const bool fits = used + 1 + word.size() <= kWidth;
-            text += concat(fits ? " " : "\n  ", word);
-            used = (fits ? used + 1 : 2) + word.size();
-        }
-        text += '\n';
+                       printable(report.modelOf(finding).label), "\n  ", wrapped(finding.message(), "  "));
     }
     return text;
 }
@@ -134,6 +175,8 @@ std::string markdownSummary(const Report& report, const std::vector<ImageLink>& 
                               markdownTable(modelsTable(report, summaries)), "\n");
     for (const std::string& line : leftOutLines(report))
         text += concat(markdownText(line), "\n\n");
+    if (report.hasOutputError())
+        text += markdownOutputError(report);
     text += concat("### By kind\n\n", markdownTable(kindsTable(report, summaries)), "\n");
     if (const TextTable adapted = adapterTable(report); !adapted.rows.empty())
         text += concat("### LoRA\n\n", markdownTable(adapted), "\n");
@@ -145,6 +188,8 @@ std::string markdownSummary(const Report& report, const std::vector<ImageLink>& 
     if (report.reference)
         text += concat("SNR is 10 log10 of the reference's energy over the error's, summed over every weight. ",
                        kErrorIsNotQuality, "\n\n");
+    if (report.reference && report.hasOutputError())
+        text += concat(kAboutKlDivergence, "\n\n");
     return concat(text, report.isImported() ? "Summarised" : "Measured", " with Quantloupe " QUANTLOUPE_VERSION ".\n");
 }
 

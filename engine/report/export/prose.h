@@ -9,6 +9,8 @@ std::string plainTable(TextTable table);
 
 /// A few lines for the terminal.
 std::string plainSummary(const Report& report);
+/// The table of output error, with its verdict and what it covers; empty if no candidate was run.
+std::string plainOutputError(const Report& report);
 /// Each finding in full, wrapped; empty if there is none.
 std::string plainFindings(const Report& report);
 /// The rules with their counts, and each layer that contradicts its config.

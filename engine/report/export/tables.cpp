@@ -24,6 +24,20 @@ std::optional<double> share(int64_t part, int64_t whole) {
     return whole > 0 ? std::optional(static_cast<double>(part) / static_cast<double>(whole)) : std::nullopt;
 }
 
+constexpr std::array kOutputErrorColumns{
+    "kl_divergence", "kl_standard_error",    "kl_median",    "kl_p99", "top1_agreement",
+    "perplexity",    "reference_perplexity", "scored_tokens"};
+
+void writeOutputError(const OutputError& output, CsvWriter& csv) {
+    const auto of = [&](auto Divergence::* field) {
+        return output.divergence ? std::optional<double>(*output.divergence.*field) : std::nullopt;
+    };
+    csv.number(of(&Divergence::mean)).number(of(&Divergence::standardError));
+    csv.number(of(&Divergence::median)).number(of(&Divergence::p99)).number(of(&Divergence::top1Agreement));
+    csv.number(output.perplexity).number(of(&Divergence::referencePerplexity));
+    csv.integer(output.perplexity ? std::optional(output.text.scoredTokens) : std::nullopt);
+}
+
 } // namespace
 
 std::string tensorCsv(const Report& report) {
@@ -69,8 +83,11 @@ std::string overridesCsv(const Overrides& overrides) {
 
 std::string summaryCsv(const Report& report) {
     CsvWriter csv;
-    csv.row(std::array{"format_id", "kind", "tensors", "weights", "stored_bytes", "bits_per_weight", "share_quantized",
-                       "snr_db", "quantized_snr_db", "worst_tensor", "worst_snr_db", "not_computed"});
+    for (const char* column :
+         {"format_id", "kind", "tensors", "weights", "stored_bytes", "bits_per_weight", "share_quantized", "snr_db",
+          "quantized_snr_db", "worst_tensor", "worst_snr_db", "not_computed"})
+        csv.text(column);
+    csv.row(kOutputErrorColumns);
     const Metric& snr = defaultMetric();
     const std::vector<Summary> summaries = summarizeAll(report);
     for (const CandidateId i : report.candidateIds()) {
@@ -86,8 +103,9 @@ std::string summaryCsv(const Report& report) {
         const TensorRecord* worst = summary.worst ? report.tensors[*summary.worst].get() : nullptr;
         csv.text(worst != nullptr ? worst->name : "")
             .number(worst != nullptr ? snr.of(worst->candidates[i]) : std::nullopt)
-            .integer(summary.notComputed)
-            .endRow();
+            .integer(summary.notComputed);
+        writeOutputError(*model.output, csv);
+        csv.endRow();
     }
     for (size_t i = 0; i < summaries.size(); ++i) {
         for (const KindTotals& kind : summaries[i].kinds) {
@@ -95,7 +113,9 @@ std::string summaryCsv(const Report& report) {
             csv.text(report.candidates[i].label).text(kind.name).integer(totals.tensors).integer(totals.storedWeights);
             csv.integer(totals.storedBytes).number(metric("bits_per_weight").of(totals));
             csv.number(share(totals.quantizedWeights, totals.storedWeights)).number(snr.of(totals));
-            csv.text("").text("").text("").text("").endRow();
+            csv.text("").text("").text("").text("");
+            writeOutputError({}, csv);
+            csv.endRow();
         }
     }
     return csv.take();

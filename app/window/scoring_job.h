@@ -1,0 +1,51 @@
+#pragma once
+
+#include "app/window/lane.h"
+#include "engine/run/run.h"
+#include "widgets/models/scoring_desk.h"
+
+namespace ql {
+
+/// The bridge's work on output error, for one run at a time.
+class ScoringJob : public ScoringDesk {
+    Q_OBJECT
+
+public:
+    ScoringJob();
+
+    /// Stops, and lets go of the run. If `isComing`, another is about to be offered.
+    void clear(bool isComing);
+    /// Checks the run's models and takes what the cache has. If it `mayStart`, it does so by itself when the rest is
+    /// quick.
+    void offer(std::shared_ptr<Run> run, bool mayStart);
+    [[nodiscard]] const Lane& lane() const { return m_lane; }
+
+    [[nodiscard]] Phase phase() const override { return m_phase; }
+    [[nodiscard]] ScoringProgress progress() const override {
+        return m_scoring ? m_scoring->progress() : ScoringProgress();
+    }
+    [[nodiscard]] QString refusal() const override { return m_refusal; }
+    [[nodiscard]] const Choice& choice() const override { return m_choice; }
+    void choose(Choice choice) override;
+    void start() override;
+    void cancel() override;
+
+Q_SIGNALS:
+    /// The run's report has other output errors than before.
+    void resultsChanged();
+
+private:
+    void prepare();
+    void settle();
+    void enter(Phase phase);
+
+    Choice m_choice;
+    Phase m_phase = Phase::Unavailable;
+    QString m_refusal;
+    bool m_mayStart = false;
+    std::shared_ptr<Run> m_run;
+    std::shared_ptr<Scoring> m_scoring;
+    Lane m_lane; ///< last, so that its work ends before the rest goes
+};
+
+} // namespace ql

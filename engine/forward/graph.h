@@ -1,0 +1,101 @@
+#pragma once
+
+#include "engine/forward/activations.h"
+#include "engine/forward/band_reader.h"
+#include "engine/forward/batch.h"
+
+#include <map>
+
+// A stage of a model, such as one block, as a list of operations on activations. It is built from the headers alone, so
+// that what a model lacks, and what it will cost, is known before any weight is read.
+namespace ql {
+
+/// A tensor of the model in its canonical layout: a row per output, and a vector as one row.
+struct Parameter {
+    Extent extent;
+    /// Throws Error.
+    std::function<MatrixPtr()> open;
+
+    /// All of a small one. Throws Error or Cancelled.
+    [[nodiscard]] std::vector<float> values(const std::stop_token& stop) const;
+};
+
+/// What all operations of one run share.
+struct Pass {
+    const Batch& batch;
+    std::stop_token stop;
+    /// Told the Cost::flops of each operation when it is done.
+    std::function<void(double)> onProgress;
+    FloatPool& memory;
+    Pool<BandReader> readers;
+};
+
+struct Cost {
+    /// Floating-point operations, with decoding counted as the number that would take as long.
+    double flops = 0;
+    /// Features of a token that are in memory at once. For an operation, those beyond its inputs and its output.
+    int64_t features = 0;
+};
+
+using InputActivations = std::span<const Activations* const>;
+
+class Operation {
+public:
+    Operation() = default;
+    Operation(const Operation&) = delete;
+    Operation& operator=(const Operation&) = delete;
+    virtual ~Operation() = default;
+
+    /// Fills all of `out`. Throws Error or Cancelled.
+    virtual void forward(InputActivations in, const Activations& out, Pass& pass) const = 0;
+    /// True if `out` may be the first input itself.
+    [[nodiscard]] virtual bool worksInPlace() const { return false; }
+    /// `tokens` may be an average, and fewer than the batch has. What costs little beside the products counts as
+    /// nothing.
+    [[nodiscard]] virtual Cost cost(double /*tokens*/, const Batch& /*batch*/) const { return {}; }
+};
+
+/// What one stage hands on to later ones. Some of Gemma 4's blocks use the keys and values of an earlier block.
+enum class Stream : uint8_t { Hidden, SlidingKeys, SlidingValues, FullKeys, FullValues };
+using State = std::map<Stream, Activations>;
+
+/// Stands for the result of an operation while a graph is built.
+struct Value {
+    size_t index = 0;
+    int64_t width = 0;
+};
+
+class Graph {
+public:
+    /// What the state holds in `stream` when the graph starts.
+    Value input(Stream stream, int64_t width);
+    /// Makes `value` what the state holds in `stream` afterwards.
+    void output(Stream stream, Value value) { m_outputs[stream] = value.index; }
+
+    template <class Kind, class... Arguments>
+    Value add(int64_t width, std::vector<Value> inputs, Arguments&&... arguments) {
+        return append({std::make_unique<Kind>(std::forward<Arguments>(arguments)...), std::move(inputs), width});
+    }
+
+    /// Frees each result after its last use. Throws Error or Cancelled.
+    void run(State& state, int64_t tokens, Pass& pass, bool reportsProgress = true) const;
+    [[nodiscard]] Cost cost(double tokens, const Batch& batch) const;
+
+private:
+    struct Node {
+        std::unique_ptr<const Operation> operation; ///< null for an input
+        std::vector<Value> inputs;
+        int64_t width = 0;
+        size_t lastUse = 0; ///< the last node that reads it
+    };
+
+    Value append(Node node);
+    [[nodiscard]] bool isSpentAfter(size_t value, size_t node) const;
+    [[nodiscard]] bool overwritesInput(size_t node) const;
+
+    std::vector<Node> m_nodes;
+    std::map<Stream, size_t> m_inputs;
+    std::map<Stream, size_t> m_outputs;
+};
+
+} // namespace ql

@@ -1,0 +1,219 @@
+#include "engine/forward/settings.h"
+
+#include "engine/core/files.h"
+#include "engine/core/pattern.h"
+#include "engine/core/text.h"
+
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+
+namespace ql {
+namespace {
+
+/// Keeps products of sizes from overflowing.
+constexpr int64_t kMaxSize = 1 << 24;
+
+const Json& tables() {
+    static const Json root = parseJson(readResource("forward/architectures.json"), "architectures.json");
+    return root;
+}
+
+/// An architecture's entry, laid over the one that it is like, and that over the common one.
+Json entryOf(const std::string& name) {
+    const Json& own = tables().at("architectures").at(name);
+    Json entry = own.contains("like") ? entryOf(own.at("like")) : tables().at("common");
+    for (const auto& [section, members] : own.items()) {
+        if (members.is_object())
+            entry[section].update(members);
+    }
+    return entry;
+}
+
+/// A key that is switched off, or that the tables list as having no part in the computation.
+bool isHarmless(std::string_view key, const Json& value) {
+    static const Pattern harmless = [] {
+        std::vector<std::string> kinds(tables().at("harmless").begin(), tables().at("harmless").end());
+        return Pattern(join(kinds, "|"), Pattern::Anchor::Whole);
+    }();
+    return value.empty() || value == false || value == 0 || harmless.matches(key);
+}
+
+} // namespace
+
+Settings::Settings(const Checkpoint& checkpoint) {
+    const bool isGguf = checkpoint.container == Container::Gguf;
+    m_source->file = isGguf ? checkpoint.files.front()->name : "config.json";
+    if (!checkpoint.config.settings || checkpoint.config.modelType.empty()) {
+        const std::string_view lack = isGguf ? "it names no architecture" : "there is none that names the model's type";
+        throw Error(m_source->file, {}, concat(lack, ", so the model cannot be run"), Error::Kind::Unsupported);
+    }
+    Json merged;
+    if (isGguf)
+        readGguf(*checkpoint.config.settings, checkpoint.config.modelType, merged);
+    else
+        readConfig(*checkpoint.config.settings, checkpoint.config.textModelType, merged);
+    m_layers.push_back(std::make_shared<const Json>(std::move(merged)));
+}
+
+void Settings::adopt(const std::string& key, const std::string& spelling, const Json& given, const Json& fixed,
+                     Json& merged) {
+    m_source->spellings[key.substr(key.rfind('/') + 1)] = spelling;
+    if (!fixed.contains(key))
+        merged[Json::json_pointer("/" + key)] = given;
+    else if (!given.is_null() && given != fixed.at(key))
+        throw errorOf(key, concat("is ", displayText(given), ", which the forward pass does not implement"),
+                      Error::Kind::Unsupported);
+}
+
+void Settings::readConfig(const Json& root, const std::string& type, Json& merged) {
+    // A multimodal model keeps its language model's settings apart.
+    const bool isMultimodal = member(root, "text_config").is_object();
+    const Json& config = isMultimodal ? root.at("text_config") : root;
+    const std::string name(withoutSuffix(type, "_text"));
+    if (!tables().at("architectures").contains(name))
+        throw errorOf("model_type", concat("is '", type, "', an architecture that the forward pass does not know"),
+                      Error::Kind::Unsupported);
+    const Json entry = entryOf(name);
+    const Json& fixed = entry.at("fixed");
+    merged = entry.at("settings");
+    merged.update(fixed);
+    for (const auto& [spelling, given] : config.items()) {
+        const std::string key = entry.at("aliases").value(spelling, spelling);
+        if (merged.contains(key))
+            adopt(key, spelling, given, fixed, merged);
+        else if (!key.empty() && !isHarmless(spelling, given))
+            throw errorOf(spelling, concat("is a setting that the forward pass does not know for ", name),
+                          Error::Kind::Unsupported);
+    }
+}
+
+void Settings::readGguf(const Json& values, const std::string& architecture, Json& merged) {
+    const auto known = tables().at("architectures").items();
+    const auto found = std::find_if(known.begin(), known.end(), [&](const auto& item) {
+        const std::string names = item.value().value("gguf", "");
+        return std::ranges::count(split(names, ' '), architecture) > 0;
+    });
+    if (found == known.end()) {
+        throw errorOf("general.architecture",
+                      concat("is '", architecture, "', an architecture that the forward pass does not know"),
+                      Error::Kind::Unsupported);
+    }
+    const Json entry = entryOf((*found).key());
+    merged = entry.at("gguf_settings");
+    merged.update(entry.at("fixed"));
+    // In alphabetical order, so that of two keys for one setting the longer wins, as key_length_mla must over
+    // key_length.
+    for (const auto& [spelling, given] : values.items()) {
+        if (!spelling.starts_with(architecture + "."))
+            continue;
+        const std::string suffix = spelling.substr(architecture.size() + 1);
+        if (const auto key = textOf(member(entry.at("gguf_keys"), suffix)))
+            adopt(*key, spelling, given, entry.at("fixed"), merged);
+        else if (!isHarmless(suffix, given))
+            throw errorOf(spelling, "is a setting that the forward pass does not know", Error::Kind::Unsupported);
+    }
+    for (const auto& [suffix, key] : entry.at("gguf_keys").items())
+        m_source->spellings.try_emplace(key, concat(architecture, ".", suffix));
+}
+
+Settings Settings::ofBlock(int64_t block) const {
+    constexpr auto kListedPerBlock = std::to_array<std::string_view>(
+        {"intermediate_size", "moe_intermediate_size", "num_attention_heads", "num_key_value_heads", "layer_types",
+         "no_rope_layers", "recurrent_layers", "sliding_window_pattern"});
+    Json own = Json::object();
+    for (const std::string_view key : kListedPerBlock) {
+        const Json& list = value(key);
+        if (list.is_array() && std::ssize(list) <= block)
+            fail(key, concat("has no value for block ", block));
+        if (list.is_array())
+            own[key] = list.at(static_cast<size_t>(block));
+    }
+    for (const auto& [index, changes] : value("per_layer_config").items()) {
+        if (parseIndex(index) != block)
+            continue;
+        for (const auto& [key, changed] : changes.items()) {
+            if (key != "head_dim" && key != "num_key_value_heads")
+                throw errorOf("per_layer_config",
+                              concat("sets ", key, ", which the forward pass does not know for one block"),
+                              Error::Kind::Unsupported);
+            own[key] = changed;
+        }
+    }
+    return within(own);
+}
+
+Settings Settings::within(const Json& object) const {
+    Settings inner = *this;
+    inner.m_layers.insert(inner.m_layers.begin(), std::make_shared<const Json>(object));
+    return inner;
+}
+
+const Json& Settings::value(std::string_view key) const {
+    const auto layer = std::ranges::find_if(m_layers, [&](const auto& one) { return one->contains(key); });
+    return member(layer == m_layers.end() ? *m_layers.back() : **layer, key);
+}
+
+bool Settings::has(std::string_view key) const {
+    return !value(key).is_null();
+}
+
+int64_t Settings::size(std::string_view key) const {
+    const int64_t found = count(key);
+    if (found == 0)
+        fail(key, has(key) ? "is 0" : "is missing");
+    return found;
+}
+
+int64_t Settings::count(std::string_view key, int64_t fallback) const {
+    const int64_t found = has(key) ? integerOf(value(key)).value_or(-1) : fallback;
+    if (found < 0 || found > kMaxSize)
+        fail(key, concat("is not a whole number from 0 to ", kMaxSize));
+    return found;
+}
+
+double Settings::number(std::string_view key, std::optional<double> fallback) const {
+    if (!has(key) && !fallback)
+        fail(key, "is missing");
+    const double found = has(key) ? numberOf(value(key)).value_or(NAN) : *fallback;
+    if (!std::isfinite(found) || found < 0)
+        fail(key, "is not a number from 0 up");
+    return found;
+}
+
+bool Settings::flag(std::string_view key, bool fallback) const {
+    const Json& given = value(key);
+    if (given.is_null())
+        return fallback;
+    if (given.is_number_integer())
+        return given != 0;
+    if (!given.is_boolean())
+        fail(key, "is neither true nor false");
+    return given.get<bool>();
+}
+
+void Settings::fail(std::string_view key, std::string_view cause) const {
+    throw errorOf(key, cause, Error::Kind::Damaged);
+}
+
+void Settings::refuse(std::string_view key) const {
+    throw errorOf(key, concat("is ", displayText(value(key)), ", which the forward pass does not implement"),
+                  Error::Kind::Unsupported);
+}
+
+void Settings::checkRopeKeys(const Json& rope) const {
+    static const Pattern known(tables().at("rope_keys").get<std::string>(), Pattern::Anchor::Whole);
+    for (const auto& [key, given] : rope.items()) {
+        if (!given.is_null() && !known.matches(key))
+            throw errorOf(key, "is a setting of the rope that the forward pass does not know",
+                          Error::Kind::Unsupported);
+    }
+}
+
+Error Settings::errorOf(std::string_view key, std::string_view cause, Error::Kind kind) const {
+    const auto spelling = m_source->spellings.find(key);
+    return {
+        m_source->file, {}, concat(spelling == m_source->spellings.end() ? key : spelling->second, " ", cause), kind};
+}
+
+} // namespace ql

@@ -1,0 +1,115 @@
+#include "widgets/views/answer_bar.h"
+
+#include "engine/core/text.h"
+#include "engine/report/output_tables.h"
+#include "widgets/parts/controls.h"
+#include "widgets/parts/file_pickers.h"
+#include "widgets/qt_text.h"
+
+#include <QMenu>
+#include <QProgressBar>
+#include <QToolButton>
+
+namespace ql {
+namespace {
+
+using Phase = ScoringDesk::Phase;
+
+constexpr int kProgressSteps = 1000;
+
+} // namespace
+
+AnswerBar::AnswerBar(ViewState& state, QWidget* parent)
+    : View(state, parent), m_desk(state.backend().scoring()), m_headline(makeParagraph()), m_reason(makeParagraph()),
+      m_progress(new QProgressBar), m_button(makeButton("measureOutput", {}, qs(kAboutKlDivergence))),
+      m_textMenu(new QMenu(this)), m_textButton(makeMenuButton("scoringText", tr("Text"), m_textMenu)) {
+    m_headline->setObjectName("answer");
+    m_reason->setObjectName("answerReason");
+    QFont large = m_headline->font();
+    large.setBold(true);
+    large.setPointSizeF(large.pointSizeF() * 1.25);
+    m_headline->setFont(large);
+    m_progress->setRange(0, kProgressSteps);
+    m_progress->setTextVisible(false);
+    m_progress->setFixedSize(140, 10);
+    m_button->setAutoRaise(false);
+    m_textButton->setToolTip(tr("What the models are run on"));
+
+    QWidget* words = makeColumn({m_headline, m_reason}, 2);
+    QWidget* row = makeRow({words, m_progress, m_button, m_textButton});
+    qobject_cast<QBoxLayout*>(row->layout())->setStretchFactor(words, 1);
+    fillWith(this, row, 2);
+    connect(&m_desk, &ScoringDesk::changed, this, &AnswerBar::requestRefresh);
+    connect(m_textMenu, &QMenu::aboutToShow, this, &AnswerBar::fillTextMenu);
+    // It does what it says, though the work may have moved on since it was drawn.
+    connect(m_button, &QToolButton::clicked, this,
+            [this] { m_progress->isHidden() ? m_desk.start() : m_desk.cancel(); });
+}
+
+void AnswerBar::refresh() {
+    const Report& report = state().report();
+    const std::vector<CandidateId>& shown = state().shown();
+    const bool isComplete = std::ranges::all_of(
+        shown, [&](CandidateId candidate) { return static_cast<bool>(report.candidates[candidate].output); });
+    const bool mayFollow =
+        m_desk.phase() == Phase::Waiting || m_desk.phase() == Phase::Offered || m_desk.phase() == Phase::Running;
+    const std::optional<OutputVerdict> verdict = isComplete || !mayFollow ? outputVerdict(report, shown) : std::nullopt;
+    const QString question =
+        shown.size() > 1 ? tr("Which is closer to the original?") : tr("How close is it to the original?");
+    m_headline->setText(verdict ? qs(verdict->headline) : question);
+    m_reason->setText(verdict ? qs(verdict->reason) : explanation());
+    showControls();
+}
+
+QString AnswerBar::explanation() const {
+    const Report& report = state().report();
+    switch (m_desk.phase()) {
+    case Phase::Unavailable:
+        return report.reference ? tr("Only output error can tell, and these results were saved without it. Open the "
+                                     "models to measure it.")
+                                : tr("Add the original as the reference to measure that.");
+    case Phase::Waiting: return tr("Only output error can tell. It comes after the weights.");
+    case Phase::Refused: return tr("Output error cannot be measured: %1.").arg(m_desk.refusal());
+    case Phase::Offered:
+        return tr("Only output error can tell: the models are run on a text, and their predictions compared.");
+    case Phase::Running: return tr("The models are being run on a text, to compare their predictions.");
+    case Phase::Done: break;
+    }
+    return qs(join(describeOutputError(report, state().shown()), " "));
+}
+
+void AnswerBar::showControls() {
+    const Phase phase = m_desk.phase();
+    const bool isRunning = phase == Phase::Running;
+    m_textButton->setVisible(phase != Phase::Unavailable);
+    m_progress->setVisible(isRunning);
+    m_button->setVisible(isRunning || phase == Phase::Offered);
+    if (m_button->isHidden())
+        return;
+    const ScoringProgress progress = m_desk.progress();
+    m_progress->setValue(qRound(progress.share() * kProgressSteps));
+    m_button->setText(isRunning ? tr("Cancel")
+                                : tr("Measure output error (about %1)").arg(qs(humanDuration(progress.secondsLeft))));
+}
+
+void AnswerBar::fillTextMenu() {
+    const ScoringDesk::Choice now = m_desk.choice();
+    const auto addChoice = [this](const QString& title, bool isCurrent, const ScoringDesk::Choice& choice) {
+        QAction* action = m_textMenu->addAction(title, this, [this, choice] { m_desk.choose(choice); });
+        action->setCheckable(true);
+        action->setChecked(isCurrent);
+    };
+    m_textMenu->clear();
+    addChoice(tr("The usual text"), now.text.empty(), {{}, now.tokens});
+    if (!now.text.empty())
+        addChoice(qs(now.text.filename().string()).replace("&", "&&"), true, now);
+    m_textMenu->addAction(tr("A text file…"), this, [this, now] {
+        pickText(this, tr("Choose a text to run the models on"),
+                 [this, now](const std::filesystem::path& path) { m_desk.choose({path, now.tokens}); });
+    });
+    m_textMenu->addSeparator();
+    for (const int64_t tokens : {512, 2048, 8192})
+        addChoice(tr("%L1 tokens").arg(tokens), tokens == now.tokens, {now.text, tokens});
+}
+
+} // namespace ql

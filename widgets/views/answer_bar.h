@@ -1,0 +1,39 @@
+#pragma once
+
+#include "widgets/models/scoring_desk.h"
+#include "widgets/views/view.h"
+
+class QLabel;
+class QMenu;
+class QProgressBar;
+class QToolButton;
+
+namespace ql {
+
+/// The top of the Compare view: which of A and B is closer to the original or, until that is measured, the button that
+/// measures it.
+class AnswerBar : public View {
+    Q_OBJECT
+
+public:
+    explicit AnswerBar(ViewState& state, QWidget* parent = nullptr);
+
+protected:
+    void refresh() override;
+
+private:
+    /// What stands in the place of an answer that there is not.
+    [[nodiscard]] QString explanation() const;
+    void showControls();
+    void fillTextMenu();
+
+    ScoringDesk& m_desk;
+    QLabel* m_headline;
+    QLabel* m_reason;
+    QProgressBar* m_progress;
+    QToolButton* m_button;
+    QMenu* m_textMenu;
+    QToolButton* m_textButton;
+};
+
+} // namespace ql

@@ -1,20 +1,21 @@
 #pragma once
 
 #include "engine/containers/reader.h"
-#include "engine/matrix/matrix.h"
+#include "engine/forward/product.h"
 
 namespace ql {
 
-/// Reads a band of a matrix's rows, and decodes it piece by piece. It keeps its files and memory from band to band.
+/// Reads a band of a weight's rows, and decodes it piece by piece. It keeps its files and memory from band to band.
 class BandReader {
 public:
-    /// `matrix` must outlive the calls to decode(). Throws Error or Cancelled.
-    void load(const Matrix& matrix, const Rect& band, const std::stop_token& stop);
-    /// `piece` lies within the band. The result lasts until the next call. Throws Error.
-    Tile decode(const Rect& piece);
+    /// Throws Error or Cancelled.
+    void load(const MatrixPtr& weight, const Rect& band, const std::stop_token& stop);
+    /// The transpose of `piece`, which lies within the band: oneDNN multiplies by that without copying it first. The
+    /// result lasts until the next call. Throws Error.
+    Factor decodeTransposed(const Rect& piece);
 
 private:
-    const Matrix* m_matrix = nullptr;
+    MatrixPtr m_transposed;
     Reader m_reader;
     Slab m_slab;
     std::vector<ByteWindow> m_windows;

@@ -78,12 +78,12 @@ public:
         const Activations ofCandidate({m_tokens, kBandRows}, m_pass.memory);
         for (int64_t row = first; row < end; row += kBandRows) {
             const BandTask band{.tokens = m_tokens, .firstRow = row, .rows = std::min(kBandRows, end - row)};
-            const std::vector<Softmax> references = logitsOf(m_reference, *m_referenceWeight, band, ofReference);
+            const std::vector<Softmax> references = logitsOf(m_reference, m_referenceWeight, band, ofReference);
             for (size_t index = 0; index < m_candidates.size(); ++index) {
                 try {
                     if (!weights[index])
                         weights[index] = m_candidates[index].head.weight.open();
-                    const std::vector<Softmax> own = logitsOf(m_candidates[index], *weights[index], band, ofCandidate);
+                    const std::vector<Softmax> own = logitsOf(m_candidates[index], weights[index], band, ofCandidate);
                     for (size_t token = 0; token < own.size(); ++token) {
                         const auto at = static_cast<int64_t>(token);
                         const float differences = weighDifferences(ofReference.features(at, 0, band.rows),
@@ -100,7 +100,7 @@ public:
 
 private:
     /// Fills `logits` with one band's, and returns each token's sums over it.
-    [[nodiscard]] std::vector<Softmax> logitsOf(const Predictor& model, const Matrix& weight, const BandTask& band,
+    [[nodiscard]] std::vector<Softmax> logitsOf(const Predictor& model, const MatrixPtr& weight, const BandTask& band,
                                                 const Activations& logits) const {
         multiplyBand(*model.lastStates, weight, band, logits.tileAt(0), m_pass);
         std::vector<Softmax> sums;

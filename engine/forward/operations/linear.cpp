@@ -36,7 +36,7 @@ public:
         const std::vector<BandTask> tasks = tasksFor(out.tokens(), out.width());
         parallelFor(tasks.size(), [&](size_t index) {
             const BandTask& task = tasks[index];
-            multiplyBand(*in[0], *weight, task, out.tileAt(task.firstToken, task.firstRow), pass);
+            multiplyBand(*in[0], weight, task, out.tileAt(task.firstToken, task.firstRow), pass);
             for (int64_t token = task.firstToken; m_bias && token < task.firstToken + task.tokens; ++token)
                 addScaled(out.features(token, task.firstRow, task.rows), bias.data() + task.firstRow, 1,
                           out.at(token, task.firstRow));
@@ -59,15 +59,14 @@ Value linear(Graph& graph, Value x, Parameter weight, std::optional<Parameter> b
     return graph.add<Linear>(outputs, {x}, std::move(weight), std::move(bias));
 }
 
-void multiplyBand(const Activations& x, const Matrix& weight, const BandTask& task, Tile out, Pass& pass) {
+void multiplyBand(const Activations& x, const MatrixPtr& weight, const BandTask& task, Tile out, Pass& pass) {
     const auto reader = pass.readers.borrow();
     const Rect band{task.firstRow, 0, task.rows, x.width()};
     reader->load(weight, band, pass.stop);
     for (int64_t col = 0; col < band.cols; col += kPieceCols) {
         throwIfCancelled(pass.stop);
         const Rect piece = Rect{band.row, col, band.rows, kPieceCols}.clippedTo(band);
-        const Tile decoded = reader->decode(piece);
-        multiply(x.factorAt(task.firstToken, col), {decoded.data, decoded.stride, true},
+        multiply(x.factorAt(task.firstToken, col), reader->decodeTransposed(piece),
                  {task.tokens, piece.rows, piece.cols}, out, col == 0 ? Into::Replace : Into::Add);
     }
 }

@@ -19,7 +19,7 @@ struct BandTask {
 };
 
 /// Reads and decodes the task's rows of `weight`, and writes their outputs from the corner of `out` on.
-void multiplyBand(const Activations& x, const Matrix& weight, const BandTask& task, Tile out, Pass& pass);
+void multiplyBand(const Activations& x, const MatrixPtr& weight, const BandTask& task, Tile out, Pass& pass);
 
 /// Of a product with a weight of this extent.
 double linearFlops(Extent weight, double tokens);

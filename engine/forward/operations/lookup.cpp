@@ -1,6 +1,7 @@
 #include "engine/forward/operations/lookup.h"
 
 #include "engine/core/threads.h"
+#include "engine/matrix/patch.h"
 
 namespace ql {
 namespace {
@@ -23,12 +24,9 @@ public:
         parallelFor(rows.size(), [&](size_t index) {
             throwIfCancelled(pass.stop);
             const auto& [row, tokens] = rows[index];
-            const Rect wanted{row, m_firstColumn, 1, out.width()};
-            const auto reader = pass.readers.borrow();
-            reader->load(*table, wanted, pass.stop);
-            const Tile values = reader->decode(wanted);
+            const Patch values(table, {row, m_firstColumn, 1, out.width()}, pass.stop);
             for (const int64_t token : tokens)
-                std::copy_n(values.data, out.width(), out.at(token));
+                std::ranges::copy(values.values(), out.at(token));
         });
     }
 

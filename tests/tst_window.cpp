@@ -428,7 +428,7 @@ private Q_SLOTS:
         WindowDriver user;
         WindowDriver::clickRow(user.find<ListView>("recent"), 0);
         user.waitForResults(2);
-        QVERIFY_CONTAINS(user.find<QLabel>("runStatus").text(), "From the cache");
+        QTRY_VERIFY(user.find<QLabel>("runStatus").text().contains("From the cache"));
         QVERIFY(tensorCsv(user.state().report()) == fresh);
 
         user.press(QKeySequence("Ctrl+W"));

@@ -128,7 +128,7 @@ AttentionLayer attentionLayerOf(const Settings& settings, bool isSliding, int64_
                          .hasSinks = settings.flag("has_attention_sinks"),
                          .valuesMayBeKeys = !isSliding && settings.flag("attention_k_eq_v"),
                          .borrowsKeysAndValues = borrowsKeysAndValues(settings, block, blocks)};
-    if (settings.has("use_qk_norm"))
+    if (!settings.flag("qk_norm_if_stored"))
         layer.normsQueriesAndKeys = settings.flag("use_qk_norm");
     const int64_t turnable =
         settings.has("kv_lora_rank") ? readLatentHeads(settings, layer) : readHeads(settings, isSliding, layer);

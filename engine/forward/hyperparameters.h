@@ -48,7 +48,7 @@ struct AttentionLayer {
     float scoreCap = 0; ///< likewise
     std::optional<Rope> rope;
     std::optional<LatentRanks> latent;
-    /// Nothing if the tensors must tell.
+    /// Nothing if the tensors must tell, as in a GGUF of GLM.
     std::optional<bool> normsQueriesAndKeys;
     bool normsValues = false;
     bool hasOutputGate = false;

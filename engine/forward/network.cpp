@@ -31,16 +31,17 @@ std::optional<Parameter> ropeDivisors(const Parameters& parameters, const Attent
 
 } // namespace
 
-Hyperparameters hyperparametersOf(const Model& model) {
+Hyperparameters hyperparametersOf(const Roles& roles) {
+    const Model& model = roles.model();
     if (model.isAdapter())
         throw Error({}, {}, "it is an adapter, which cannot be run by itself", Error::Kind::Unsupported);
     if (!model.checkpoint().problems.empty())
         throw Error(model.checkpoint().problems.front());
-    return Hyperparameters(model.checkpoint());
+    return Hyperparameters(roles.describer());
 }
 
 Network::Network(std::shared_ptr<const Roles> roles, const Batch& batch, std::shared_ptr<const Roles> roundedLike)
-    : m_roles(std::move(roles)), m_roundedLike(std::move(roundedLike)), m_model(hyperparametersOf(m_roles->model())),
+    : m_roles(std::move(roles)), m_roundedLike(std::move(roundedLike)), m_model(hyperparametersOf(*m_roles)),
       m_vocabulary(vocabularySize(*m_roles, m_model)) {
     std::set<Role> used;
     const Parameters recording = parameters(&used);

@@ -11,7 +11,7 @@ struct Head {
 };
 
 /// Throws Error if the model cannot be run, as far as its settings and its files tell.
-Hyperparameters hyperparametersOf(const Model& model);
+Hyperparameters hyperparametersOf(const Roles& roles);
 
 /// A model that is ready to be run on one batch, as its own loader would run it: with its own norms and its own
 /// hyperparameters. It has read no weight. Its stages are built when they are asked for, so that its memory does not

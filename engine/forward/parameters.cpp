@@ -64,7 +64,7 @@ void Parameters::passOver(std::string_view part) const {
 Role untied(const Roles& roles, const Role& role) {
     const bool isHead = role.part == "output";
     // transformers leaves the key out of a config when it has its default, which is to tie.
-    const bool ties = roles.model().checkpoint().config.tiesEmbeddings.value_or(true);
+    const bool ties = roles.describer().config.tiesEmbeddings.value_or(true);
     if (!ties || !(isHead || role.part == "token_embd") || roles.holderOf(role) != nullptr)
         return role;
     return {isHead ? "token_embd" : "output"};

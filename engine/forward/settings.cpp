@@ -45,7 +45,7 @@ Settings::Settings(const Checkpoint& checkpoint) {
     const bool isGguf = checkpoint.container == Container::Gguf;
     m_source->file = isGguf ? checkpoint.files.front()->name : "config.json";
     if (!checkpoint.config.settings || checkpoint.config.modelType.empty()) {
-        const std::string_view lack = isGguf ? "it names no architecture" : "there is none that names the model's type";
+        const std::string_view lack = isGguf ? "it names no architecture" : "it is missing or has no model_type";
         throw Error(m_source->file, {}, concat(lack, ", so the model cannot be run"), Error::Kind::Unsupported);
     }
     Json merged;

@@ -4,12 +4,23 @@
 
 namespace ql {
 
+namespace {
+
+ModelPtr describerOf(const ModelPtr& model, const ModelPtr& original) {
+    // A GGUF keeps a part of its settings in tensors, which the other model would lack.
+    const bool canLend = original && !original->isGguf() && !model->isGguf();
+    return canLend && model->checkpoint().config.modelType.empty() ? original : model;
+}
+
+} // namespace
+
 std::string Role::text() const {
     return concat(part, expert ? concat(" of expert ", *expert) : "", block ? concat(" of block ", *block) : "");
 }
 
-Roles::Roles(ModelPtr model)
-    : m_model(std::move(model)), m_units(unitsOf(*m_model)), m_architecture(m_model->checkpoint()) {
+Roles::Roles(ModelPtr model, const ModelPtr& original)
+    : m_model(std::move(model)), m_describer(describerOf(m_model, original)), m_units(unitsOf(*m_model)),
+      m_architecture(describer()) {
     for (size_t index = 0; index < m_units.size(); ++index) {
         const Unit& unit = m_units[index];
         const PlacedRecipe placed =

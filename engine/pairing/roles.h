@@ -22,10 +22,14 @@ struct Role {
 /// order and with the values of the Hugging Face original. Folded scales stay in, as they do for a loader.
 class Roles {
 public:
-    /// Throws Error.
-    explicit Roles(ModelPtr model);
+    /// A model without a config, such as a bare file of weights, takes that of an `original` that is a folder. Throws
+    /// Error.
+    explicit Roles(ModelPtr model, const ModelPtr& original = nullptr);
 
     [[nodiscard]] const Model& model() const { return *m_model; }
+    /// The one whose config counts.
+    [[nodiscard]] const Checkpoint& describer() const { return m_describer->checkpoint(); }
+    [[nodiscard]] bool borrowsConfig() const { return m_describer != m_model; }
     /// The stored tensor that holds the role, by itself or among others; null if there is none.
     [[nodiscard]] const Operand* holderOf(const Role& role) const;
     /// Throws Error if it is missing, cannot be decoded or has another shape.
@@ -45,6 +49,7 @@ private:
     [[nodiscard]] const Holder* find(const Role& role) const;
 
     ModelPtr m_model;
+    ModelPtr m_describer;
     std::vector<Unit> m_units;
     Architecture m_architecture;
     /// For each unit, how many parts it holds.

@@ -106,6 +106,8 @@ struct OutputError {
     /// What its loader would also round, and the figures leave out.
     bool quantizesActivations = false;
     bool quantizesKvCache = false;
+    /// It has no config, and was run with the reference's.
+    bool borrowsSettings = false;
 
     bool operator==(const OutputError&) const = default;
 };

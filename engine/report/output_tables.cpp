@@ -164,6 +164,8 @@ std::vector<std::string> describeOutputError(const Report& report, std::span<con
             group = labelsByText.insert(group, {model.output->text, {}});
         group->second.push_back(model.label);
         caveats.push_back(describeLeftOutRounding(model));
+        if (model.output->borrowsSettings)
+            caveats.push_back(model.label + " has no config.json, and was run with the reference's.");
     }
     std::vector<std::string> lines;
     for (const auto& [text, labels] : labelsByText)

@@ -342,6 +342,7 @@ void visitFields(Is<OutputError> auto& value, auto&& visit) {
     visit("past_float16_at", value.pastFloat16At);
     visit("quantizes_activations", value.quantizesActivations);
     visit("quantizes_kv_cache", value.quantizesKvCache);
+    visit("borrows_settings", value.borrowsSettings);
 }
 
 void visitFields(Is<ModelInfo> auto& value, auto&& visit) {

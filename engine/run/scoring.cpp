@@ -69,7 +69,8 @@ void Scoring::prepare(const Comparison& comparison, const std::stop_token& stop)
     const ModelPtr reference = comparison.models().front();
     const Checkpoint& checkpoint = reference->checkpoint();
     const Problem::Owner owner = m_isAlone ? Problem::Owner::Model : Problem::Owner::Reference;
-    const int64_t trainedContext = blaming(owner, [&] { return hyperparametersOf(*reference).context; });
+    const auto roles = std::make_shared<Roles>(reference);
+    const int64_t trainedContext = blaming(owner, [&] { return hyperparametersOf(*roles).context; });
     const std::shared_ptr<const ScoringText> text =
         m_request.text ? m_request.text : std::make_shared<ScoringText>(ScoringText::usualFor(checkpoint));
     m_tokenizer = blaming(owner, [&] { return tokenizerFor(*text, checkpoint); });
@@ -81,8 +82,7 @@ void Scoring::prepare(const Comparison& comparison, const std::stop_token& stop)
               .tokens = m_batch.size(),
               .contexts = std::ssize(m_batch.contexts()),
               .scoredTokens = std::ssize(m_batch.scored())};
-    m_reference =
-        blaming(owner, [&] { return std::make_shared<Network>(std::make_shared<Roles>(reference), m_batch); });
+    m_reference = blaming(owner, [&] { return std::make_shared<Network>(roles, m_batch); });
     if (m_request.usesCache && !m_isAlone)
         m_cache = blaming(owner, [&] { return ScoringCache(*reference, m_text); });
     m_isTraceCached = m_cache.trace().exists();
@@ -97,18 +97,20 @@ void Scoring::prepare(const Comparison& comparison, const std::stop_token& stop)
         m_tokenizer ? blaming(owner, [&] { return vocabularyOf(checkpoint); }) : std::vector<std::string>();
     parallelFor(m_candidates.size(), [&](size_t index) {
         throwIfCancelled(stop);
-        prepareCandidate(m_candidates[index], spellings, comparison.hasOriginal());
+        prepareCandidate(m_candidates[index], spellings, comparison);
     });
 }
 
-void Scoring::prepareCandidate(Candidate& candidate, const std::vector<std::string>& spellings, bool hasOriginal) {
+void Scoring::prepareCandidate(Candidate& candidate, const std::vector<std::string>& spellings,
+                               const Comparison& comparison) {
     try {
-        const auto network = std::make_shared<Network>(std::make_shared<Roles>(candidate.model), m_batch);
+        const auto network =
+            std::make_shared<Network>(std::make_shared<Roles>(candidate.model, comparison.reference()), m_batch);
         const std::vector<std::string> own =
             spellings.empty() ? spellings : vocabularyOf(candidate.model->checkpoint());
         candidate.contender = {network, sharedVocabulary({*m_reference, spellings}, {*network, own}, m_batch)};
         // Against a quantized reference, the reference's own error would count as the candidate's excess.
-        candidate.needsControl = m_request.runsControls && hasOriginal;
+        candidate.needsControl = m_request.runsControls && comparison.hasOriginal();
         if (std::optional<OutputError> cached = m_cache.load(*candidate.model, candidate.needsControl))
             record(candidate, std::move(*cached));
     } catch (const Error& error) {
@@ -276,6 +278,7 @@ void Scoring::record(Candidate& candidate, OutputError output) {
     const RunTimeRounding rounding = runTimeRoundingOf(candidate.model->checkpoint());
     output.quantizesActivations = rounding.ofActivations;
     output.quantizesKvCache = rounding.ofKvCache;
+    output.borrowsSettings = candidate.contender.network && candidate.contender.network->roles()->borrowsConfig();
     output.text = m_text;
     candidate.needsControl &= output.divergence && !output.control;
     const std::scoped_lock lock(m_mutex);

@@ -70,7 +70,8 @@ private:
     };
 
     void prepare(const Comparison& comparison, const std::stop_token& stop);
-    void prepareCandidate(Candidate& candidate, const std::vector<std::string>& spellings, bool hasOriginal);
+    void prepareCandidate(Candidate& candidate, const std::vector<std::string>& spellings,
+                          const Comparison& comparison);
     [[nodiscard]] std::vector<std::vector<size_t>> unscoredGroups() const;
     void checkMemory() const;
     void planWork();

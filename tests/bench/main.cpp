@@ -1,8 +1,10 @@
-// usage: quantloupe_bench DIR [PATTERN [REFERENCE CANDIDATE]]
-// Times the cases whose names match, on models that it writes into DIR. With a pair, the model "own" is that pair.
+// usage: quantloupe_bench DIR [PATTERN [REFERENCE CANDIDATE...]]
+// Times the cases whose names match, on models that it writes into DIR. Given models, "own" is the first two of them,
+// and "ladder" all.
 
 #include "app/outputs.h"
 #include "tests/bench/models.h"
+#include "tests/bench/output_error.h"
 #include "tests/bench/task.h"
 #include "tests/support/random_formats.h"
 
@@ -73,6 +75,18 @@ public:
             if (name == "narrow" || name == "medium")
                 run(name + "/importance",
                     [&] { return timeTask(withExtra({at("bf16"), at("w4")}, "--imatrix", at("imatrix.gguf"))); });
+        }
+    }
+
+    void timeOutputError(const Paths& ladder) const {
+        run("ladder/output-error", [&] { return timeLadder(ladder); });
+    }
+
+    void timeLargeShapes() const {
+        for (const auto& sizes :
+             {std::array{2, 512, 1}, {8, 512, 1}, {80, 512, 1}, {2, 2048, 1}, {8, 2048, 1}, {2, 512, 5}}) {
+            run(concat("70b/", sizes[0], "-blocks-", sizes[1], "-tokens-", sizes[2], "-candidates"),
+                [&] { return test::timeLargeShapes(sizes[0], sizes[1], sizes[2]); });
         }
     }
 
@@ -154,17 +168,21 @@ private:
 int main(int count, char** words) try {
     const Sandbox settings;
     const QApplication application(count, words);
-    if (count != 2 && count != 3 && count != 5)
-        throw Error("usage: quantloupe_bench DIR [PATTERN [REFERENCE CANDIDATE]]");
+    if (count < 2 || count == 4)
+        throw Error("usage: quantloupe_bench DIR [PATTERN [REFERENCE CANDIDATE...]]");
     setUpApplication();
     Bench bench(fs::absolute(words[1]), count > 2 ? words[2] : "");
-    if (count == 5) {
-        const Paths pair{fs::absolute(words[3]), fs::absolute(words[4])};
-        bench.timeModel("own", [&](const std::string& variant) { return pair[variant == "bf16" ? 0 : 1]; });
+    if (count > 4) {
+        Paths models;
+        for (const char* word : std::span(words + 3, words + count))
+            models.push_back(fs::absolute(word));
+        bench.timeModel("own", [&](const std::string& variant) { return models[variant == "bf16" ? 0 : 1]; });
+        bench.timeOutputError(models);
         return 0;
     }
     bench.timeOwnModels();
     bench.timeFormats();
+    bench.timeLargeShapes();
     return 0;
 } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

@@ -120,6 +120,20 @@ void plan(const ModelPtr& model, const ImportancePtr& importance) {
     requireText(concat(planFile(*space, chosen), planCsv(*space, chosen, {}), describePlan(*space, chosen, {})));
 }
 
+/// Returns 1 if the model ran, whatever came out.
+size_t score(const fs::path& path) {
+    constexpr double kMostFlops = 1e8;
+    const auto model = std::make_shared<Model>(path);
+    const auto ids =
+        std::make_shared<ScoringText>(ScoringText{ScoringText::Kind::TokenIds, "ids", "1 2 3 4 5 6 7\n3 2 1"});
+    Scoring scoring(Comparison(model, {model}), {.text = ids, .runsControls = true, .threads = 1, .usesCache = false});
+    if (scoring.progress().totalFlops > kMostFlops)
+        return 0;
+    scoring.run();
+    present({.reference = ModelInfo(), .candidates = {{.output = scoring.results().front().second}}});
+    return 1;
+}
+
 } // namespace
 
 size_t exercise(const fs::path& folder) {
@@ -127,6 +141,7 @@ size_t exercise(const fs::path& folder) {
     withThreads(1, [&] {
         for (const char* name : {"text", "model/manifest.json"})
             results += fs::exists(folder / name) ? import(folder / name) : 0;
+        errorOf([&] { results += fs::exists(folder / "runnable") ? score(folder / "runnable") : 0; });
         ModelPtr model;
         ModelPtr reference;
         ImportancePtr importance;

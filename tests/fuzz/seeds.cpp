@@ -152,13 +152,32 @@ Report smallReport(bool isPart) {
     return report;
 }
 
+/// Each is a model by itself, whose settings and shapes go through the forward pass.
+Seeds forwardSeeds() {
+    Seeds seeds;
+    for (const fs::path& own : pathsIn(fixture("forward"))) {
+        if (fs::is_directory(own))
+            seeds.push_back(originalAt(own / "original"));
+    }
+    return seeds;
+}
+
 Seeds csvSeeds() {
     return {kScriptCsv, QString(kScriptCsv).replace(u',', u';').replace(u'.', u',').toStdString(),
             tensorCsv(smallReport(false))};
 }
 
+Report scoredReport() {
+    Report report = smallReport(false);
+    const std::vector<OutputError> outputs =
+        outputErrorsOf({demo("original"), demo("w4"), demo("mixed")}, {.size = {.tokens = 8}, .runsControls = true});
+    for (const CandidateId candidate : {kFirstCandidate, kSecondCandidate})
+        report.candidates[candidate].output = outputs[candidate];
+    return report;
+}
+
 Seeds reportSeeds() {
-    return {reportJson(smallReport(false)), reportJson(smallReport(true)), kMerge,
+    return {reportJson(scoredReport()), reportJson(smallReport(true)), kMerge,
             reportJson(check({fixture("lora/gguf/merged"), fixture("lora/gguf/merged")}, fixture("lora/gguf/adapter"))),
             readFile(fixture("reports/format-1.json"))};
 }
@@ -175,6 +194,7 @@ std::span<const FuzzTarget> fuzzTargets() {
         {"importance", {"imatrix", "reference/config.json", "reference/layout"}, importanceSeeds},
         {"manifest", {"model/manifest.json"}, manifestSeeds},
         {"config", {"model/config.json", "model/layout", "reference/config.json", "reference/layout"}, configSeeds},
+        {"forward", {"runnable/config.json", "runnable/layout"}, forwardSeeds},
         {"log", {"text"}, logSeeds},
         {"csv", {"text"}, csvSeeds},
         {"report", {"text"}, reportSeeds}};

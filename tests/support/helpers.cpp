@@ -99,30 +99,89 @@ std::string errorOf(const std::function<void()>& action) {
     return {};
 }
 
+std::vector<OutputError> outputErrorsOf(const std::vector<fs::path>& paths, ScoringRequest request) {
+    request.usesCache = false;
+    Scoring scoring(*pairPaths(paths), std::move(request));
+    scoring.run();
+    std::vector<OutputError> outputs;
+    for (const auto& [candidate, output] : scoring.results())
+        outputs.push_back(output);
+    return outputs;
+}
+
+ScoringRequest onTokenIds(const fs::path& file) {
+    return {.text = std::make_shared<ScoringText>(ScoringText::ofFile(file, ScoringText::Kind::TokenIds))};
+}
+
+namespace {
+
+/// A safetensors file of zeros that takes no room on the disk.
+class SparseFile {
+public:
+    void add(const std::string& name, const char* dtype, const Shape& shape, int64_t elementBytes) {
+        const int64_t begin = std::exchange(m_end, m_end + elementCount(shape) * elementBytes);
+        m_header[name] = {{"dtype", dtype}, {"shape", shape}, {"data_offsets", {begin, m_end}}};
+    }
+    void save(const fs::path& folder) const {
+        const std::string start = safetensorsStart(m_header.dump());
+        writeFile(folder / "model.safetensors", start);
+        fs::resize_file(folder / "model.safetensors", start.size() + static_cast<uint64_t>(m_end));
+    }
+
+private:
+    nlohmann::json m_header = nlohmann::json::object();
+    int64_t m_end = 0;
+};
+
+} // namespace
+
+fs::path makeSparseLlama(const fs::path& folder, const LlamaShape& shape) {
+    constexpr int64_t kHeadSize = 128;
+    SparseFile file;
+    const auto add = [&](const std::string& layer, const Shape& dims) { file.add(layer + ".weight", "BF16", dims, 2); };
+    add("model.embed_tokens", {shape.vocabulary, shape.width});
+    for (int block = 0; block < shape.blocks; ++block) {
+        const std::string prefix = concat("model.layers.", block, ".");
+        add(prefix + "input_layernorm", {shape.width});
+        add(prefix + "post_attention_layernorm", {shape.width});
+        for (const auto& [name, rows] : {std::pair{"self_attn.q", shape.width},
+                                         {"self_attn.k", shape.keyWidth},
+                                         {"self_attn.v", shape.keyWidth},
+                                         {"self_attn.o", shape.width},
+                                         {"mlp.gate", shape.mlpWidth},
+                                         {"mlp.up", shape.mlpWidth}})
+            add(concat(prefix, name, "_proj"), {rows, shape.width});
+        add(prefix + "mlp.down_proj", {shape.width, shape.mlpWidth});
+    }
+    add("model.norm", {shape.width});
+    add("lm_head", {shape.vocabulary, shape.width});
+    file.save(folder);
+    const nlohmann::json config{{"model_type", "llama"},
+                                {"hidden_size", shape.width},
+                                {"intermediate_size", shape.mlpWidth},
+                                {"num_hidden_layers", shape.blocks},
+                                {"num_attention_heads", shape.width / kHeadSize},
+                                {"num_key_value_heads", shape.keyWidth / kHeadSize},
+                                {"vocab_size", shape.vocabulary}};
+    writeFile(folder / "config.json", config.dump());
+    writeFile(folder / "tokenizer.json", readFile(demo("original/tokenizer.json")));
+    return folder;
+}
+
 std::vector<fs::path> makeSparsePair(const fs::path& folder, int tensors, Extent extent) {
     const auto [rows, cols] = extent;
-    std::vector<fs::path> models{folder / "original", folder / "packed"};
-    for (const fs::path& model : models) {
-        nlohmann::json header;
-        int64_t end = 0;
-        const auto add = [&](const std::string& name, const char* dtype, const Shape& shape, int64_t elementBytes) {
-            const int64_t begin = std::exchange(end, end + elementCount(shape) * elementBytes);
-            header[name] = {{"dtype", dtype}, {"shape", shape}, {"data_offsets", {begin, end}}};
-        };
-        for (int block = 0; block < tensors; ++block) {
-            const std::string layer = concat("layers.", block, ".proj.");
-            if (model == models.front()) {
-                add(layer + "weight", "BF16", {rows, cols}, 2);
-            } else {
-                add(layer + "qweight", "I32", {cols / 8, rows}, 4);
-                add(layer + "qzeros", "I32", {cols / 128, rows / 8}, 4);
-                add(layer + "scales", "F16", {cols / 128, rows}, 2);
-            }
-        }
-        const std::string start = safetensorsStart(header.dump());
-        writeFile(model / "model.safetensors", start);
-        fs::resize_file(model / "model.safetensors", start.size() + static_cast<uint64_t>(end));
+    SparseFile original;
+    SparseFile packed;
+    for (int block = 0; block < tensors; ++block) {
+        const std::string layer = concat("layers.", block, ".proj.");
+        original.add(layer + "weight", "BF16", {rows, cols}, 2);
+        packed.add(layer + "qweight", "I32", {cols / 8, rows}, 4);
+        packed.add(layer + "qzeros", "I32", {cols / 128, rows / 8}, 4);
+        packed.add(layer + "scales", "F16", {cols / 128, rows}, 2);
     }
+    std::vector<fs::path> models{folder / "original", folder / "packed"};
+    original.save(models.front());
+    packed.save(models.back());
     writeGptqConfig(models.back(), {});
     return models;
 }

@@ -77,6 +77,22 @@ const Weight& weightNamed(const Model& model, std::string_view name);
 /// The message of the Error that `action` throws; empty if it throws none.
 std::string errorOf(const std::function<void()>& action);
 
+/// The output error of each path after the first, without the cache.
+std::vector<OutputError> outputErrorsOf(const std::vector<fs::path>& paths, ScoringRequest request);
+/// A request for the token ids in a file.
+ScoringRequest onTokenIds(const fs::path& file);
+
+struct LlamaShape {
+    int blocks = 1;
+    int64_t width = 0;
+    int64_t keyWidth = 0;
+    int64_t mlpWidth = 0;
+    int64_t vocabulary = 0;
+};
+/// A whole Llama of zeros in bf16, with heads of 128 features and the demo's tokenizer, as a sparse file. Returns
+/// `folder`.
+fs::path makeSparseLlama(const fs::path& folder, const LlamaShape& shape);
+
 /// A reference and a 4-bit candidate of `tensors` matrices of zeros, as sparse files: slow to read, but free to make.
 std::vector<fs::path> makeSparsePair(const fs::path& folder, int tensors, Extent extent);
 

@@ -1,0 +1,105 @@
+// Output error in the window.
+
+#include "engine/report/export/tables.h"
+#include "tests/support/program.h"
+#include "tests/support/window_driver.h"
+#include "widgets/parts/list_view.h"
+
+#include <QLabel>
+#include <QToolButton>
+
+using namespace ql;
+using namespace ql::test;
+
+namespace {
+
+using Phase = ScoringDesk::Phase;
+
+Phase phaseOf(WindowDriver& user) {
+    return user.state().backend().scoring().phase();
+}
+
+void waitForPhase(WindowDriver& user, Phase phase) {
+    WindowDriver::waitFor([&] { return phaseOf(user) == phase; }, "the phase of scoring");
+    QTest::qWait(1);
+}
+
+} // namespace
+
+class TestWindowOutput : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void initTestCase() { setUpApplication(); }
+
+    void aQuickMeasurementStartsByItselfAndCompareLeadsWithIt() {
+        const DemoBox box;
+        WindowDriver user;
+        user.open({box / "original", box / "w4", box / "mixed"});
+        user.clickTab("Compare");
+        waitForPhase(user, Phase::Done);
+        QVERIFY_CONTAINS(user.find<QLabel>("answer").text(), "is closer to the original than");
+        QVERIFY_CONTAINS(user.find<QLabel>("answerReason").text(), "exceeds its uncertainty");
+        QVERIFY(user.find("drift").isVisible() && user.find("measureOutput").isHidden());
+        QCOMPARE(user.plot("drift").figure().panels.at(0).series.size(), 4U); // each has its control
+        QCOMPARE(user.find<ListView>("changedTokens").rows().rowCount(), 20);
+        QCOMPARE(summaryCsv(user.state().report()),
+                 run(box, "compare original w4 mixed --output-error --no-cache --summary-csv -").out);
+
+        user.chooseFromMenu("scoringText", "512");
+        waitForPhase(user, Phase::Done);
+        QVERIFY_CONTAINS(user.find<QLabel>("outputCoverage").text(), "Measured on 512 tokens");
+    }
+
+    void aTextThatIsRefusedLeavesNoOlderAnswer() {
+        const DemoBox box;
+        writeFile(box / "short.txt", "Too short.");
+        WindowDriver user;
+        user.open({box / "original", box / "w4"});
+        user.clickTab("Compare");
+        waitForPhase(user, Phase::Done);
+        QVERIFY_CONTAINS(user.find<QLabel>("answer").text(), "w4 has a KL divergence of");
+        user.chooseFromMenu("scoringText", "A text file");
+        user.answerDialog(box / "short.txt");
+        waitForPhase(user, Phase::Refused);
+        QVERIFY_CONTAINS(user.find<QLabel>("answerReason").text(), "short.txt: it has 10 tokens");
+        QVERIFY(!user.state().report().hasOutputError());
+    }
+
+    void aLongMeasurementWaitsForItsButtonAndCanBeCancelled() {
+        const Sandbox box;
+        const LlamaShape large{.blocks = 200, .width = 8192, .keyWidth = 1024, .mlpWidth = 28672, .vocabulary = 256};
+        WindowDriver user;
+        user.window.session().open({makeSparseLlama(box / "a", large), makeSparseLlama(box / "b", large)});
+        QTRY_VERIFY(!user.state().isEmpty());
+        user.press(Qt::Key_Escape);
+        user.clickTab("Compare");
+        waitForPhase(user, Phase::Offered);
+        QVERIFY_CONTAINS(user.find<QToolButton>("measureOutput").text(), "Measure output error (about ");
+        user.click("measureOutput");
+        QTRY_VERIFY(user.find<QLabel>("runStatus").text().startsWith("Running the models"));
+        QTRY_COMPARE(user.find<QToolButton>("measureOutput").text(), "Cancel");
+        user.click("measureOutput");
+        waitForPhase(user, Phase::Offered);
+        QVERIFY(!user.state().report().hasOutputError());
+
+        user.click("measureOutput");
+        QCOMPARE(phaseOf(user), Phase::Running);
+        user.window.session().close();
+        QCOMPARE(phaseOf(user), Phase::Unavailable);
+    }
+
+    void aSavedReportKeepsItsAnswer() {
+        const DemoBox box;
+        QCOMPARE(run(box, "compare original w4 mixed --output-error --json r.json").status, 0);
+        WindowDriver user;
+        user.window.session().open({box / "r.json"});
+        user.waitForResults(3);
+        user.clickTab("Compare");
+        QVERIFY_CONTAINS(user.find<QLabel>("answer").text(), "is closer to the original than");
+        QVERIFY(user.find("scoringText").isHidden());
+    }
+};
+
+QTEST_MAIN(TestWindowOutput)
+#include "tst_window_output.moc"

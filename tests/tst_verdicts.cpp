@@ -1,5 +1,6 @@
 // Faults that need no reference, faults side by side, and what only looks like a fault.
 
+#include "engine/analysis/diagnosis/rounding.h"
 #include "tests/support/edited.h"
 #include "tests/support/toy.h"
 
@@ -31,6 +32,17 @@ class TestVerdicts : public QObject {
 
 private Q_SLOTS:
     void init() { m_box = std::make_unique<Sandbox>(); }
+
+    void aClippedWeightThatIsMostOfItsInputIsNoDamage() {
+        const auto withLargeWeight = [](float size) {
+            Toy toy;
+            toy.multiply(kUp, [](int64_t, int64_t col) { return col == 9 ? 0.02F : 1; });
+            toy.layers.at(kUp)[5 * kSide + 9] = size * peakOf(toy.layers.at(kUp));
+            return toy;
+        };
+        QVERIFY(causesIn(between(withLargeWeight(4), withLargeWeight(2.4F), 8), kUp).empty());
+        QVERIFY(!causesIn(between(withLargeWeight(4), withLargeWeight(-2.4F), 8), kUp).empty());
+    }
 
     void halfOfEveryLayerZeroedIsAnError() {
         Toy toy;

@@ -55,6 +55,17 @@ bool isCleanMultiple(const PartSums& sums) {
     return sums.residual() < std::max(sums.reference, sums.candidate()) / 4;
 }
 
+/// Tuned methods clip large weights on purpose, and one such weight can be most of its row or input. So what the part's
+/// worst weight has lost is no evidence, if it may be clipped.
+double gainWithoutClipping(const Rect& rect, const PartSums& sums, const Survey& survey) {
+    const auto worst = std::ranges::find_if(
+        survey.largestErrors, [&](const WeightError& weight) { return rect.contains({weight.row, weight.col, 1, 1}); });
+    if (sums.gain() >= 1 || worst == survey.largestErrors.end() || !worst->mayBeClipped())
+        return sums.gain();
+    const double lost = double{worst->reference} * (worst->reference - worst->candidate) / sums.reference;
+    return std::clamp(sums.gain() + lost, sums.gain(), 1.0);
+}
+
 void raiseTo(Anomaly::Part& part, Symptom symptom, double excess) {
     if (excess > part.excess) {
         part.symptom = symptom;
@@ -140,7 +151,8 @@ Anomaly::Part Judge::judgePart(const Rect& rect, const PartSums& sums, const Pee
     const double leverage =
         rounding.largestShare > 0 ? rounding.largestShare * std::sqrt(sums.residual() / sums.reference) : 0;
     raiseTo(part, Symptom::WrongGain,
-            std::abs(sums.gain() - 1) / (allowanceFor(rounding, 2 * usualError) + kDeviations * chance + leverage));
+            std::abs(gainWithoutClipping(rect, sums, m_survey) - 1) /
+                (allowanceFor(rounding, 2 * usualError) + kDeviations * chance + leverage));
 
     // Large garbage can have any gain. But it shows nothing of the reference, and is more than the scales can give.
     const bool showsReference = sums.gain() > 3 * chanceOfGain(sums, residual);

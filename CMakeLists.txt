@@ -20,7 +20,6 @@ find_package(Qt6 6.4 REQUIRED COMPONENTS Core Widgets PrintSupport Svg)
 find_package(QCustomPlotQt6 CONFIG REQUIRED)
 find_package(TBB CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 # Debian's CMake package for oneDNN also asks for OpenCL's headers, which only its GPU code needs.
 find_library(DNNL_LIBRARY dnnl REQUIRED)
 find_package(nlohmann_json 3.11 CONFIG REQUIRED)

@@ -56,7 +56,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Quantloupe compares a quantized model with its original, from the whole model
 down to the single weight, and says what is wrong with a file and why. It reads
-GGUF, GPTQ, AWQ, compressed-tensors and more, and never runs a model.")
+GGUF, GPTQ, AWQ, compressed-tensors and more, and runs no code from a model.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Plugins and fonts are found at run time, so that no scan sees them.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "qt6-qpa-plugins, fonts-dejavu-core")

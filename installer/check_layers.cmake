@@ -12,7 +12,7 @@ set(layers
 # What matches the first pattern may be included only by files that match the second.
 set(libraries
     "^<(oneapi|tbb)/" "^engine/core/threads\\.cpp$"
-        "^<(dnnl|omp)" "^engine/forward/product\\.cpp$"
+        "^<dnnl" "^engine/forward/product\\.cpp$"
     "^<hwy/" "^engine/.*(\\.cpp|-inl\\.h)$"
     "^<Q" "^(engine/.*\\.cpp|widgets/.*|app/.*)$"
     "^<qcustomplot" "^widgets/plots/"

@@ -41,7 +41,7 @@ std::string manPage() {
 quantloupe \- inspect quantized model weights
 .SH DESCRIPTION
 Quantloupe compares a quantized model with its original, from the whole model down to the single weight,
-and says what is wrong with a file and why. It never runs a model, uses no network and never writes to a model.
+and says what is wrong with a file and why. It runs no code from a model, uses no network and never writes to a model.
 Only the window needs a display.
 .SH COMMANDS
 )";

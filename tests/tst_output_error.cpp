@@ -295,6 +295,12 @@ private Q_SLOTS:
         QCOMPARE(box.refusal(), "");
     }
 
+    void blocksThatPredictFurtherTokensAreLeftOut() {
+        const CaseBox box("deepseek-v3");
+        editJson(box / "spoilt/config.json", {{"num_hidden_layers", 1}, {"num_nextn_predict_layers", 1}});
+        QCOMPARE(box.refusal(), "");
+    }
+
     void aTensorThatIsUnknownOrUnreadableCostsItsModel() {
         const CaseBox unknown("qwen3");
         editJson(unknown / "spoilt/config.json", {{"model_type", "llama"}});

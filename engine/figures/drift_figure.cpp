@@ -22,11 +22,11 @@ Series withDrift(Series series, const std::vector<double>& drift) {
 Figure driftFigure(const Report& report, std::span<const CandidateId> candidates) {
     constexpr size_t kMostWithControls = 2;
     Figure figure{.name = "drift",
-                  .title = "Where the model drifts",
+                  .title = "Where the model drifts: the error of its hidden state",
                   .subtitle = subtitleOf(report, candidates),
                   .placeholder = "No hidden state differs from the reference's."};
     Panel panel{.x = {.title = "After block (−1 is the embedding)", .isInteger = true},
-                .y = {.title = "Error of the hidden state (%)", .isLog = true}};
+                .y = {.title = "Error (%)", .isLog = true}};
     bool isMeasured = false;
     for (int color = 0; const CandidateId candidate : candidates) {
         const ModelInfo& model = report.candidates[candidate];

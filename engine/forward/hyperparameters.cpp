@@ -67,6 +67,8 @@ DeltaLayer deltaLayerOf(const Settings& settings) {
     layer.valueSize = settings.has("linear_value_width")
                           ? ceilDiv(settings.size("linear_value_width"), layer.valueHeads)
                           : settings.size("linear_value_head_dim");
+    if (const Json& gate = settings.value("output_gate_type"); !gate.is_null() && gate != "silu" && gate != "swish")
+        settings.refuse("output_gate_type"); // transformers would ignore it, and vLLM would not
     if (layer.valueHeads % layer.keyHeads != 0)
         settings.fail("linear_num_value_heads", "is no multiple of the key heads");
     return layer;

@@ -1,9 +1,11 @@
 #include "engine/forward/product.h"
 
 #include <dnnl.h>
-#include <omp.h>
 
 #include <chrono>
+
+// Of GCC's OpenMP, which Debian's oneDNN threads with whatever compiler builds this program. Clang lacks its header.
+extern "C" void omp_set_num_threads(int threads);
 
 namespace ql {
 namespace {
@@ -29,8 +31,7 @@ double measureRate() {
 } // namespace
 
 void multiply(Factor left, Factor right, const ProductShape& shape, Tile out, Into into) {
-    // Debian's oneDNN threads with OpenMP, and this limit holds for the calling thread only.
-    omp_set_num_threads(1);
+    omp_set_num_threads(1); // which holds for the calling thread only
     const dnnl_status_t status =
         dnnl_sgemm(letterOf(left), letterOf(right), shape.rows, shape.cols, shape.depth, 1, left.data, left.stride,
                    right.data, right.stride, into == Into::Add ? 1 : 0, out.data, out.stride);

@@ -3,7 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/core/threads.h"
 
-#include <QString>
+#include <QByteArray>
 
 #include <cmath>
 #include <numeric>
@@ -37,14 +37,28 @@ std::vector<double> stretchMeansOf(std::span<const double> values) {
     return means;
 }
 
-/// A token may be a part of a character, which is then shown as a replacement mark.
+/// A token may be only a part of a character. Such bytes are shown in hexadecimal, as <E3>.
+std::string withLooseBytesSpelled(QByteArrayView bytes) {
+    constexpr qsizetype kLongestCharacter = 4;
+    std::string text;
+    while (!bytes.empty()) {
+        qsizetype length = std::min(kLongestCharacter, bytes.size());
+        while (length > 0 && !bytes.first(length).isValidUtf8())
+            --length;
+        const QByteArray piece = bytes.first(std::max<qsizetype>(length, 1)).toByteArray();
+        text += length > 0 ? piece.toStdString() : concat("<", piece.toHex().toUpper().toStdString(), ">");
+        bytes = bytes.sliced(piece.size());
+    }
+    return text;
+}
+
 std::string textOf(std::span<const TokenId> tokens, const Tokenizer* tokenizer) {
     std::string bytes;
     for (const TokenId token : tokens) {
         const std::string own = tokenizer == nullptr ? "" : tokenizer->bytesOf(token);
         bytes += own.empty() ? concat("[", token, "]") : own;
     }
-    return QString::fromStdString(bytes).toStdString();
+    return withLooseBytesSpelled(bytes);
 }
 
 } // namespace

@@ -59,7 +59,7 @@ std::string describeLeftOutRounding(const ModelInfo& model) {
 OutputVerdict verdictOnOne(const ModelInfo& model, std::string_view reference) {
     const Divergence& divergence = model.output->divergence.value();
     return {concat(model.label, " has a KL divergence of ", divergenceText(divergence), " from ", reference, "."),
-            concat("Both find the same next token the likeliest ", percent(divergence.top1Agreement), " of the time.")};
+            concat("Their likeliest next token is the same ", percent(divergence.top1Agreement), " of the time.")};
 }
 
 OutputVerdict verdictOnTwo(const ModelInfo& closer, const ModelInfo& further, std::string_view reference) {
@@ -105,7 +105,7 @@ TextTable outputErrorTable(const Report& report) {
                               {{"KL divergence", true}, {"Median", true}, {"p99", true}, {"Top-1 agreement", true}});
     table.headings.push_back({"Perplexity", true});
     if (report.reference)
-        table.headings.push_back({"Reference's", true});
+        table.headings.push_back({"Reference perplexity", true});
     for (const ModelInfo& model : report.candidates) {
         const OutputError& output = *model.output;
         std::vector<std::string>& row =
@@ -125,7 +125,7 @@ TextTable outputErrorTable(const Report& report) {
 }
 
 TextTable changedTokensTable(const OutputError& output, size_t most) {
-    TextTable table{{{"After"}, {"Text"}, {"Reference"}, {"Candidate"}, {"KL", true}}, {}};
+    TextTable table{{{"Text so far"}, {"Next token"}, {"Reference expects"}, {"Candidate expects"}, {"KL", true}}, {}};
     for (const ChangedToken& token :
          std::span(output.changedTokens).first(std::min(most, output.changedTokens.size()))) {
         table.rows.push_back({"…" + visible(token.before), quotedToken(token.next), predictionText(token.reference),

@@ -8,7 +8,7 @@
   <description>
     <p>
       Open a quantized model beside its original to see the error of every layer, down to the single weight.
-      Quantloupe never runs a model, needs no GPU, uses no network and never writes to a model.
+      Quantloupe runs no code from a model, needs no GPU, uses no network and never writes to a model.
     </p>
     <ul>
       <li>Reads GGUF, GPTQ, AWQ, auto-round, compressed-tensors, bitsandbytes, MLX, ComfyUI and EXL3</li>

@@ -27,6 +27,7 @@ BASE = dict(TOKENS, hidden_size=24, num_hidden_layers=2, num_attention_heads=4, 
 DENSE = dict(BASE, num_key_value_heads=2, head_dim=8, rms_norm_eps=0.02)
 NO_HEAD_SIZE = dict(BASE, num_key_value_heads=2, rms_norm_eps=0.02)
 YARN = dict(rope_type="yarn", rope_theta=100.0, factor=4.0, original_max_position_embeddings=32)
+MROPE = dict(rope_type="default", rope_theta=100.0, mrope_section=[1, 1, 1])
 EXPERTS = dict(num_experts_per_tok=2, moe_intermediate_size=6)
 ROUTED = dict(EXPERTS, n_routed_experts=8, n_shared_experts=2, n_group=4, topk_group=2, routed_scaling_factor=2.5,
               first_k_dense_replace=1)
@@ -46,7 +47,7 @@ GEMMA4 = dict(DENSE, sliding_window=5, global_head_dim=16, vocab_size_per_layer_
 TOWER = dict(hidden_size=8, intermediate_size=8, num_hidden_layers=1, num_attention_heads=2)
 QWEN_TOWER = dict(hidden_size=8, intermediate_size=8, depth=1, num_heads=2, out_hidden_size=24)
 # One tensor stands for the tower.
-NO_TOWER = drop(r"(visual|vision_tower)\.(?!.*(post_layernorm|merger\.norm|ln_pre)\.weight)")
+NO_TOWER = drop(r"(visual|vision_tower)\.(?!.*(post_layernorm|merger\.(norm|ln_q)|ln_pre)\.weight)")
 LONG_ROPE = dict(rope_type="longrope", rope_theta=100.0, partial_rotary_factor=0.75, short_factor=[1.0, 1.5, 2.0],
                  long_factor=[2.0, 3.0, 5.0])
 PHI = dict(NO_HEAD_SIZE, hidden_size=32)
@@ -81,6 +82,13 @@ CASES = {
     "qwen2": Case("Qwen2ForCausalLM", dict(NO_HEAD_SIZE, rope_parameters=YARN)),
     "qwen2-sliding": Case("Qwen2ForCausalLM", dict(NO_HEAD_SIZE, use_sliding_window=True, sliding_window=5,
                                                    max_window_layers=1), dict(layer_types=ABSENT), has_gguf=False),
+    "qwen2-moe": Case("Qwen2MoeForCausalLM", dict(NO_HEAD_SIZE, **EXPERTS, num_experts=4,
+                                                  shared_expert_intermediate_size=9)),
+    "qwen2.5-vl": Case("Qwen2_5_VLForConditionalGeneration", dict(
+        text_config=dict(NO_HEAD_SIZE, rope_parameters=MROPE), vision_config=QWEN_TOWER), edits=(NO_TOWER,)),
+    "qwen3-vl": Case("Qwen3VLForConditionalGeneration", dict(
+        text_config=dict(DENSE, head_dim=6, rope_parameters=MROPE),
+        vision_config=dict(QWEN_TOWER, deepstack_visual_indexes=[0])), edits=(NO_TOWER,)),
     "qwen3": Case("Qwen3ForCausalLM", DENSE),
     "qwen3-moe": Case("Qwen3MoeForCausalLM", dict(DENSE, **EXPERTS, num_experts=4, norm_topk_prob=True)),
     "qwen3-moe-mixed": Case("Qwen3MoeForCausalLM", dict(DENSE, **EXPERTS, num_experts=4, mlp_only_layers=[0]),
@@ -88,7 +96,8 @@ CASES = {
     "qwen3.5": Case("Qwen3_5ForConditionalGeneration", dict(text_config=DELTA, vision_config=QWEN_TOWER),
                     edits=(NO_TOWER, add_prediction_layer)),
     "qwen3.5-moe": Case("Qwen3_5MoeForCausalLM", dict(DELTA, **EXPERTS, num_experts=4,
-                                                      shared_expert_intermediate_size=9), edits=(add_prediction_layer,)),
+                                                      shared_expert_intermediate_size=9),
+                        edits=(add_prediction_layer,)),
     "gemma2": Case("Gemma2ForCausalLM", dict(GEMMA, attn_logit_softcapping=1.5, final_logit_softcapping=4.0),
                    dict(layer_types=ABSENT, hidden_act="gelu")),
     "gemma2-scaled": Case("Gemma2ForCausalLM", dict(GEMMA, query_pre_attn_scalar=3), has_gguf=False),

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes a tiny random model of each architecture, a coarsely rounded copy, that copy's GGUF, and their output error."""
+"""Writes a tiny random model of each architecture, a rounded copy, that copy's GGUF, and their output error."""
 import argparse
 import copy
 import json
@@ -20,7 +20,7 @@ FORWARD = FIXTURES / "forward"
 
 
 def contexts_of(vocabulary: int) -> Contexts:
-    """Longer than a run of queries. They differ in length, but a dynamic rope takes the longest, and so that is first."""
+    """Longer than a run of queries. The longest is first, because a dynamic rope takes it for all."""
     numbers = random.Random(vocabulary)
     return [[numbers.randrange(vocabulary) for _ in range(length)] for length in (75, 75, 70)]
 

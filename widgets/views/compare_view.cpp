@@ -27,8 +27,10 @@ CompareView::CompareView(ViewState& state, QWidget* parent) : View(state, parent
 void CompareView::refresh() {
     const bool isMeasured = std::ranges::any_of(
         state().report().candidates, [](const ModelInfo& model) { return model.output->perplexity.has_value(); });
+    const bool hasOneCandidate =
+        state().report().reference && state().shown().size() == 1 && !state().report().isDifference();
     if (!m_isPaneChosen)
-        m_panes->setCurrentIndex(isMeasured ? kOutputPane : kWeightsPane);
+        m_panes->setCurrentIndex(isMeasured || hasOneCandidate ? kOutputPane : kWeightsPane);
 }
 
 } // namespace ql

@@ -68,7 +68,8 @@ std::vector<std::string> outputErrorLines(const Report& report) {
     const std::vector<CandidateId> all = report.candidateIds().toVector();
     std::vector<std::string> lines = describeOutputError(report, all);
     if (const std::optional<OutputVerdict> verdict = outputVerdict(report, all); verdict && all.size() > 1)
-        lines.insert(lines.begin(), concat(verdict->headline, " ", verdict->reason));
+        lines.insert(lines.begin(),
+                     concat(all.size() > 2 ? "Of the two closest, " : "", verdict->headline, " ", verdict->reason));
     return lines;
 }
 

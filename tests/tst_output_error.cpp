@@ -249,6 +249,27 @@ private Q_SLOTS:
         QVERIFY_CONTAINS(run(box, "compare w4 original --output-error").err, "in the reference, it has no tokenizer");
     }
 
+    void aRefusalHoldsNoLocalFolder() {
+        for (const std::string spoilt : {"original", "w4"}) {
+            const DemoBox box;
+            writeFile(box / spoilt / "tokenizer.json", "{");
+            const std::string card = run(box, "compare original w4 --output-error --json r.json --markdown -").out;
+            QVERIFY_CONTAINS(card, "tokenizer.json");
+            QVERIFY(!contains(card + readFile(box / "r.json"), (box / "").parent_path().filename().string()));
+        }
+    }
+
+    void rowsThatTheConverterCutOffGemmaAreLeftOut() {
+        const Sandbox box;
+        const fs::path folder = fixture("gguf/architectures/gemma3"); // 20 rows, and 17 in the GGUF
+        fs::copy(folder, box / "m");
+        editJson(box / "m/config.json", {{"text_config", {{"query_pre_attn_scalar", 6}}}}); // which a GGUF implies
+        writeFile(box / "ids", "1 2 3 4 5 6 7 8 9 10");
+        const OutputError output =
+            outputErrorsOf({box / "m/model.safetensors", folder / "model.gguf"}, onTokenIds(box / "ids")).at(0);
+        QVERIFY(output.divergence.value().mean < 1e-6);
+    }
+
     void anotherVocabularyIsRefused() {
         const DemoBox box;
         editJson(box / "mixed/tokenizer.json", {{"model", {{"vocab", {{"e", 116}, {"t", 101}}}}}});

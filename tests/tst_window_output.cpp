@@ -13,7 +13,7 @@ using namespace ql::test;
 
 namespace {
 
-using Phase = ScoringDesk::Phase;
+using Phase = ScoringBackend::Phase;
 
 Phase phaseOf(WindowDriver& user) {
     return user.state().backend().scoring().phase();

@@ -43,7 +43,7 @@ public:
             throw;
         } catch (const Error& error) {
             for (const CandidateId candidate : IdRange<CandidateId>(comparison.candidates().size()))
-                m_refusals.emplace_back(candidate, OutputError{.problem = error.problem()});
+                m_refusals.emplace_back(candidate, OutputError::notMeasured(error.problem()));
         }
     }
 

@@ -63,7 +63,7 @@ std::optional<EngineBridge::Activity> EngineBridge::activity() const {
         return m_simulation ? activityOf(Simulating, m_simulation->progress()) : Activity{Simulating};
     if (m_saveLane.isBusy())
         return Activity{Saving, {}};
-    if (m_scoring.phase() == ScoringDesk::Phase::Running)
+    if (m_scoring.phase() == ScoringBackend::Phase::Running)
         return activityOf(Scoring, m_scoring.progress());
     if (m_scoring.lane().isBusy() || std::ranges::any_of(m_viewLanes, &Lane::isBusy))
         return Activity{Reading, {}};
@@ -84,7 +84,7 @@ void EngineBridge::poll() {
     QElapsedTimer timer;
     timer.start();
     Q_EMIT activityChanged();
-    if (m_scoring.phase() == ScoringDesk::Phase::Running)
+    if (m_scoring.phase() == ScoringBackend::Phase::Running)
         Q_EMIT m_scoring.changed();
     if (isRunning() && !m_unpaired) {
         const size_t done = m_run->progress().doneTensors;

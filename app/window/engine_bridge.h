@@ -62,7 +62,7 @@ public:
     void zoom(const ZoomRequest& request, std::function<void(ZoomResult)> done) override;
     void probe(TensorId tensor, const Rect& weight,
                std::function<void(std::vector<std::optional<WeightProbe>>)> done) override;
-    [[nodiscard]] ScoringDesk& scoring() override { return m_scoring; }
+    [[nodiscard]] ScoringBackend& scoring() override { return m_scoring; }
     [[nodiscard]] PlanSource planSource() const override;
     void simulate(const PlanSource& source, Quantizer quantizer, SimulationCalls calls) override;
     void stopSimulating() override;

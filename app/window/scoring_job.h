@@ -2,12 +2,12 @@
 
 #include "app/window/lane.h"
 #include "engine/run/run.h"
-#include "widgets/models/scoring_desk.h"
+#include "widgets/models/scoring_backend.h"
 
 namespace ql {
 
 /// The bridge's work on output error, for one run at a time.
-class ScoringJob : public ScoringDesk {
+class ScoringJob : public ScoringBackend {
     Q_OBJECT
 
 public:

@@ -18,11 +18,11 @@ bool endsPeriod(int64_t block, int64_t period) {
     return period > 0 && (block + 1) % period == 0;
 }
 
-float floatOf(const Settings& settings, std::string_view key, std::optional<double> fallback = {}) {
+float floatOf(const ModelSettings& settings, std::string_view key, std::optional<double> fallback = {}) {
     return static_cast<float>(settings.number(key, fallback));
 }
 
-Nonlinearity activationOf(const Settings& settings) {
+Nonlinearity activationOf(const ModelSettings& settings) {
     static const std::map<std::string, Nonlinearity, std::less<>> known{
         {"silu", Nonlinearity::Silu},          {"swish", Nonlinearity::Silu},
         {"gelu", Nonlinearity::Gelu},          {"gelu_new", Nonlinearity::GeluTanh},
@@ -34,7 +34,7 @@ Nonlinearity activationOf(const Settings& settings) {
     return found->second;
 }
 
-MixerKind mixerKindOf(const Settings& settings, int64_t block) {
+MixerKind mixerKindOf(const ModelSettings& settings, int64_t block) {
     const bool hasWindow = settings.flag("use_sliding_window", true) && settings.count("sliding_window") > 0;
     if (settings.has("layer_types")) {
         const Json& type = settings.value("layer_types");
@@ -59,7 +59,7 @@ MixerKind mixerKindOf(const Settings& settings, int64_t block) {
                                                                                     : MixerKind::Full;
 }
 
-DeltaLayer deltaLayerOf(const Settings& settings) {
+DeltaLayer deltaLayerOf(const ModelSettings& settings) {
     DeltaLayer layer{.keyHeads = settings.size("linear_num_key_heads"),
                      .valueHeads = settings.size("linear_num_value_heads"),
                      .keySize = settings.size("linear_key_head_dim"),
@@ -75,7 +75,7 @@ DeltaLayer deltaLayerOf(const Settings& settings) {
 }
 
 /// Sets the heads and their size, and returns how many of a head's features the rope may turn.
-int64_t readLatentHeads(const Settings& settings, AttentionLayer& layer) {
+int64_t readLatentHeads(const ModelSettings& settings, AttentionLayer& layer) {
     const int64_t turned = settings.size("qk_rope_head_dim");
     layer.keyHeads = layer.heads;
     layer.headSize =
@@ -90,7 +90,7 @@ int64_t readLatentHeads(const Settings& settings, AttentionLayer& layer) {
 }
 
 /// The same for all other attention.
-int64_t readHeads(const Settings& settings, bool isSliding, AttentionLayer& layer) {
+int64_t readHeads(const ModelSettings& settings, bool isSliding, AttentionLayer& layer) {
     // Gemma 4's full blocks have heads of their own, unless per_layer_config has said so already.
     const bool isGlobal = !isSliding && settings.has("global_head_dim") && !settings.has("per_layer_config");
     layer.keyHeads = settings.count("num_key_value_heads", layer.heads);
@@ -105,7 +105,7 @@ int64_t readHeads(const Settings& settings, bool isSliding, AttentionLayer& laye
     return layer.headSize;
 }
 
-double scoreScaleOf(const Settings& settings, const AttentionLayer& layer, int64_t block, int64_t blocks) {
+double scoreScaleOf(const ModelSettings& settings, const AttentionLayer& layer, int64_t block, int64_t blocks) {
     // A GGUF of Gemma does not store query_pre_attn_scalar, and llama.cpp knows the one model that differs by its
     // depth.
     const int64_t usualDivisor =
@@ -117,11 +117,11 @@ double scoreScaleOf(const Settings& settings, const AttentionLayer& layer, int64
     return layer.latent && layer.rope ? scale * layer.rope->scoreGain : scale;
 }
 
-bool borrowsKeysAndValues(const Settings& settings, int64_t block, int64_t blocks) {
+bool borrowsKeysAndValues(const ModelSettings& settings, int64_t block, int64_t blocks) {
     return block >= blocks - settings.count("num_kv_shared_layers");
 }
 
-AttentionLayer attentionLayerOf(const Settings& settings, bool isSliding, int64_t block, int64_t blocks) {
+AttentionLayer attentionLayerOf(const ModelSettings& settings, bool isSliding, int64_t block, int64_t blocks) {
     AttentionLayer layer{.heads = settings.size("num_attention_heads"),
                          .window = isSliding ? settings.size("sliding_window") : 0,
                          .scoreCap = floatOf(settings, "attn_logit_softcapping", 0),
@@ -142,7 +142,7 @@ AttentionLayer attentionLayerOf(const Settings& settings, bool isSliding, int64_
     return layer;
 }
 
-bool usesSigmoid(const Settings& settings) {
+bool usesSigmoid(const ModelSettings& settings) {
     constexpr int64_t kGgufSigmoid = 2; // 1 is the softmax
     if (const int64_t gating = settings.count("gguf_gating"); gating > 0) {
         if (gating > kGgufSigmoid)
@@ -155,7 +155,7 @@ bool usesSigmoid(const Settings& settings) {
     return function == "sigmoid";
 }
 
-Routing routingOf(const Settings& settings) {
+Routing routingOf(const ModelSettings& settings) {
     Routing routing{.experts = settings.size("num_experts"),
                     .expertsPerToken = settings.size("num_experts_per_tok"),
                     .usesSigmoid = usesSigmoid(settings),
@@ -172,7 +172,7 @@ Routing routingOf(const Settings& settings) {
     return routing;
 }
 
-std::optional<ExpertLayer> expertLayerOf(const Settings& settings, int64_t block) {
+std::optional<ExpertLayer> expertLayerOf(const ModelSettings& settings, int64_t block) {
     const Json& denseBlocks = settings.value("mlp_only_layers");
     const bool isDense = block < settings.count("first_k_dense_replace") ||
                          !endsPeriod(block, settings.count("decoder_sparse_step", 1)) ||
@@ -189,7 +189,7 @@ std::optional<ExpertLayer> expertLayerOf(const Settings& settings, int64_t block
         .isBesideMlp = settings.flag("experts_beside_mlp")};
 }
 
-BlockShape blockShapeOf(const Settings& settings, int64_t block, int64_t blocks) {
+BlockShape blockShapeOf(const ModelSettings& settings, int64_t block, int64_t blocks) {
     BlockShape shape{.experts = expertLayerOf(settings, block)};
     const MixerKind kind = mixerKindOf(settings, block);
     if (kind == MixerKind::Linear)
@@ -209,7 +209,7 @@ BlockShape blockShapeOf(const Settings& settings, int64_t block, int64_t blocks)
 } // namespace
 
 Hyperparameters::Hyperparameters(const Checkpoint& checkpoint) {
-    const Settings settings(checkpoint);
+    const ModelSettings settings(checkpoint);
     // Gemma 4's "vision" lets the tokens of an image see each other, which text does not notice.
     if (settings.value("use_bidirectional_attention") == "all")
         settings.refuse("use_bidirectional_attention");

@@ -16,7 +16,7 @@ constexpr double kFullTurn = 2 * std::numbers::pi;
 
 /// The rope's own settings. Gemma has one set for its sliding blocks and one for the others, which older configs and
 /// GGUFs give as no more than a second base.
-Json ownSettings(const Settings& block, bool isSliding) {
+Json ownSettings(const ModelSettings& block, bool isSliding) {
     const std::string_view key = block.has("rope_scaling") ? "rope_scaling" : "rope_parameters";
     const Json& given = block.value(key);
     if (!given.is_null() && !given.is_object())
@@ -35,7 +35,7 @@ Json ownSettings(const Settings& block, bool isSliding) {
     return own;
 }
 
-Scaling scalingOf(const Settings& rope) {
+Scaling scalingOf(const ModelSettings& rope) {
     static const std::map<std::string, Scaling, std::less<>> kinds{
         {"default", Scaling::None},    {"none", Scaling::None},
         {"mrope", Scaling::None},      {"linear", Scaling::Linear},
@@ -53,7 +53,7 @@ Scaling scalingOf(const Settings& rope) {
     return found->second;
 }
 
-std::vector<double> divisorsOf(const Settings& rope, std::string_view key, int64_t pairs) {
+std::vector<double> divisorsOf(const ModelSettings& rope, std::string_view key, int64_t pairs) {
     std::vector<double> divisors;
     for (const Json& item : rope.value(key))
         divisors.push_back(numberOf(item).value_or(0));
@@ -62,7 +62,7 @@ std::vector<double> divisorsOf(const Settings& rope, std::string_view key, int64
     return divisors;
 }
 
-void readYarn(const Settings& settings, Rope& rope) {
+void readYarn(const ModelSettings& settings, Rope& rope) {
     const auto gainFor = [&](double weight) { return rope.factor <= 1 ? 1 : 1 + 0.1 * weight * std::log(rope.factor); };
     // DeepSeek's weights of the gain. Its GGUFs store a tenth of the second, which then serves for both.
     const double ofGguf = 10 * settings.number("gguf_log_multiplier", 0);
@@ -76,7 +76,7 @@ void readYarn(const Settings& settings, Rope& rope) {
     rope.roundsBlend = settings.flag("truncate", true);
 }
 
-void readLongRope(const Settings& settings, Rope& rope) {
+void readLongRope(const ModelSettings& settings, Rope& rope) {
     if (settings.has("gguf_gain")) // a GGUF has the divisors as tensors
         return;
     rope.shortDivisors = divisorsOf(settings, "short_factor", rope.features / 2);
@@ -128,8 +128,8 @@ double scaled(const Rope& rope, size_t pair, double frequency, int64_t contextLe
 
 } // namespace
 
-Rope ropeOf(const Settings& block, int64_t headSize, bool isSliding) {
-    const Settings settings = block.within(ownSettings(block, isSliding));
+Rope ropeOf(const ModelSettings& block, int64_t headSize, bool isSliding) {
+    const ModelSettings settings = block.within(ownSettings(block, isSliding));
     Rope rope{.isInterleaved = settings.flag("rope_interleave"),
               .base = settings.number("rope_theta"),
               .scaling = scalingOf(settings)};

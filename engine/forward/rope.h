@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/forward/settings.h"
+#include "engine/forward/model_settings.h"
 
 namespace ql {
 
@@ -38,7 +38,7 @@ struct Rope {
 };
 
 /// The rope of a block whose heads have `headSize` features that it may turn. Throws Error.
-Rope ropeOf(const Settings& block, int64_t headSize, bool isSliding);
+Rope ropeOf(const ModelSettings& block, int64_t headSize, bool isSliding);
 
 /// Radians per position, for each pair.
 std::vector<double> frequenciesOf(const Rope& rope, int64_t contextLength);

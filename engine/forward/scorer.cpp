@@ -18,14 +18,9 @@ bool hasFiniteDivergence(std::span<const TokenScore> scores) {
     return std::ranges::all_of(scores, [](const TokenScore& score) { return std::isfinite(score.divergence); });
 }
 
-void fail(OutputError& output, const Stage& stage, Problem::Owner owner) {
-    output.nonFiniteAt = stage;
-    output.problem = nonFiniteOutput(stage, owner).problem;
-}
-
 } // namespace
 
-std::vector<OutputError> Scorer::score(std::span<const Contender> candidates) const {
+std::vector<OutputError> Scorer::score(std::span<const RunnableCandidate> candidates) const {
     std::vector<OutputError> outputs(candidates.size());
     std::vector<Activations> lastStates(candidates.size());
     std::vector<Predictor> predictors;
@@ -40,7 +35,7 @@ std::vector<OutputError> Scorer::score(std::span<const Contender> candidates) co
             if (trace.firstPastFloat16 && !m_trace.firstPastFloat16)
                 output.pastFloat16At = Stage::ofHiddenState(*trace.firstPastFloat16);
             if (trace.nonFiniteAt) {
-                fail(output, *trace.nonFiniteAt, Problem::Owner::Model);
+                markNonFinite(output, *trace.nonFiniteAt, Problem::Owner::Model);
                 continue;
             }
             lastStates[index] = std::move(trace.lastStates);
@@ -64,9 +59,9 @@ void Scorer::addScores(const HeadComparison& comparison, OutputError& output) co
     if (comparison.problem) {
         output.problem = comparison.problem;
     } else if (!isFinite(scores, &TokenScore::reference)) {
-        fail(output, {Stage::Kind::Head}, Problem::Owner::Reference);
+        markNonFinite(output, {Stage::Kind::Head}, Problem::Owner::Reference);
     } else if (!isFinite(scores, &TokenScore::candidate) || !hasFiniteDivergence(scores)) {
-        fail(output, {Stage::Kind::Head}, Problem::Owner::Model);
+        markNonFinite(output, {Stage::Kind::Head}, Problem::Owner::Model);
     } else {
         output.perplexity = perplexityOf(scores, &TokenScore::candidate);
         output.divergence = divergenceOf(scores);
@@ -79,12 +74,15 @@ OutputError Scorer::scoreAlone() const {
     const HeadComparison comparison = compareHeads(own, {&own, 1}, m_reference.vocabulary(), m_pass).front();
     if (comparison.problem)
         throw Error(*comparison.problem);
-    if (!isFinite(comparison.tokens, &TokenScore::candidate))
-        return nonFiniteOutput({Stage::Kind::Head}, Problem::Owner::Model);
-    return {.perplexity = perplexityOf(comparison.tokens, &TokenScore::candidate)};
+    OutputError output;
+    if (isFinite(comparison.tokens, &TokenScore::candidate))
+        output.perplexity = perplexityOf(comparison.tokens, &TokenScore::candidate);
+    else
+        markNonFinite(output, {Stage::Kind::Head}, Problem::Owner::Model);
+    return output;
 }
 
-std::optional<Control> Scorer::control(const Contender& candidate, const Divergence& measured) const {
+std::optional<Control> Scorer::control(const RunnableCandidate& candidate, const Divergence& measured) const {
     const Batch batch = controlBatchOf(m_pass.batch);
     Pass pass{batch, m_pass.stop, m_pass.onProgress, m_pass.memory};
     const Network rounded(m_reference.roles(), m_pass.batch, candidate.network->roles());
@@ -116,11 +114,10 @@ Batch controlBatchOf(const Batch& batch) {
     return batch.firstContexts(static_cast<size_t>(after - batch.contexts().begin()));
 }
 
-OutputError nonFiniteOutput(const Stage& stage, Problem::Owner owner) {
-    return {.problem = Problem{.kind = Problem::Kind::NonFinite,
-                               .owner = owner,
-                               .cause = "it gives NaN or overflows in " + stage.text()},
-            .nonFiniteAt = stage};
+void markNonFinite(OutputError& output, const Stage& stage, Problem::Owner owner) {
+    output.nonFiniteAt = stage;
+    output.problem = {
+        .kind = Problem::Kind::NonFinite, .owner = owner, .cause = "it gives NaN or overflows in " + stage.text()};
 }
 
 } // namespace ql

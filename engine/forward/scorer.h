@@ -6,7 +6,7 @@
 namespace ql {
 
 /// A candidate that can be run, and the number of tokens that it shares with the reference.
-struct Contender {
+struct RunnableCandidate {
     std::shared_ptr<const Network> network;
     int64_t vocabulary = 0;
 };
@@ -20,11 +20,11 @@ public:
 
     /// Runs one after another, and then all their heads beside the reference's. They share one size of vocabulary. A
     /// candidate that fails has a problem; Error is thrown for the reference alone.
-    [[nodiscard]] std::vector<OutputError> score(std::span<const Contender> candidates) const;
+    [[nodiscard]] std::vector<OutputError> score(std::span<const RunnableCandidate> candidates) const;
     /// For the reference as a model alone. Throws Error.
     [[nodiscard]] OutputError scoreAlone() const;
     /// Nothing if even plain rounding gives NaN. Throws Error.
-    [[nodiscard]] std::optional<Control> control(const Contender& candidate, const Divergence& measured) const;
+    [[nodiscard]] std::optional<Control> control(const RunnableCandidate& candidate, const Divergence& measured) const;
 
 private:
     [[nodiscard]] Predictor referencePredictor() const { return {m_reference.head(), &m_trace.lastStates}; }
@@ -39,7 +39,7 @@ private:
 /// The first contexts, which are enough for a control.
 Batch controlBatchOf(const Batch& batch);
 
-/// The result for a model that gave NaN or overflowed.
-OutputError nonFiniteOutput(const Stage& stage, Problem::Owner owner);
+/// Records that the model of `owner` gave NaN or overflowed.
+void markNonFinite(OutputError& output, const Stage& stage, Problem::Owner owner);
 
 } // namespace ql

@@ -4,7 +4,7 @@
 
 namespace ql {
 
-int64_t sharedVocabulary(const Speaker& reference, const Speaker& candidate, const Batch& batch) {
+int64_t sharedVocabulary(const SpelledModel& reference, const SpelledModel& candidate, const Batch& batch) {
     const auto refuse = [](const std::string& evidence) {
         throw Error({}, {}, "it has another vocabulary than the reference: " + evidence, Error::Kind::ShapeMismatch);
     };

@@ -70,6 +70,9 @@ std::vector<std::string> describeUntested(const Report& report) {
     add(untested.notComputed, "tensor", "that the run did not reach");
     if (untested.unscoredModels > 0)
         lines.push_back("the output error of " + counted(untested.unscoredModels, "model"));
+    if (std::ranges::any_of(report.candidates,
+                            [](const ModelInfo& model) { return model.output->divergence && !model.output->control; }))
+        lines.emplace_back("whether the KL divergence is what the formats should give");
     if (untested.lacksRows)
         lines.emplace_back("the tensors that this report leaves out");
     if (report.lacksSurveys)

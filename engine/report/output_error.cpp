@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <numeric>
 
 namespace ql {
@@ -12,6 +13,11 @@ std::string Stage::text() const {
     if (kind == Kind::Block)
         return concat("block ", block);
     return kind == Kind::Embedding ? "the embedding" : "the head";
+}
+
+OutputError OutputError::notMeasured(Problem problem) {
+    problem.file = std::filesystem::path(problem.file).filename().string();
+    return {.problem = std::move(problem)};
 }
 
 std::optional<double> standardErrorOf(const std::vector<double>& samples) {

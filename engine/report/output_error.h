@@ -109,6 +109,8 @@ struct OutputError {
     /// It has no config, and was run with the reference's.
     bool borrowsSettings = false;
 
+    /// One that has no figures. A local folder is taken out of the problem, as it has no place in a shared report.
+    static OutputError notMeasured(Problem problem);
     bool operator==(const OutputError&) const = default;
 };
 

@@ -1,7 +1,6 @@
 #include "engine/run/scoring.h"
 
 #include "engine/core/text.h"
-#include "engine/forward/logits.h"
 #include "engine/forward/memory_estimate.h"
 #include "engine/forward/run_time_rounding.h"
 #include "engine/forward/vocabularies.h"
@@ -68,7 +67,7 @@ Scoring::Scoring(const Comparison& comparison, ScoringRequest request, const std
 void Scoring::prepare(const Comparison& comparison, const std::stop_token& stop) {
     const ModelPtr reference = comparison.models().front();
     const Checkpoint& checkpoint = reference->checkpoint();
-    const Problem::Owner owner = m_isAlone ? Problem::Owner::Model : Problem::Owner::Reference;
+    const Problem::Owner owner = ownerOfReference();
     const auto roles = std::make_shared<Roles>(reference);
     const int64_t trainedContext = blaming(owner, [&] { return hyperparametersOf(*roles).context; });
     const std::shared_ptr<const ScoringText> text =
@@ -90,7 +89,7 @@ void Scoring::prepare(const Comparison& comparison, const std::stop_token& stop)
     for (const ModelPtr& model : comparison.candidates())
         m_candidates.push_back({model});
     if (m_isAlone) {
-        m_candidates.front().contender = {m_reference, m_reference->vocabulary()};
+        m_candidates.front().runnable = {m_reference, m_reference->vocabulary()};
         return;
     }
     const std::vector<std::string> spellings =
@@ -108,13 +107,13 @@ void Scoring::prepareCandidate(Candidate& candidate, const std::vector<std::stri
             std::make_shared<Network>(std::make_shared<Roles>(candidate.model, comparison.reference()), m_batch);
         const std::vector<std::string> own =
             spellings.empty() ? spellings : vocabularyOf(candidate.model->checkpoint());
-        candidate.contender = {network, sharedVocabulary({*m_reference, spellings}, {*network, own}, m_batch)};
+        candidate.runnable = {network, sharedVocabulary({*m_reference, spellings}, {*network, own}, m_batch)};
         // Against a quantized reference, the reference's own error would count as the candidate's excess.
         candidate.needsControl = m_request.runsControls && comparison.hasOriginal();
         if (std::optional<OutputError> cached = m_cache.load(*candidate.model, candidate.needsControl))
             record(candidate, std::move(*cached));
     } catch (const Error& error) {
-        record(candidate, {.problem = error.problem()});
+        record(candidate, OutputError::notMeasured(error.problem()));
     }
 }
 
@@ -126,16 +125,16 @@ std::vector<std::vector<size_t>> Scoring::unscoredGroups() const {
     std::vector<std::vector<size_t>> groups;
     double groupFlops = 0;
     for (size_t index = 0; index < m_candidates.size(); ++index) {
-        const Contender& contender = m_candidates[index].contender;
+        const RunnableCandidate& runnable = m_candidates[index].runnable;
         if (m_candidates[index].output)
             continue;
         if (groups.empty() || groupFlops >= enoughFlops ||
-            m_candidates[groups.back().front()].contender.vocabulary != contender.vocabulary) {
+            m_candidates[groups.back().front()].runnable.vocabulary != runnable.vocabulary) {
             groups.emplace_back();
             groupFlops = 0;
         }
         groups.back().push_back(index);
-        groupFlops += contender.network->cost().flops + headFlops(*contender.network, m_batch);
+        groupFlops += runnable.network->cost().flops + headFlops(*runnable.network, m_batch);
     }
     return groups;
 }
@@ -147,15 +146,14 @@ void Scoring::planWork() {
     for (const std::vector<size_t>& group : unscoredGroups()) {
         flops += ofHead;
         for (const size_t index : group) {
-            const Network& network = *m_candidates[index].contender.network;
+            const Network& network = *m_candidates[index].runnable.network;
             flops += (m_isAlone ? 0 : network.cost().flops) + headFlops(network, m_batch);
         }
     }
-    if (const auto controls = std::ranges::count(m_candidates, true, &Candidate::needsControl); controls > 0) {
-        const Batch batch = controlBatchOf(m_batch);
-        flops += static_cast<double>(controls) *
-                 (Network(m_reference->roles(), batch).cost().flops + 2 * headFlops(*m_reference, batch));
-    }
+    const auto controls = static_cast<double>(std::ranges::count(m_candidates, true, &Candidate::needsControl));
+    const double shareOfTokens =
+        static_cast<double>(controlBatchOf(m_batch).size()) / static_cast<double>(m_batch.size());
+    flops += controls * shareOfTokens * (ofReference + 2 * ofHead);
     m_doneFlops = 0;
     m_totalFlops = flops > 0 && !m_isTraceCached ? flops + ofReference : flops;
 }
@@ -166,7 +164,7 @@ void Scoring::checkMemory() const {
     for (const std::vector<size_t>& group : unscoredGroups()) {
         largestGroup = std::max(largestGroup, group.size());
         for (const size_t index : group)
-            networks.push_back(m_candidates[index].contender.network.get());
+            networks.push_back(m_candidates[index].runnable.network.get());
     }
     const MemoryEstimate estimate = estimateMemory(networks, static_cast<int64_t>(largestGroup), m_request.threads);
     const uint64_t available = m_request.memoryBytes.value_or(availableMemoryBytes());
@@ -225,8 +223,7 @@ void Scoring::run(const std::stop_token& stop, const std::function<void()>& onRe
     try {
         withThreads(m_request.threads, [&] { measure(pass, onResults); });
     } catch (const Error& error) {
-        failTheRest(
-            {.problem = error.problem().ownedBy(m_isAlone ? Problem::Owner::Model : Problem::Owner::Reference)});
+        failTheRest(OutputError::notMeasured(error.problem().ownedBy(ownerOfReference())));
     }
     onResults();
 }
@@ -245,7 +242,9 @@ Trace Scoring::referenceTrace(Pass& pass) {
 void Scoring::measure(Pass& pass, const std::function<void()>& onResults) {
     const Trace trace = referenceTrace(pass);
     if (trace.nonFiniteAt) {
-        failTheRest(nonFiniteOutput(*trace.nonFiniteAt, m_isAlone ? Problem::Owner::Model : Problem::Owner::Reference));
+        OutputError failure;
+        markNonFinite(failure, *trace.nonFiniteAt, ownerOfReference());
+        failTheRest(failure);
         return;
     }
     const Scorer scorer(*m_reference, trace, m_tokenizer ? &*m_tokenizer : nullptr, pass);
@@ -254,10 +253,10 @@ void Scoring::measure(Pass& pass, const std::function<void()>& onResults) {
         return;
     }
     for (const std::vector<size_t>& group : unscoredGroups()) {
-        std::vector<Contender> contenders;
+        std::vector<RunnableCandidate> runnables;
         for (const size_t index : group)
-            contenders.push_back(m_candidates[index].contender);
-        std::vector<OutputError> outputs = scorer.score(contenders);
+            runnables.push_back(m_candidates[index].runnable);
+        std::vector<OutputError> outputs = scorer.score(runnables);
         for (size_t member = 0; member < group.size(); ++member)
             keep(m_candidates[group[member]], std::move(outputs[member]));
         onResults();
@@ -267,7 +266,7 @@ void Scoring::measure(Pass& pass, const std::function<void()>& onResults) {
         if (!candidate.needsControl)
             continue;
         OutputError output = candidate.output.value();
-        output.control = scorer.control(candidate.contender, output.divergence.value());
+        output.control = scorer.control(candidate.runnable, output.divergence.value());
         candidate.needsControl = false;
         keep(candidate, std::move(output));
         onResults();
@@ -278,7 +277,7 @@ void Scoring::record(Candidate& candidate, OutputError output) {
     const RunTimeRounding rounding = runTimeRoundingOf(candidate.model->checkpoint());
     output.quantizesActivations = rounding.ofActivations;
     output.quantizesKvCache = rounding.ofKvCache;
-    output.borrowsSettings = candidate.contender.network && candidate.contender.network->roles()->borrowsConfig();
+    output.borrowsSettings = candidate.runnable.network && candidate.runnable.network->roles()->borrowsConfig();
     output.text = m_text;
     candidate.needsControl &= output.divergence && !output.control;
     const std::scoped_lock lock(m_mutex);

@@ -64,11 +64,15 @@ public:
 private:
     struct Candidate {
         ModelPtr model;
-        Contender contender; ///< without a network if it is refused
+        RunnableCandidate runnable; ///< without a network if it is refused
         std::optional<OutputError> output;
         bool needsControl = false;
     };
 
+    /// A model alone is its own reference.
+    [[nodiscard]] Problem::Owner ownerOfReference() const {
+        return m_isAlone ? Problem::Owner::Model : Problem::Owner::Reference;
+    }
     void prepare(const Comparison& comparison, const std::stop_token& stop);
     void prepareCandidate(Candidate& candidate, const std::vector<std::string>& spellings,
                           const Comparison& comparison);

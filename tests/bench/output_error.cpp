@@ -82,11 +82,11 @@ void runPerplexity(const QString& program, const Paths& models) {
 /// The window also runs the controls.
 std::string timeInWindow(const Paths& models) {
     WindowDriver user;
-    ScoringDesk& desk = user.state().backend().scoring();
+    ScoringBackend& scoring = user.state().backend().scoring();
     openAndFinish(user, models);
-    spinUntil([&] { return desk.phase() != ScoringDesk::Phase::Waiting; });
+    spinUntil([&] { return scoring.phase() != ScoringBackend::Phase::Waiting; });
     user.clickTab("Compare");
-    const double estimate = 1000 * desk.progress().secondsLeft;
+    const double estimate = 1000 * scoring.progress().secondsLeft;
     qint64 longestStall = 0;
     QElapsedTimer sinceTick;
     QTimer ticks;
@@ -94,8 +94,8 @@ std::string timeInWindow(const Paths& models) {
     sinceTick.start();
     ticks.start(5);
     const double taken = millisecondsOf([&] {
-        desk.start();
-        spinUntil([&] { return desk.phase() != ScoringDesk::Phase::Running; });
+        scoring.start();
+        spinUntil([&] { return scoring.phase() != ScoringBackend::Phase::Running; });
     });
     return concat("window with controls ", secondsText(taken), ", estimated ", secondsText(estimate),
                   ", longest stall ", longestStall, " ms");
@@ -106,7 +106,7 @@ std::string timeInWindow(const Paths& models) {
 std::string timeLadder(const Paths& models) {
     const Sandbox box;
     fs::current_path(box / "");
-    writeFile("text", readResource("forward/default.txt"));
+    writeFile(box / "text", readResource("forward/default.txt"));
     const QString perplexity = qEnvironmentVariable("PERPLEXITY");
     std::vector<double> ours;
     std::vector<double> theirs;

@@ -12,7 +12,7 @@
 
 namespace ql {
 
-class ScoringDesk;
+class ScoringBackend;
 
 struct ZoomRequest {
     TensorId tensor{};
@@ -61,7 +61,7 @@ public:
     /// One probe per ModelId.
     virtual void probe(TensorId tensor, const Rect& weight,
                        std::function<void(std::vector<std::optional<WeightProbe>>)> done) = 0;
-    [[nodiscard]] virtual ScoringDesk& scoring() = 0;
+    [[nodiscard]] virtual ScoringBackend& scoring() = 0;
     [[nodiscard]] virtual PlanSource planSource() const = 0;
     virtual void simulate(const PlanSource& source, Quantizer quantizer, SimulationCalls calls) = 0;
     virtual void stopSimulating() = 0;

@@ -13,14 +13,14 @@
 namespace ql {
 namespace {
 
-using Phase = ScoringDesk::Phase;
+using Phase = ScoringBackend::Phase;
 
 constexpr int kProgressSteps = 1000;
 
 } // namespace
 
 AnswerBar::AnswerBar(ViewState& state, QWidget* parent)
-    : View(state, parent), m_desk(state.backend().scoring()), m_headline(makeParagraph()), m_reason(makeParagraph()),
+    : View(state, parent), m_scoring(state.backend().scoring()), m_headline(makeParagraph()), m_reason(makeParagraph()),
       m_progress(new QProgressBar), m_button(makeButton("measureOutput", {}, qs(kAboutKlDivergence))),
       m_textMenu(new QMenu(this)), m_textButton(makeMenuButton("scoringText", tr("Text"), m_textMenu)) {
     m_headline->setObjectName("answer");
@@ -39,11 +39,11 @@ AnswerBar::AnswerBar(ViewState& state, QWidget* parent)
     QWidget* row = makeRow({words, m_progress, m_button, m_textButton});
     qobject_cast<QBoxLayout*>(row->layout())->setStretchFactor(words, 1);
     fillWith(this, row, 2);
-    connect(&m_desk, &ScoringDesk::changed, this, &AnswerBar::requestRefresh);
+    connect(&m_scoring, &ScoringBackend::changed, this, &AnswerBar::requestRefresh);
     connect(m_textMenu, &QMenu::aboutToShow, this, &AnswerBar::fillTextMenu);
     // It does what it says, though the work may have moved on since it was drawn.
     connect(m_button, &QToolButton::clicked, this,
-            [this] { m_progress->isHidden() ? m_desk.start() : m_desk.cancel(); });
+            [this] { m_progress->isHidden() ? m_scoring.start() : m_scoring.cancel(); });
 }
 
 void AnswerBar::refresh() {
@@ -51,8 +51,8 @@ void AnswerBar::refresh() {
     const std::vector<CandidateId>& shown = state().shown();
     const bool isComplete = std::ranges::all_of(
         shown, [&](CandidateId candidate) { return static_cast<bool>(report.candidates[candidate].output); });
-    const bool mayFollow =
-        m_desk.phase() == Phase::Waiting || m_desk.phase() == Phase::Offered || m_desk.phase() == Phase::Running;
+    const bool mayFollow = m_scoring.phase() == Phase::Waiting || m_scoring.phase() == Phase::Offered ||
+                           m_scoring.phase() == Phase::Running;
     const std::optional<OutputVerdict> verdict = isComplete || !mayFollow ? outputVerdict(report, shown) : std::nullopt;
     const QString question =
         shown.size() > 1 ? tr("Which is closer to the original?") : tr("How close is it to the original?");
@@ -63,13 +63,13 @@ void AnswerBar::refresh() {
 
 QString AnswerBar::explanation() const {
     const Report& report = state().report();
-    switch (m_desk.phase()) {
+    switch (m_scoring.phase()) {
     case Phase::Unavailable:
         return report.reference ? tr("Only output error can tell, and these results were saved without it. Open the "
                                      "models to measure it.")
                                 : tr("Add the original as the reference to measure that.");
     case Phase::Waiting: return tr("Only output error can tell. It comes after the weights.");
-    case Phase::Refused: return tr("Output error cannot be measured: %1.").arg(m_desk.refusal());
+    case Phase::Refused: return tr("Output error cannot be measured: %1.").arg(m_scoring.refusal());
     case Phase::Offered:
         return tr("Only output error can tell: the models are run on a text, and their predictions compared.");
     case Phase::Running: return tr("The models are being run on a text, to compare their predictions.");
@@ -79,23 +79,23 @@ QString AnswerBar::explanation() const {
 }
 
 void AnswerBar::showControls() {
-    const Phase phase = m_desk.phase();
+    const Phase phase = m_scoring.phase();
     const bool isRunning = phase == Phase::Running;
     m_textButton->setVisible(phase != Phase::Unavailable);
     m_progress->setVisible(isRunning);
     m_button->setVisible(isRunning || phase == Phase::Offered);
     if (m_button->isHidden())
         return;
-    const ScoringProgress progress = m_desk.progress();
+    const ScoringProgress progress = m_scoring.progress();
     m_progress->setValue(qRound(progress.share() * kProgressSteps));
     m_button->setText(isRunning ? tr("Cancel")
                                 : tr("Measure output error (about %1)").arg(qs(humanDuration(progress.secondsLeft))));
 }
 
 void AnswerBar::fillTextMenu() {
-    const ScoringDesk::Choice now = m_desk.choice();
-    const auto addChoice = [this](const QString& title, bool isCurrent, const ScoringDesk::Choice& choice) {
-        QAction* action = m_textMenu->addAction(title, this, [this, choice] { m_desk.choose(choice); });
+    const ScoringBackend::Choice now = m_scoring.choice();
+    const auto addChoice = [this](const QString& title, bool isCurrent, const ScoringBackend::Choice& choice) {
+        QAction* action = m_textMenu->addAction(title, this, [this, choice] { m_scoring.choose(choice); });
         action->setCheckable(true);
         action->setChecked(isCurrent);
     };
@@ -105,7 +105,7 @@ void AnswerBar::fillTextMenu() {
         addChoice(qs(now.text.filename().string()).replace("&", "&&"), true, now);
     m_textMenu->addAction(tr("A text file…"), this, [this, now] {
         pickText(this, tr("Choose a text to run the models on"),
-                 [this, now](const std::filesystem::path& path) { m_desk.choose({path, now.tokens}); });
+                 [this, now](const std::filesystem::path& path) { m_scoring.choose({path, now.tokens}); });
     });
     m_textMenu->addSeparator();
     for (const int64_t tokens : {512, 2048, 8192})

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/models/scoring_desk.h"
+#include "widgets/models/scoring_backend.h"
 #include "widgets/views/view.h"
 
 class QLabel;
@@ -27,7 +27,7 @@ private:
     void showControls();
     void fillTextMenu();
 
-    ScoringDesk& m_desk;
+    ScoringBackend& m_scoring;
     QLabel* m_headline;
     QLabel* m_reason;
     QProgressBar* m_progress;

@@ -9,15 +9,15 @@ namespace ql {
 /// A model's settings under one set of names, mostly those of transformers, whether they come from config.json or from
 /// a GGUF's keys. resources/forward/architectures.json gives the names, the defaults and each architecture's structure.
 /// The accessors throw an Error that names the file and the key as it spells it.
-class Settings {
+class ModelSettings {
 public:
     /// Throws Error for an architecture or a setting that is not in the tables.
-    explicit Settings(const Checkpoint& checkpoint);
+    explicit ModelSettings(const Checkpoint& checkpoint);
 
     /// The same, but where a list or per_layer_config has a value for each block, with that of `block`.
-    [[nodiscard]] Settings ofBlock(int64_t block) const;
+    [[nodiscard]] ModelSettings ofBlock(int64_t block) const;
     /// The same, with the members of `object`, such as the rope's own settings, before all the others.
-    [[nodiscard]] Settings within(const Json& object) const;
+    [[nodiscard]] ModelSettings within(const Json& object) const;
 
     /// Null if it is not set.
     [[nodiscard]] const Json& value(std::string_view key) const;

@@ -7,7 +7,7 @@
 namespace ql {
 
 /// Where views ask for output error. The results come with the report.
-class ScoringDesk : public QObject {
+class ScoringBackend : public QObject {
     Q_OBJECT
 
 public:

@@ -1,4 +1,4 @@
-#include "engine/forward/settings.h"
+#include "engine/forward/model_settings.h"
 
 #include "engine/core/files.h"
 #include "engine/core/pattern.h"
@@ -30,6 +30,12 @@ Json entryOf(const std::string& name) {
     return entry;
 }
 
+constexpr std::string_view kUnknownArchitecture = "', an architecture that the forward pass does not know";
+
+std::string notImplemented(const Json& value) {
+    return concat("is ", displayText(value), ", which the forward pass does not implement");
+}
+
 /// A key that is switched off, or that the tables list as having no part in the computation.
 bool isHarmless(std::string_view key, const Json& value) {
     static const Pattern harmless = [] {
@@ -41,7 +47,7 @@ bool isHarmless(std::string_view key, const Json& value) {
 
 } // namespace
 
-Settings::Settings(const Checkpoint& checkpoint) {
+ModelSettings::ModelSettings(const Checkpoint& checkpoint) {
     const bool isGguf = checkpoint.container == Container::Gguf;
     m_source->file = isGguf ? checkpoint.files.front()->name : "config.json";
     if (!checkpoint.config.settings || checkpoint.config.modelType.empty()) {
@@ -56,24 +62,22 @@ Settings::Settings(const Checkpoint& checkpoint) {
     m_layers.push_back(std::make_shared<const Json>(std::move(merged)));
 }
 
-void Settings::adopt(const std::string& key, const std::string& spelling, const Json& given, const Json& fixed,
-                     Json& merged) {
+void ModelSettings::adopt(const std::string& key, const std::string& spelling, const Json& given, const Json& fixed,
+                          Json& merged) {
     m_source->spellings[key.substr(key.rfind('/') + 1)] = spelling;
     if (!fixed.contains(key))
         merged[Json::json_pointer("/" + key)] = given;
     else if (!given.is_null() && given != fixed.at(key))
-        throw errorOf(key, concat("is ", displayText(given), ", which the forward pass does not implement"),
-                      Error::Kind::Unsupported);
+        throw errorOf(key, notImplemented(given), Error::Kind::Unsupported);
 }
 
-void Settings::readConfig(const Json& root, const std::string& type, Json& merged) {
+void ModelSettings::readConfig(const Json& root, const std::string& type, Json& merged) {
     // A multimodal model keeps its language model's settings apart.
     const bool isMultimodal = member(root, "text_config").is_object();
     const Json& config = isMultimodal ? root.at("text_config") : root;
     const std::string name(withoutSuffix(type, "_text"));
     if (!tables().at("architectures").contains(name))
-        throw errorOf("model_type", concat("is '", type, "', an architecture that the forward pass does not know"),
-                      Error::Kind::Unsupported);
+        throw errorOf("model_type", concat("is '", type, kUnknownArchitecture), Error::Kind::Unsupported);
     const Json entry = entryOf(name);
     const Json& fixed = entry.at("fixed");
     merged = entry.at("settings");
@@ -88,15 +92,14 @@ void Settings::readConfig(const Json& root, const std::string& type, Json& merge
     }
 }
 
-void Settings::readGguf(const Json& values, const std::string& architecture, Json& merged) {
+void ModelSettings::readGguf(const Json& values, const std::string& architecture, Json& merged) {
     const auto known = tables().at("architectures").items();
     const auto found = std::find_if(known.begin(), known.end(), [&](const auto& item) {
         const std::string names = item.value().value("gguf", "");
         return std::ranges::count(split(names, ' '), architecture) > 0;
     });
     if (found == known.end()) {
-        throw errorOf("general.architecture",
-                      concat("is '", architecture, "', an architecture that the forward pass does not know"),
+        throw errorOf("general.architecture", concat("is '", architecture, kUnknownArchitecture),
                       Error::Kind::Unsupported);
     }
     const Json entry = entryOf((*found).key());
@@ -117,7 +120,7 @@ void Settings::readGguf(const Json& values, const std::string& architecture, Jso
         m_source->spellings.try_emplace(key, concat(architecture, ".", suffix));
 }
 
-Settings Settings::ofBlock(int64_t block) const {
+ModelSettings ModelSettings::ofBlock(int64_t block) const {
     constexpr auto kListedPerBlock = std::to_array<std::string_view>(
         {"intermediate_size", "moe_intermediate_size", "num_attention_heads", "num_key_value_heads", "layer_types",
          "no_rope_layers", "recurrent_layers", "sliding_window_pattern"});
@@ -143,36 +146,36 @@ Settings Settings::ofBlock(int64_t block) const {
     return within(own);
 }
 
-Settings Settings::within(const Json& object) const {
-    Settings inner = *this;
+ModelSettings ModelSettings::within(const Json& object) const {
+    ModelSettings inner = *this;
     inner.m_layers.insert(inner.m_layers.begin(), std::make_shared<const Json>(object));
     return inner;
 }
 
-const Json& Settings::value(std::string_view key) const {
+const Json& ModelSettings::value(std::string_view key) const {
     const auto layer = std::ranges::find_if(m_layers, [&](const auto& one) { return one->contains(key); });
     return member(layer == m_layers.end() ? *m_layers.back() : **layer, key);
 }
 
-bool Settings::has(std::string_view key) const {
+bool ModelSettings::has(std::string_view key) const {
     return !value(key).is_null();
 }
 
-int64_t Settings::size(std::string_view key) const {
+int64_t ModelSettings::size(std::string_view key) const {
     const int64_t found = count(key);
     if (found == 0)
         fail(key, has(key) ? "is 0" : "is missing");
     return found;
 }
 
-int64_t Settings::count(std::string_view key, int64_t fallback) const {
+int64_t ModelSettings::count(std::string_view key, int64_t fallback) const {
     const int64_t found = has(key) ? integerOf(value(key)).value_or(-1) : fallback;
     if (found < 0 || found > kMaxSize)
         fail(key, concat("is not a whole number from 0 to ", kMaxSize));
     return found;
 }
 
-double Settings::number(std::string_view key, std::optional<double> fallback) const {
+double ModelSettings::number(std::string_view key, std::optional<double> fallback) const {
     if (!has(key) && !fallback)
         fail(key, "is missing");
     const double found = has(key) ? numberOf(value(key)).value_or(NAN) : *fallback;
@@ -181,7 +184,7 @@ double Settings::number(std::string_view key, std::optional<double> fallback) co
     return found;
 }
 
-bool Settings::flag(std::string_view key, bool fallback) const {
+bool ModelSettings::flag(std::string_view key, bool fallback) const {
     const Json& given = value(key);
     if (given.is_null())
         return fallback;
@@ -192,16 +195,15 @@ bool Settings::flag(std::string_view key, bool fallback) const {
     return given.get<bool>();
 }
 
-void Settings::fail(std::string_view key, std::string_view cause) const {
+void ModelSettings::fail(std::string_view key, std::string_view cause) const {
     throw errorOf(key, cause, Error::Kind::Damaged);
 }
 
-void Settings::refuse(std::string_view key) const {
-    throw errorOf(key, concat("is ", displayText(value(key)), ", which the forward pass does not implement"),
-                  Error::Kind::Unsupported);
+void ModelSettings::refuse(std::string_view key) const {
+    throw errorOf(key, notImplemented(value(key)), Error::Kind::Unsupported);
 }
 
-void Settings::checkRopeKeys(const Json& rope) const {
+void ModelSettings::checkRopeKeys(const Json& rope) const {
     static const Pattern known(tables().at("rope_keys").get<std::string>(), Pattern::Anchor::Whole);
     for (const auto& [key, given] : rope.items()) {
         if (!given.is_null() && !known.matches(key))
@@ -210,10 +212,12 @@ void Settings::checkRopeKeys(const Json& rope) const {
     }
 }
 
-Error Settings::errorOf(std::string_view key, std::string_view cause, Error::Kind kind) const {
+Error ModelSettings::errorOf(std::string_view key, std::string_view cause, Error::Kind kind) const {
     const auto spelling = m_source->spellings.find(key);
-    return {
-        m_source->file, {}, concat(spelling == m_source->spellings.end() ? key : spelling->second, " ", cause), kind};
+    return {m_source->file,
+            {},
+            concat(spelling == m_source->spellings.end() ? key : std::string_view(spelling->second), " ", cause),
+            kind};
 }
 
 } // namespace ql

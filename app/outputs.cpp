@@ -30,7 +30,8 @@ std::vector<OutputFile> prepareOutputs(const ReportPtr& report, const OutputRequ
             request.candidates.empty() ? report->candidateIds().toVector() : request.candidates;
         const fs::path linkBase =
             fs::absolute(request.markdown.empty() ? "-" : request.markdown).lexically_normal().parent_path();
-        for (const Figure& figure : standardFigures(*report, candidates, *request.metric)) {
+        for (const Figure& figure : standardFigures(
+                 *report, candidates, request.metric != nullptr ? *request.metric : rankingMetric(*report))) {
             const fs::path path = files.emplace_back(plotFile(figure, request)).path;
             images.push_back(
                 {figure.title, fs::absolute(path).lexically_normal().lexically_relative(linkBase).generic_string()});

@@ -13,7 +13,8 @@ struct OutputRequest {
     std::filesystem::path markdown;
     std::filesystem::path plotFolder;
     PlotFormat plotFormat = PlotFormat::Png;
-    const Metric* metric = &defaultMetric();
+    /// Null for the report's rankingMetric().
+    const Metric* metric = nullptr;
     /// The candidates to plot, in order; all if empty.
     std::vector<CandidateId> candidates;
 };

@@ -192,6 +192,20 @@ private Q_SLOTS:
         QVERIFY(fs::exists(box / "plots/plan.png") && fs::exists(box / "plots/plan-curve.png"));
     }
 
+    void aPlanGoesOnFromItsReportOrItsExport() {
+        const DemoBox box;
+        const Outcome first = run(
+            box,
+            "plan original --tokens 256 --budget 6 --set 'o_proj=W8G64' --out p.json --json r.json --csv first.csv");
+        QVERIFY_CONTAINS(first.out, "Against the start, W4G");
+        run(box, "plan original r.json --tokens 256 --csv second.csv");
+        QCOMPARE(readFile(box / "second.csv"), readFile(box / "first.csv"));
+        run(box, "plan original p.json --table --out again.json");
+        QCOMPARE(readFile(box / "again.json"), readFile(box / "p.json"));
+        QVERIFY_CONTAINS(run(box, "check p.json").err, "is a plan, not a model");
+        QVERIFY_CONTAINS(run(box, "plan original p.json --quantizer llama.cpp").err, "the plan is for auto-round");
+    }
+
     void inspectAndOverridesNeedOneModel() {
         const DemoBox box;
         QVERIFY_CONTAINS(run(box, "inspect mixed").out, "gptq-int2-g32");

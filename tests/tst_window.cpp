@@ -30,11 +30,6 @@ QString cellText(const ListView& list, int row, int column) {
     return list.rows().index(row, column).data().toString();
 }
 
-QPoint positionOfCell(const FigureView& view, size_t panel, const char* kind, int block) {
-    const std::vector<std::string>& kinds = view.figure().panels.at(panel).y.labels;
-    return view.positionOf(panel, block, static_cast<double>(std::ranges::find(kinds, kind) - kinds.begin()));
-}
-
 bool showsSingleWeights(const FigureView& view) {
     return !view.figure().panels.empty() && std::ranges::all_of(view.figure().panels, [&](const Panel& panel) {
         return !panel.maps.empty() && panel.maps.back().map->cell == Extent{1, 1} &&
@@ -259,55 +254,6 @@ private Q_SLOTS:
         user.waitForResults(3);
         QVERIFY(user.window.session().bridge().hasWeights());
         QCOMPARE(visitEveryView(user), totals);
-    }
-
-    void planTheNextRun() {
-        WindowDriver user;
-        user.open({demo("original"), demo("w4")});
-        user.waitForResults(2);
-        user.clickTab("Plan");
-        const auto& summary = user.find<QLabel>("planSummary");
-        const auto& message = user.find<QLabel>("planMessage");
-        const ListModel& chosen = user.find<ListView>("planLayers").rows();
-        QTRY_VERIFY(summary.text().contains("measured for 42 of 43 layers"));
-        const QString atFirst = summary.text();
-
-        FigureView& map = user.plot("planMap");
-        QTest::mouseClick(map.surface(), Qt::LeftButton, {}, {10, positionOfCell(map, 0, "mlp.down_proj", 0).y()});
-        QCOMPARE(chosen.rowCount(), 6);
-        QTest::mouseClick(map.surface(), Qt::LeftButton, Qt::ControlModifier,
-                          positionOfCell(map, 0, "self_attn.k_proj", 1));
-        QCOMPARE(chosen.rowCount(), 7);
-        user.chooseFromBox("planType", "W8G64");
-        user.click("setType");
-        QVERIFY_CONTAINS(summary.text(), "measured for 35 of 43");
-        QVERIFY_CONTAINS(summary.text(), "3 layers are in fused groups of mixed types");
-        user.press(QKeySequence::Undo);
-        QCOMPARE(summary.text(), atFirst);
-        user.click("redo");
-
-        auto& rule = user.find<QLineEdit>("planRule");
-        QTest::keyClicks(&rule, "(up|gate");
-        QTRY_VERIFY(message.text().startsWith("invalid pattern"));
-        QTest::keyClicks(&rule, ")_proj");
-        QTRY_COMPARE(chosen.rowCount(), 12);
-
-        QTest::keyClicks(&user.find<QLineEdit>("budget"), "2\r");
-        QVERIFY_CONTAINS(message.text(), "the least is");
-        user.find<QLineEdit>("budget").setText("1 MB");
-        user.click("suggest");
-        QVERIFY2(summary.text().contains("(99") && !summary.text().contains("fused"), qPrintable(summary.text()));
-        user.click("exportPlan");
-        QVERIFY_CONTAINS(user.saveAs(inBox("layer_config.json")),
-                         R"("model.layers.1.self_attn.v_proj": {"bits": 8, "group_size": 64})");
-        QVERIFY_CONTAINS(QGuiApplication::clipboard()->text(), "auto-round --model");
-
-        const QString size = summary.text().left(20);
-        user.window.session().add({demo("mixed")});
-        user.waitForResults(3);
-        QVERIFY_CONTAINS(summary.text(), size);
-        user.chooseFromBox("quantizer", "llama.cpp");
-        QTRY_VERIFY(message.text().contains("vocabulary"));
     }
 
     void twoQuantizationsAreComparedWithEachOther() {

@@ -40,7 +40,7 @@ private Q_SLOTS:
         waitForPhase(user, Phase::Done);
         QVERIFY_CONTAINS(user.find<QLabel>("answer").text(), "is closer to the original than");
         QVERIFY_CONTAINS(user.find<QLabel>("answerReason").text(), "exceeds its uncertainty");
-        QVERIFY(user.find("drift").isVisible() && user.find("measureOutput").isHidden());
+        QVERIFY(user.find("drift").isVisible() && !user.find("measureOutput").isVisible());
         QCOMPARE(user.plot("drift").figure().panels.at(0).series.size(), 4U); // each has its control
         QCOMPARE(user.find<ListView>("changedTokens").rows().rowCount(), 20);
         QCOMPARE(summaryCsv(user.state().report()),
@@ -49,6 +49,32 @@ private Q_SLOTS:
         user.chooseFromMenu("scoringText", "512");
         waitForPhase(user, Phase::Done);
         QVERIFY_CONTAINS(user.find<QLabel>("outputCoverage").text(), "Measured on 512 tokens");
+    }
+
+    void harmIsMeasuredOnRequestAndThenShownFirst() {
+        const DemoBox box;
+        WindowDriver user;
+        user.open({box / "original", box / "w4"});
+        waitForPhase(user, Phase::Done);
+        QVERIFY(!user.state().report().hasHarm());
+        user.click("measureHarm");
+        user.press(Qt::Key_Escape);
+        QTRY_VERIFY(user.find<QToolButton>("measureHarm").text().startsWith("Measure harm"));
+        user.click("measureHarm");
+        QTRY_VERIFY_WITH_TIMEOUT(user.find<QLabel>("harm").text().contains("cause half of the divergence"), 60'000);
+        QCOMPARE(qs(user.state().metric().id), "harm");
+        QCOMPARE(tensorCsv(user.state().report()), run(box, "compare original w4 --harm --no-cache --csv -").out);
+
+        WindowDriver::clickRow(user.find<ListView>("worst"), 0);
+        user.chooseFromBox("mapQuantity", "Harm");
+        QTRY_VERIFY(!user.plot("map").figure().panels.at(0).maps.empty());
+        QCOMPARE(qs(user.plot("map").figure().title), "Harm map");
+
+        user.clickTab("Compare");
+        user.chooseFromMenu("scoringText", "512");
+        waitForPhase(user, Phase::Done);
+        QVERIFY(!user.state().report().hasHarm());
+        QCOMPARE(qs(user.state().metric().id), "snr_db");
     }
 
     void aTextThatIsRefusedLeavesNoOlderAnswer() {

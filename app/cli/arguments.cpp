@@ -47,8 +47,7 @@ PlanRequest planRequestOf(const QCommandLineParser& parser) {
     for (const QString& rule : parser.values("set"))
         request.rules.push_back(rule.toStdString());
     if (parser.isSet("quantizer"))
-        request.quantizer = static_cast<Quantizer>(std::ranges::find(kQuantizerNames, lowerCase(value("quantizer"))) -
-                                                   kQuantizerNames.begin());
+        request.quantizer = quantizerNamed(value("quantizer"));
     return request;
 }
 
@@ -65,7 +64,14 @@ std::optional<int64_t> tokenCountOf(const QCommandLineParser& parser, const char
 void readScoring(const QCommandLineParser& parser, Arguments& arguments) {
     const BatchSize size{tokenCountOf(parser, "tokens"), tokenCountOf(parser, "context")};
     const bool hasIds = parser.isSet("token-ids");
-    if (!parser.isSet("output-error") && !parser.isSet("text") && !hasIds && !parser.isSet("max-kl")) {
+    const Metric* plotted = arguments.outputs.metric;
+    arguments.measuresHarm =
+        parser.isSet("harm") || (arguments.command == Compare && plotted != nullptr && plotted->display.needsHarm);
+    const bool plansByHarm = arguments.command == Command::Plan && !parser.isSet("table");
+    if (parser.isSet("table") && (size.tokens || size.context || hasIds || parser.isSet("text")))
+        throw Error("--table does not run the model, so it takes no text");
+    if (!plansByHarm && !arguments.measuresHarm && !parser.isSet("output-error") && !parser.isSet("text") && !hasIds &&
+        !parser.isSet("max-kl")) {
         if (size.tokens || size.context)
             throw Error("--tokens and --context go with --output-error");
         return;
@@ -90,6 +96,8 @@ void readScoring(const QCommandLineParser& parser, Arguments& arguments) {
         const ScoringText::Kind kind = hasIds ? ScoringText::Kind::TokenIds : ScoringText::Kind::Text;
         arguments.scoring->text = std::make_shared<ScoringText>(ScoringText::ofFile(arguments.scoringFile, kind));
     }
+    if (plansByHarm) // the text is for the plan, and no candidate is scored
+        arguments.plan.measuring = std::exchange(arguments.scoring, std::nullopt);
 }
 
 } // namespace

@@ -16,6 +16,8 @@ struct PlanRequest {
     std::string budget;
     std::string types;
     std::filesystem::path file;
+    /// How to measure what matters; nothing for the table of kinds.
+    std::optional<ScoringRequest> measuring;
 };
 
 struct Arguments {
@@ -32,6 +34,7 @@ struct Arguments {
     std::optional<Share> part;
     /// Set if output error is asked for.
     std::optional<ScoringRequest> scoring;
+    bool measuresHarm = false;
     /// The text or the token ids; empty for the usual text.
     std::filesystem::path scoringFile;
     std::optional<double> maxKl;

@@ -69,7 +69,8 @@ int finish(Report report, const Arguments& arguments, const InputFiles& inputs) 
         shared->candidateIds().toVector(), [&](CandidateId candidate) { return pairsNothing(*shared, candidate); });
     const bool lacksOutputError = std::ranges::any_of(
         shared->candidates, [](const ModelInfo& model) { return model.output->problem.has_value(); });
-    return shared->hasFailures() || comparedNothing || lacksOutputError ? kFoundFault : kDone;
+    const bool lacksHarm = arguments.measuresHarm && !shared->hasHarm();
+    return shared->hasFailures() || comparedNothing || lacksOutputError || lacksHarm ? kFoundFault : kDone;
 }
 
 int compare(const Arguments& arguments) {

@@ -2,9 +2,9 @@
 
 #include "app/cli/output_files.h"
 #include "app/cli/terminal.h"
+#include "engine/core/text.h"
 #include "engine/findings/findings.h"
 #include "engine/pairing/adapter.h"
-#include "engine/run/input.h"
 
 #include <algorithm>
 
@@ -13,11 +13,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Input openModelOrResults(const fs::path& path) {
-    Input input = openInput(path);
+void checkIsModelOrResults(const Input& input, const fs::path& path) {
     if (std::holds_alternative<ImportancePtr>(input))
         throw Error(path.string(), "is an importance matrix, not a model; give it with --imatrix");
-    return input;
+    if (std::holds_alternative<SavedPlan>(input))
+        throw Error(path.string(), "is a plan, not a model; open it with `quantloupe plan REFERENCE FILE`");
 }
 
 /// A folder of several models stands for all of them but the reference.
@@ -31,32 +31,46 @@ std::vector<ModelPtr> modelsBeside(const Model& reference, const SeveralModels& 
     return models;
 }
 
-/// Output error from the request to the results. What rules it out for all candidates becomes the result of each, so
-/// that their weight error is still measured.
+/// Output error and harm from the request to the results. What rules it out for all candidates becomes the result of
+/// each, so that their weight error is still measured.
 class ScoringStep {
 public:
     /// Throws TooManyTokens.
-    ScoringStep(const Comparison& comparison, const ScoringRequest& request) {
+    ScoringStep(const ComparisonPtr& comparison, const ScoringRequest& request, bool measuresHarm) {
         try {
-            m_scoring.emplace(comparison, request);
+            m_scoring.emplace(*comparison, request);
+            if (measuresHarm)
+                m_harm.emplace(m_scoring->reference(), comparison, false);
         } catch (const TooManyTokens&) {
             throw;
         } catch (const Error& error) {
-            for (const CandidateId candidate : IdRange<CandidateId>(comparison.candidates().size()))
+            for (const CandidateId candidate : IdRange<CandidateId>(comparison->candidates().size()))
                 m_refusals.emplace_back(candidate, OutputError::notMeasured(error.problem()));
         }
     }
 
-    Scoring::Results run() {
-        if (!m_scoring)
-            return m_refusals;
-        const ProgressLine progress([&] { return "Running the models: " + m_scoring->progress().text(); });
-        m_scoring->run();
-        return m_scoring->results();
+    void addResultsTo(Run& run) {
+        run.setOutputErrors(m_scoring ? outputErrors(*m_scoring) : m_refusals);
+        if (!m_harm)
+            return;
+        try {
+            const ProgressLine progress([&] { return "Measuring harm: " + m_harm->progress().text(); });
+            m_harm->run();
+        } catch (const Error& error) {
+            printProblem(concat("harm was not measured: ", error.problem().ownedBy(Problem::Owner::Reference).text()));
+        }
+        run.setHarms(m_harm->harms());
     }
 
 private:
+    static Scoring::Results outputErrors(Scoring& scoring) {
+        const ProgressLine progress([&] { return "Running the models: " + scoring.progress().text(); });
+        scoring.run();
+        return scoring.results();
+    }
+
     std::optional<Scoring> m_scoring;
+    std::optional<HarmRun> m_harm;
     Scoring::Results m_refusals;
 };
 
@@ -66,10 +80,11 @@ Inputs::Inputs(const Arguments& arguments, const std::vector<fs::path>& paths, T
     : m_request{.extras = {.only = arguments.only, .share = arguments.part},
                 .options = arguments.analysis,
                 .usesCache = arguments.usesCache},
-      m_scoring(arguments.scoring), m_maxKl(arguments.maxKl) {
+      m_scoring(arguments.scoring), m_measuresHarm(arguments.measuresHarm), m_maxKl(arguments.maxKl) {
     constexpr std::string_view kNoModel = "is not a model; reports by themselves open with `quantloupe inspect`";
     Extras& extras = m_request.extras;
-    const Input first = openModelOrResults(paths.front());
+    const Input first = openInput(paths.front());
+    checkIsModelOrResults(first, paths.front());
     if (const auto* several = std::get_if<SeveralModels>(&first))
         throw *several;
     if (const auto* model = std::get_if<ModelPtr>(&first))
@@ -82,8 +97,14 @@ Inputs::Inputs(const Arguments& arguments, const std::vector<fs::path>& paths, T
     // The run puts the models before the results.
     std::vector<bool> isStored(extras.stored.size(), true);
     for (const fs::path& path : std::span(paths).subspan(1)) {
+        const Input input = openInput(path);
+        if (const SavedPlan* plan = arguments.command == Command::Plan ? planIn(input) : nullptr) {
+            if (std::exchange(m_plan, *plan))
+                throw Error(path.string(), "is a second plan; give one");
+            continue;
+        }
         const size_t storedBefore = extras.stored.size();
-        addCandidates(path);
+        addCandidates(input, path);
         isStored.resize(std::max<size_t>(models().size(), 1) - 1 + extras.stored.size(),
                         extras.stored.size() > storedBefore);
     }
@@ -106,8 +127,8 @@ Inputs::Inputs(const Arguments& arguments, const std::vector<fs::path>& paths, T
     checkOutputs(arguments.outputs, arguments.plan.file, m_files);
 }
 
-void Inputs::addCandidates(const fs::path& path) {
-    const Input input = openModelOrResults(path);
+void Inputs::addCandidates(const Input& input, const fs::path& path) {
+    checkIsModelOrResults(input, path);
     std::vector<StoredCandidate>& stored = m_request.extras.stored;
     if (const auto* results = std::get_if<Results>(&input)) {
         stored.insert(stored.end(), results->begin(), results->end());
@@ -132,7 +153,7 @@ Report Inputs::report(Depth depth) {
     // It is prepared first, so that a request that is too large is refused before any weight is read.
     std::optional<ScoringStep> scoring;
     if (m_scoring && m_run->comparison())
-        scoring.emplace(*m_run->comparison(), *m_scoring);
+        scoring.emplace(m_run->comparison(), *m_scoring, m_measuresHarm);
     const Ending ending = [&] {
         const ProgressLine progress([&] { return m_run->progress().text(); });
         return m_run->execute();
@@ -140,7 +161,7 @@ Report Inputs::report(Depth depth) {
     if (ending == Ending::Finished)
         m_run->keep();
     if (scoring)
-        m_run->setOutputErrors(scoring->run());
+        scoring->addResultsTo(*m_run);
     Report report = m_run->snapshot();
     if (!m_scoring && std::ranges::is_sorted(m_order))
         return report;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/cli/arguments.h"
+#include "engine/run/input.h"
 #include "engine/run/run.h"
 
 namespace ql {
@@ -17,6 +18,8 @@ public:
     [[nodiscard]] const std::vector<ModelPtr>& models() const { return m_request.models; }
     [[nodiscard]] const Extras& extras() const { return m_request.extras; }
     [[nodiscard]] const InputFiles& files() const { return m_files; }
+    /// For `plan`: what a report or an export among the paths holds.
+    [[nodiscard]] const std::optional<SavedPlan>& plan() const { return m_plan; }
     [[nodiscard]] size_t candidateCount() const { return m_order.size(); }
 
     /// With its findings, any output error that was asked for, and the candidates in the order of the paths.
@@ -25,11 +28,13 @@ public:
     void close();
 
 private:
-    void addCandidates(const std::filesystem::path& path);
+    void addCandidates(const Input& input, const std::filesystem::path& path);
 
     RunRequest m_request;
     std::optional<ScoringRequest> m_scoring;
+    bool m_measuresHarm;
     std::optional<double> m_maxKl;
+    std::optional<SavedPlan> m_plan;
     InputFiles m_files;
     std::vector<size_t> m_order;
     std::unique_ptr<Run> m_run;

@@ -5,25 +5,34 @@
 #include "engine/core/text.h"
 #include "engine/figures/plan_figures.h"
 #include "engine/planner/plan_export.h"
+#include "engine/planner/plan_saving.h"
+#include "engine/planner/plan_text.h"
 #include "engine/planner/simulation.h"
+#include "engine/planner/stock_mixes.h"
 #include "engine/report/export/prose.h"
 
 namespace ql {
 namespace {
 
 TypeSet typesNamed(Quantizer quantizer, const std::string& names) {
-    TypeSet types = names.empty() ? ~TypeSet{0} : 0;
-    for (const std::string_view name : names.empty() ? std::vector<std::string_view>() : split(names, ','))
-        types |= TypeSet{1} << typeNamed(quantizer, name);
+    TypeSet types = 0;
+    for (const std::string_view name : split(names, ','))
+        types |= lowerCase(name) == "all" ? only(typesOf(quantizer).size()) - 1 : only(typeNamed(quantizer, name));
     return types;
 }
 
-Plan startOf(const PlanSpace& space, const PlanRequest& request, const Report& report) {
-    Plan plan = request.start.empty() && !report.candidates.empty()
-                    ? planOfCandidate(space, report, kFirstCandidate)
-                    : uniformPlan(space, request.start.empty() ? usualType(space.quantizer)
-                                                               : typeNamed(space.quantizer, request.start));
-    for (const std::string& rule : request.rules) {
+/// A name that is both a type and a stock mix, such as Q6_K, means the type.
+NamedPlan startOf(const PlanSpace& space, const std::string& name, const Report& report) {
+    if (name.empty() && report.reference)
+        return {report.candidates.front().label, planOfCandidate(space, report, kFirstCandidate)};
+    const bool isType = std::ranges::count(space.types(), upperCase(name), &PlanType::name) > 0;
+    if (std::optional<NamedPlan> mix = isType ? std::nullopt : stockMixNamed(space, name))
+        return std::move(*mix);
+    return uniformStart(space, name.empty() ? usualType(space) : typeNamed(space.quantizer, name));
+}
+
+void applyRules(const PlanSpace& space, const std::vector<std::string>& rules, Plan& plan) {
+    for (const std::string& rule : rules) {
         const size_t equals = rule.rfind('=');
         if (equals == std::string::npos)
             throw Error(concat("--set ", rule), "expected PATTERN=TYPE");
@@ -39,37 +48,71 @@ Plan startOf(const PlanSpace& space, const PlanRequest& request, const Report& r
             throw Error(concat("--set ", rule), error.what());
         }
     }
-    return plan;
 }
+
+/// What the user asks for, before a suggestion is made.
+struct Draft {
+    NamedPlan start;
+    Plan plan;
+    PlanSettings settings;
+    std::optional<uint64_t> budget;
+
+    Draft(const PlanSpace& space, const PlanRequest& request, const std::optional<SavedPlan>& saved,
+          const Report& report)
+        : start(startOf(space, request.start, report)) {
+        if (saved) {
+            RestoredPlan restored = restorePlan(space, *saved, start.plan);
+            if (!restored.remark.empty())
+                printProblem(restored.remark);
+            start = {"the opened plan", std::move(restored.plan)};
+            settings = std::move(restored.settings);
+        }
+        plan = start.plan;
+        applyRules(space, request.rules, plan);
+        if (!request.types.empty())
+            settings.allowed = typesNamed(space.quantizer, request.types);
+        if (!request.budget.empty()) {
+            budget = budgetOf(space, request.budget);
+            settings.budget = request.budget;
+        }
+    }
+
+    [[nodiscard]] TypeSet allowed(const PlanSpace& space) const {
+        return settings.allowed.value_or(usualTypes(space, start.plan));
+    }
+};
 
 } // namespace
 
 CommandOutput runPlan(const Arguments& arguments, Inputs& inputs) {
     const PlanRequest& request = arguments.plan;
     const std::vector<ModelPtr> models = inputs.models();
-    const Report report = models.size() == 1 ? Report() : inputs.report(Depth::Weights);
-    PlanSpace outline(models.front(), request.quantizer.value_or(usualQuantizer(models)), inputs.extras().importance);
+    Report report = inputs.report(models.size() == 1 ? Depth::Headers : Depth::Weights);
+    const Quantizer usual = inputs.plan() ? quantizerNamed(inputs.plan()->quantizer) : usualQuantizer(models);
+    PlanSpace outline(models.front(), request.quantizer.value_or(usual), inputs.extras().importance);
     // All that can be wrong with the request is found before the model is read.
-    const TypeSet allowed = typesNamed(outline.quantizer, request.types);
-    Plan plan = startOf(outline, request, report);
-    const uint64_t budget = request.budget.empty() ? 0 : budgetOf(outline, request.budget);
-    if (!request.budget.empty())
-        plan = Suggester(outline, plan, allowed).within(budget);
+    Draft draft(outline, request, inputs.plan(), report);
+    const TypeSet allowed = draft.allowed(outline);
+    if (draft.budget)
+        checkFits(outline, draft.plan, allowed, *draft.budget);
 
-    Simulation simulation(std::move(outline));
+    Simulation simulation(std::move(outline), request.measuring, arguments.analysis.threads);
     const PlanSpacePtr space = [&] {
-        const ProgressLine progress([&] { return simulation.progress().text(); });
-        return simulation.run(arguments.analysis.threads);
+        const ProgressLine progress([&] { return "Planning: " + simulation.progress().text(); });
+        return simulation.run();
     }();
+    Plan plan = draft.plan;
     for (size_t layer = 0; layer < plan.choices.size(); ++layer)
         plan.choices[layer].type = nearestPossible(*space, space->layers[layer], plan.choices[layer].type);
-    if (!request.budget.empty())
-        plan = Suggester(*space, plan, allowed).within(budget);
+    if (draft.budget)
+        plan = Suggester(*space, plan, allowed, *draft.budget).best();
     std::ranges::for_each(space->notes, printProblem);
 
-    const Measurements measured(*space, report);
-    CommandOutput output{
-        .summary = concat(describePlan(*space, plan, measured), "\n\n", plainTable(planTable(*space, plan)), "\n")};
+    const Measurements measured = report.reference ? Measurements(*space, report) : Measurements();
+    const std::string change = describeChange(*space, draft.start, plan);
+    CommandOutput output{.summary =
+                             concat(printable(describePlan(*space, plan, measured)), "\n", printable(change),
+                                    change.empty() ? "" : "\n", "\n", plainTable(planTable(*space, plan)), "\n")};
     output.summary += request.file.empty() ? concat("Add --out ", planFileName(space->quantizer),
                                                     " for the quantizer's file and command.\n")
                                            : printable(planCommand(*space, plan, request.file)) + "\n";
@@ -80,10 +123,13 @@ CommandOutput runPlan(const Arguments& arguments, Inputs& inputs) {
             {arguments.outputs.csv, [space, plan, measured] { return planCsv(*space, plan, measured); }});
     if (!arguments.outputs.plotFolder.empty()) {
         const Application application(Application::Screen::None);
-        for (const Figure& figure :
-             {planFigure(LayerMap(space->names()), *space, plan), planCurveFigure(*space, plan, allowed)})
+        for (const Figure& figure : {planFigure(LayerMap(space->names()), *space, plan),
+                                     planCurveFigure(*space, plan, allowed, plansOfCandidates(*space, report))})
             output.files.push_back(plotFile(figure, arguments.outputs));
     }
+    report.plan = savedPlanOf(*space, plan, draft.settings);
+    std::ranges::move(prepareOutputs(std::make_shared<Report>(std::move(report)), {.json = arguments.outputs.json}),
+                      std::back_inserter(output.files));
     return output;
 }
 

@@ -16,7 +16,8 @@ constexpr auto kCommands = std::to_array<CommandInfo>({
     {Inspect, "inspect", "PATH...", 1, SIZE_MAX, "one model from its headers; or reports, CSVs and logs"},
     {Check, "check", "MODEL...", 1, SIZE_MAX, "say what is wrong with each model, and why"},
     {Overrides, "overrides", "PATH", 1, 1, "the config's rules, and each layer as declared and stored"},
-    {Plan, "plan", "REFERENCE [CANDIDATE...]", 1, SIZE_MAX, "simulate, choose and export the types of the next run"},
+    {Plan, "plan", "REFERENCE [CANDIDATE|PLAN...]", 1, SIZE_MAX,
+     "measure what matters, and choose the next run's types"},
     {Merge, "merge", "PART.json...", 1, SIZE_MAX, "join the parts of one comparison"},
     {Demo, "demo", "DIR", 1, 1, "write the demo models into DIR"},
 });
@@ -33,32 +34,35 @@ constexpr auto kOptions = std::to_array<OptionInfo>({
     {"csv", "FILE", kReporting | bit(Overrides) | bit(Plan),
      "a row per candidate and tensor; for overrides and plan, per layer"},
     {"summary-csv", "FILE", kReporting, "a row per candidate, then totals by kind"},
-    {"json", "FILE", kReporting | bit(Check), "the whole report, which the window opens without the models"},
+    {"json", "FILE", kReporting | bit(Check) | bit(Plan),
+     "the whole report, which the window opens without the models"},
     {"markdown", "FILE", kReporting, "the summary for a model card; links the --plots"},
     {"plots", "DIR", kReporting | bit(Overrides) | bit(Plan), "write the standard plots into DIR"},
     {"plot-format", "FORMAT", kReporting | bit(Overrides) | bit(Plan), "png (the default), svg or pdf"},
-    {"metric", "NAME", kReporting, "the CSV column that the plots show (snr_db)"},
+    {"metric", "NAME", kReporting, "the CSV column that the plots show (harm if measured, else snr_db)"},
     {"label", "NAME", kReporting, "name the candidates, in order; may be repeated"},
     {"imatrix", "FILE", bit(Compare) | bit(Plan), "llama.cpp's importance matrix, for the weighted error"},
     {"adapter", "PATH", bit(Compare) | bit(Check), "a LoRA adapter that was merged into the candidates"},
     {"reference", "PATH", bit(Check), "the original, with which check finds more"},
     {"fail-on", "SEVERITY", bit(Check), "error (the default) or warning"},
     {"output-error", "", kScoring, "run the models, and measure KL divergence and perplexity"},
-    {"text", "FILE", kScoring, "the text to run them on (a built-in one)"},
-    {"token-ids", "FILE", kScoring, "instead of a text: a line of token ids per context"},
-    {"tokens", "N", kScoring, "how many tokens of the text (2048)"},
-    {"context", "N", kScoring, "the tokens of one context (512)"},
+    {"harm", "", bit(Compare), "that, and estimate each tensor's share of the divergence"},
+    {"text", "FILE", kScoring | bit(Plan), "the text to run them on (a built-in one)"},
+    {"token-ids", "FILE", kScoring | bit(Plan), "instead of a text: a line of token ids per context"},
+    {"tokens", "N", kScoring | bit(Plan), "how many tokens of the text (2048)"},
+    {"context", "N", kScoring | bit(Plan), "the tokens of one context (512)"},
     {"max-kl", "X", bit(Check), "a KL divergence above X is an error"},
     {"only", "REGEX", bit(Compare), "only the tensors whose name holds a match"},
     {"exact", "", bit(Compare), "percentiles and histograms from every weight; reads twice"},
     {"threads", "N", bit(Check) | bit(Compare) | bit(Plan), "how many threads (all cores)"},
     {"no-cache", "", bit(Check) | bit(Compare) | bit(Plan), "neither use nor keep cached results"},
     {"part", "K/N", bit(Compare), "only share K of N, counted from 1, for merge to join"},
-    {"quantizer", "NAME", bit(Plan), "plan for auto-round, auto-round-asym or llama.cpp"},
-    {"start", "TYPE", bit(Plan), "plan from this type, not from the first candidate"},
+    {"quantizer", "NAME", bit(Plan), "plan for auto-round, auto-round-asym, llama.cpp or llm-compressor"},
+    {"start", "TYPE", bit(Plan), "plan from this type or stock mix, not from the first candidate"},
     {"set", "REGEX=TYPE", bit(Plan), "pin the matching layers to a type; may be repeated"},
-    {"budget", "SIZE", bit(Plan), "suggest types for 4.5 bits per weight, say, or for 3.2GB"},
-    {"types", "A,B,...", bit(Plan), "the types that may be suggested (all)"},
+    {"budget", "SIZE", bit(Plan), "suggest types for 4.5 bits per weight, say, 3.2GB, or Q4_K_M's size"},
+    {"types", "A,B,...", bit(Plan), "the types that may be suggested, or all (those that vLLM loads)"},
+    {"table", "", bit(Plan), "guess what matters from a table of kinds, and do not run the model"},
     {"out", "FILE", bit(Plan), "write the quantizer's file, and print its command"},
     {"demo", "", bit(Window), "open the demo in the window"},
 });
@@ -101,7 +105,7 @@ std::string helpText() {
     };
     std::string text = "Quantloupe inspects quantized model weights.\n\n";
     for (const CommandInfo& command : kCommands)
-        text += line(command.synopsis(), 44, command.help);
+        text += line(command.synopsis(), 47, command.help);
     text += concat("\n", kAboutPaths, "\n");
     for (const OptionInfo& option : kOptions)
         text += line(concat("--", option.name, " ", option.value), 22, option.help);

@@ -1,6 +1,7 @@
 #include "app/window/engine_bridge.h"
 
 #include "engine/core/text.h"
+#include "engine/matrix/cropped.h"
 #include "engine/planner/simulation.h"
 #include "widgets/qt_text.h"
 
@@ -16,6 +17,30 @@ const Operand& operandOf(const Comparison& comparison, TensorId tensor, ModelId 
     if (!comparison.reference())
         return job.candidates.at(model);
     return model == 0 ? job.reference : job.candidates.at(model - 1);
+}
+
+/// `curvatures` may be null. Throws Error.
+ZoomSource zoomSourceOf(const Comparison& comparison, const Curvatures* curvatures, TensorId tensor,
+                        const MapSource& source) {
+    ZoomSource operands{&operandOf(comparison, tensor, source.model),
+                        source.minus ? &operandOf(comparison, tensor, *source.minus) : nullptr};
+    if (!source.isHarm)
+        return operands;
+    const MatrixPtr curvature = curvatures != nullptr ? curvatures->of(*operands.minus) : nullptr;
+    if (!curvature)
+        throw Error("There is no map of harm for this tensor. Only matrices that some token passed through have one.");
+    operands.curvature = cropped(curvature, matrixExtent(operands.minus->shape().value()));
+    return operands;
+}
+
+/// Throws Error if the text cannot be read.
+std::optional<ScoringRequest> measuringOf(const SimulationSettings& settings) {
+    if (settings.tokens == 0)
+        return std::nullopt;
+    ScoringRequest request{.size = {.tokens = settings.tokens}};
+    if (!settings.text.empty())
+        request.text = std::make_shared<ScoringText>(ScoringText::ofFile(settings.text, ScoringText::Kind::Text));
+    return request;
 }
 
 template <class AnyProgress>
@@ -65,6 +90,8 @@ std::optional<EngineBridge::Activity> EngineBridge::activity() const {
         return Activity{Saving, {}};
     if (m_scoring.phase() == ScoringBackend::Phase::Running)
         return activityOf(Scoring, m_scoring.progress());
+    if (m_scoring.harmPhase() == ScoringBackend::Phase::Running)
+        return activityOf(MeasuringHarm, m_scoring.harmProgress());
     if (m_scoring.lane().isBusy() || std::ranges::any_of(m_viewLanes, &Lane::isBusy))
         return Activity{Reading, {}};
     return std::nullopt;
@@ -84,8 +111,10 @@ void EngineBridge::poll() {
     QElapsedTimer timer;
     timer.start();
     Q_EMIT activityChanged();
-    if (m_scoring.phase() == ScoringBackend::Phase::Running)
+    if (m_scoring.phase() == ScoringBackend::Phase::Running || m_scoring.harmPhase() == ScoringBackend::Phase::Running)
         Q_EMIT m_scoring.changed();
+    if (m_simulation && m_simulationLane.isBusy())
+        m_unsimulated.value().calls.progressed(m_simulation->progress());
     if (isRunning() && !m_unpaired) {
         const size_t done = m_run->progress().doneTensors;
         if (std::exchange(m_publishedTensors, done) != done)
@@ -227,18 +256,16 @@ void EngineBridge::measureInFull(TensorId tensor, const std::vector<CandidateId>
 void EngineBridge::zoom(const ZoomRequest& request, std::function<void(ZoomResult)> done) {
     if (!hasWeights())
         return;
-    m_zoomLane.restart([comparison = m_run->comparison(), request,
+    m_zoomLane.restart([comparison = m_run->comparison(), curvatures = m_scoring.curvatures(), request,
                         done = std::move(done)](const std::stop_token& stop) {
         ZoomResult result;
         for (const std::optional<MapSource>& source : request.sources) {
             auto& map = result.maps.emplace_back();
             if (!source)
                 continue;
-            const Operand* minus = source->minus ? &operandOf(*comparison, request.tensor, *source->minus) : nullptr;
             try {
-                map =
-                    std::make_shared<CellMap>(ql::zoom({&operandOf(*comparison, request.tensor, source->model), minus},
-                                                       request.rect, request.maxCells, stop));
+                const ZoomSource operands = zoomSourceOf(*comparison, curvatures.get(), request.tensor, *source);
+                map = std::make_shared<CellMap>(ql::zoom(operands, request.rect, request.maxCells, stop));
             } catch (const Error& error) {
                 result.problem = error.what();
             }
@@ -264,15 +291,8 @@ void EngineBridge::probe(TensorId tensor, const Rect& weight,
         });
 }
 
-PlanSource EngineBridge::planSource() const {
-    if (!hasWeights())
-        return {};
-    const std::vector<ModelPtr> models = m_run->comparison()->models();
-    return {models.front(), m_run->comparison()->extras().importance, usualQuantizer(models)};
-}
-
-void EngineBridge::simulate(const PlanSource& source, Quantizer quantizer, SimulationCalls calls) {
-    m_unsimulated = {source, quantizer, std::move(calls)};
+void EngineBridge::simulate(const PlanSource& source, const SimulationSettings& settings, SimulationCalls calls) {
+    m_unsimulated = {source, settings, std::move(calls)};
     startSimulation();
 }
 
@@ -280,14 +300,15 @@ void EngineBridge::startSimulation() {
     const SimulationRequest request = m_unsimulated.value();
     m_simulation.reset();
     request.calls.started();
-    m_simulationLane.restart([this, request](const std::stop_token& /*stop*/) {
-        const auto simulation =
-            std::make_shared<Simulation>(PlanSpace(request.source.model, request.quantizer, request.source.importance));
+    m_simulationLane.restart([this, request](const std::stop_token& whilePreparing) {
+        PlanSpace outline(request.source.model, request.settings.quantizer, request.source.importance);
+        const auto simulation = std::make_shared<Simulation>(std::move(outline), measuringOf(request.settings),
+                                                             availableThreads(), whilePreparing);
         // The GUI thread takes it first, to show its progress.
         return [this, simulation, done = request.calls.done] {
             m_simulation = simulation;
             m_simulationLane.start([this, simulation, done](const std::stop_token& stop) {
-                return [this, done, space = simulation->run(availableThreads(), stop)] {
+                return [this, done, space = simulation->run(stop)] {
                     stopSimulating();
                     done(space);
                 };

@@ -22,7 +22,7 @@ public:
 
     /// The work that the user is waiting for.
     struct Activity {
-        enum class Kind : uint8_t { Opening, Measuring, Scoring, Simulating, Saving, Reading };
+        enum class Kind : uint8_t { Opening, Measuring, Scoring, MeasuringHarm, Simulating, Saving, Reading };
 
         Kind kind = Kind::Opening;
         /// Both are absent where the progress is not known.
@@ -63,8 +63,9 @@ public:
     void probe(TensorId tensor, const Rect& weight,
                std::function<void(std::vector<std::optional<WeightProbe>>)> done) override;
     [[nodiscard]] ScoringBackend& scoring() override { return m_scoring; }
-    [[nodiscard]] PlanSource planSource() const override;
-    void simulate(const PlanSource& source, Quantizer quantizer, SimulationCalls calls) override;
+    void setPlanSource(PlanSource source) { m_planSource = std::move(source); }
+    [[nodiscard]] PlanSource planSource() const override { return m_planSource; }
+    void simulate(const PlanSource& source, const SimulationSettings& settings, SimulationCalls calls) override;
     void stopSimulating() override;
     void compute(std::function<std::function<void()>()> work) override;
     void save(std::vector<OutputFile> files) override;
@@ -84,7 +85,7 @@ Q_SIGNALS:
 private:
     struct SimulationRequest {
         PlanSource source;
-        Quantizer quantizer;
+        SimulationSettings settings;
         SimulationCalls calls;
     };
 
@@ -102,6 +103,7 @@ private:
     size_t m_publishedTensors = 0;
     std::optional<SimulationRequest> m_unsimulated; ///< until it is done or no longer wanted
     std::shared_ptr<const Simulation> m_simulation;
+    PlanSource m_planSource;
     InputFiles m_inputs;
     QTimer m_poll;
 

@@ -19,6 +19,16 @@ std::vector<SourcePtr> Lineup::stored() const {
     return found;
 }
 
+PlanSource Lineup::planSource() const {
+    std::vector<ModelPtr> models;
+    std::ranges::transform(measurable(), std::back_inserter(models), &Source::model);
+    if (models.empty() && hasReference() && m_slots.front()->model)
+        models.push_back(m_slots.front()->model);
+    if (models.empty())
+        return {.opened = plan};
+    return {models.front(), importance, usualQuantizer(models), plan};
+}
+
 void Lineup::add(SourcePtr source) {
     const bool wantsReference = !hasReference() || m_slots.front()->isAbsentReference();
     const bool isOriginal = source->isOriginal();

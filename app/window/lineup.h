@@ -2,6 +2,7 @@
 
 #include "engine/pairing/importance.h"
 #include "engine/report/joined.h"
+#include "widgets/models/backend.h"
 #include "widgets/views/slot_bar.h"
 
 namespace ql {
@@ -44,7 +45,11 @@ public:
     void put(Slot slot, SourcePtr source);
     void swap(Slot first, Slot second);
 
-    // Either may be null.
+    /// What the next run could be planned from. Results from a file need only the reference's weights for that.
+    [[nodiscard]] PlanSource planSource() const;
+
+    // Each may be null.
+    std::shared_ptr<OpenedPlan> plan;
     ImportancePtr importance;
     SourcePtr adapter;
 

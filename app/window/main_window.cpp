@@ -98,6 +98,7 @@ QWidget* MainWindow::makeWorkspace() {
     const int findings = m_tabs->addTab(new FindingsView(state), tr("Findings"));
     m_tabs->addTab(new ModelsView(state), tr("Models"));
     m_tabs->setDocumentMode(true);
+    connect(&m_session, &Session::planOpened, this, [this] { m_tabs->setCurrentWidget(findChild<PlanView*>()); });
     connect(&state, &ViewState::tensorOpened, this, [this, tensor] { m_tabs->setCurrentWidget(tensor); });
     connect(&state, &ViewState::changed, this, [this, &state, findings] {
         const size_t count = state.report().findings.size();

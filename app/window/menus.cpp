@@ -66,7 +66,7 @@ void addExportMenu(QMainWindow& window, Session& session) {
     const auto save = [&session](OutputRequest request) {
         request.metric = &session.state().metric();
         request.candidates = session.state().shown();
-        session.bridge().save(prepareOutputs(session.state().sharedReport(), request));
+        session.bridge().save(prepareOutputs(session.reportToSave(), request));
     };
     const auto addFile = [&](const QString& caption, const QKeySequence& keys, const QString& name,
                              fs::path OutputRequest::* field) {

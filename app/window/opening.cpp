@@ -10,7 +10,11 @@ namespace {
 namespace fs = std::filesystem;
 
 void add(const Input& input, std::vector<SourcePtr>& sources, Opened& opened) {
-    if (const auto* model = std::get_if<ModelPtr>(&input)) {
+    if (const SavedPlan* plan = planIn(input))
+        opened.plan = *plan;
+    if (std::holds_alternative<SavedPlan>(input)) {
+        opened.hasExportedPlan = true;
+    } else if (const auto* model = std::get_if<ModelPtr>(&input)) {
         sources.push_back(std::make_shared<Source>(Source{*model, describeModel(**model)}));
     } else if (const auto* results = std::get_if<Results>(&input)) {
         for (StoredCandidate stored : *results) {

@@ -13,6 +13,9 @@ struct Opened {
     /// For each path: a model, the candidates of a report, or nothing.
     std::vector<std::vector<SourcePtr>> sources;
     ImportancePtr importance;
+    /// From a report or an export.
+    std::optional<SavedPlan> plan;
+    bool hasExportedPlan = false;
     /// The models of a folder that holds several.
     std::vector<std::filesystem::path> choices;
     QStringList problems;

@@ -16,8 +16,9 @@ using Activity = EngineBridge::Activity;
 constexpr int kSteps = 1000;
 
 QString textOf(const Activity& activity) {
-    const std::array titles{QObject::tr("Opening"),    QObject::tr("Measuring"), QObject::tr("Running the models"),
-                            QObject::tr("Simulating"), QObject::tr("Saving"),    QObject::tr("Reading")};
+    const std::array titles{QObject::tr("Opening"),        QObject::tr("Measuring"),  QObject::tr("Running the models"),
+                            QObject::tr("Measuring harm"), QObject::tr("Simulating"), QObject::tr("Saving"),
+                            QObject::tr("Reading")};
     const QString& title = titles.at(static_cast<size_t>(activity.kind));
     return activity.share ? title + ": " + qs(activity.detail) : title + "…";
 }

@@ -6,7 +6,7 @@
 
 namespace ql {
 
-/// The bridge's work on output error, for one run at a time.
+/// The bridge's work on output error and harm, for one run at a time.
 class ScoringJob : public ScoringBackend {
     Q_OBJECT
 
@@ -28,15 +28,24 @@ public:
     [[nodiscard]] const Choice& choice() const override { return m_choice; }
     void choose(Choice choice) override;
     void start() override;
+    [[nodiscard]] Phase harmPhase() const override;
+    [[nodiscard]] ScoringProgress harmProgress() const override;
+    [[nodiscard]] QString harmRefusal() const override { return m_phase == Phase::Refused ? m_refusal : m_harmRefusal; }
+    void startHarm() override;
+    /// Null until harm is measured.
+    [[nodiscard]] const CurvaturesPtr& curvatures() const { return m_curvatures; }
+
     void cancel() override;
 
 Q_SIGNALS:
-    /// The run's report has other output errors than before.
+    /// The run's report has other output errors or harms than before.
     void resultsChanged();
 
 private:
     void prepare();
     void settle();
+    /// For when the lane is idle.
+    void settleHarm();
     void enter(Phase phase);
 
     Choice m_choice;
@@ -45,6 +54,10 @@ private:
     bool m_mayStart = false;
     std::shared_ptr<Run> m_run;
     std::shared_ptr<Scoring> m_scoring;
+    std::shared_ptr<HarmRun> m_harm; ///< null if it is refused
+    QString m_harmRefusal;
+    bool m_isHarmStarted = false;
+    CurvaturesPtr m_curvatures;
     Lane m_lane; ///< last, so that its work ends before the rest goes
 };
 

@@ -5,6 +5,7 @@
 #include "engine/core/text.h"
 #include "engine/pairing/adapter.h"
 #include "engine/report/summary.h"
+#include "widgets/models/kept_plans.h"
 #include "widgets/qt_text.h"
 
 namespace ql {
@@ -70,6 +71,16 @@ QString Session::title() const {
         return qs(join(labels, labels.size() > 2 ? ", " : " and "));
     return qs(
         concat(join(std::span(labels).subspan(1), labels.size() > 3 ? ", " : " and "), " against ", labels.front()));
+}
+
+ReportPtr Session::reportToSave() const {
+    auto report = std::make_shared<Report>(m_state.report());
+    const PlanSource source = m_lineup.planSource();
+    if (source.opened && !source.opened->isTakenUp)
+        report->plan = source.opened->plan;
+    else if (const std::optional<SavedPlan> kept = source.model ? keptPlanOf(*source.model) : std::nullopt)
+        report->plan = *kept;
+    return report;
 }
 
 RecentItem Session::asRecentItem() const {
@@ -196,12 +207,19 @@ void Session::place(Opened opened, const Placer& placer) {
                           .arg(qs(opened.importance->source().name));
     else if (opened.importance)
         m_lineup.importance = opened.importance;
-    if (hasSource || opened.importance)
+    if (opened.plan && m_lineup.isEmpty())
+        m_problems << tr("That is a plan. Open the original model first, then the plan.");
+    else if (opened.plan)
+        m_lineup.plan = std::make_shared<OpenedPlan>(OpenedPlan{std::move(*opened.plan)});
+    if (hasSource || opened.importance || opened.plan)
         applyLineup();
+    if (opened.hasExportedPlan && !m_lineup.isEmpty())
+        Q_EMIT planOpened();
 }
 
 void Session::selectWorst() {
-    const std::vector<TensorId> worst = worstTensors(m_state.report(), m_state.shown(), defaultMetric(), 1);
+    const std::vector<TensorId> worst =
+        worstTensors(m_state.report(), m_state.shown(), rankingMetric(m_state.report()), 1);
     if (!m_state.selection() && !worst.empty())
         m_state.select(worst.front());
 }
@@ -249,6 +267,7 @@ void Session::applyLineup() {
         extras.stored.push_back(source->stored);
     }
     protectOpenFiles(extras);
+    m_bridge.setPlanSource(m_lineup.planSource());
     const std::pair wantedExtras(m_lineup.importance, m_lineup.adapter);
     if (sources.empty()) {
         m_bridge.clear();

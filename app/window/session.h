@@ -22,6 +22,8 @@ public:
     [[nodiscard]] bool isSavedReport() const { return !m_lineup.isEmpty() && m_lineup.measurable().empty(); }
     /// "w4 and mixed against original".
     [[nodiscard]] QString title() const;
+    /// What is on show, with the plan that goes with it.
+    [[nodiscard]] ReportPtr reportToSave() const;
     /// What went wrong since the user last opened something.
     [[nodiscard]] const QStringList& problems() const { return m_problems; }
 
@@ -50,6 +52,8 @@ public:
 Q_SIGNALS:
     void lineupChanged();
     void problemsChanged();
+    /// An exported plan was opened beside its model.
+    void planOpened();
 
 private:
     using Placer = std::function<void(Lineup&, const std::vector<std::vector<SourcePtr>>&)>;

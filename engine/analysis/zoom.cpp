@@ -73,21 +73,32 @@ private:
     std::vector<CellTally> m_open;
 };
 
-void poolBand(const Matrix& values, const Matrix* minus, const Rect& band, CellMap& map, WorkspacePool& pool,
-              const std::stop_token& stop) {
+void turnIntoHarm(std::span<float> errors, const float* curvatures) {
+    for (float& error : errors)
+        error = *curvatures++ * error * error / 2;
+}
+
+void poolBand(const Matrix& values, const Matrix* minus, const Matrix* curvature, const Rect& band, CellMap& map,
+              WorkspacePool& pool, const std::stop_token& stop) {
     const WorkspacePool::Lease workspace = pool.borrow();
     TileSource source(values, band, pool.slabBytes(2), *workspace, 1);
     std::optional<TileSource> subtrahend;
     if (minus != nullptr)
         subtrahend.emplace(*minus, band, pool.slabBytes(2), *workspace, 0);
+    std::optional<TileSource> weigher;
+    if (curvature != nullptr)
+        weigher.emplace(*curvature, band, pool.slabBytes(2), *workspace, 2, &workspace->delta);
     BandPooler pooler(map, band);
     forEachTile(band, kMaxTileRows, stop, [&](const Rect& rect) {
         const Tile tile = source.decode(rect, stop).values;
         const Tile other = subtrahend ? subtrahend->decode(rect, stop).values : Tile();
+        const Tile curvatures = weigher ? weigher->decode(rect, stop).values : Tile();
         for (int64_t row = 0; row < rect.rows; ++row) {
-            const std::span<const float> line(tile.row(row), static_cast<size_t>(rect.cols));
+            const std::span<float> line(tile.row(row), static_cast<size_t>(rect.cols));
             if (subtrahend)
                 subtract(line, other.row(row), tile.row(row));
+            if (weigher)
+                turnIntoHarm(line, curvatures.row(row));
             pooler.addRow(rect.row + row, rect.col, line);
         }
         if (rect.endCol() == band.endCol())
@@ -107,7 +118,7 @@ CellMap zoom(ZoomSource source, const Rect& rect, Extent maxCells, const std::st
         parallelFor(static_cast<size_t>(ceilDiv(map.rect.rows, bandRows)), [&](size_t index) {
             const Rect band{map.rect.row + static_cast<int64_t>(index) * bandRows, map.rect.col, bandRows,
                             map.rect.cols};
-            poolBand(*values, minus.get(), band.clippedTo(map.rect), map, pool, stop);
+            poolBand(*values, minus.get(), source.curvature.get(), band.clippedTo(map.rect), map, pool, stop);
         });
     });
     return map;

@@ -11,6 +11,8 @@ namespace ql {
 struct ZoomSource {
     const Operand* values = nullptr;
     const Operand* minus = nullptr;
+    /// With a curvature F for each weight, the map is of harm: ½ F times the square of the difference.
+    MatrixPtr curvature;
 };
 
 /// Pools `rect` into at most about `maxCells` cells, reading only that part of each matrix. Cells are powers of two on

@@ -212,4 +212,9 @@ std::string displayText(const Json& value) {
     return value.is_string() ? value.get<std::string>() : value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string cborOf(const Json& value) {
+    const std::vector<uint8_t> bytes = Json::to_cbor(value);
+    return {bytes.begin(), bytes.end()};
+}
+
 } // namespace ql

@@ -49,4 +49,7 @@ std::vector<std::string> textsOf(const Json& value);
 /// A value for people to read: compact JSON, but a string without its quotes.
 std::string displayText(const Json& value);
 
+/// JSON in binary, which keeps NaN and every bit of a number. For the cache.
+std::string cborOf(const Json& value);
+
 } // namespace ql

@@ -89,6 +89,9 @@ struct Series {
     std::vector<TensorId> tensors;
     std::vector<std::string> pointNames;
     bool isInKey = true;
+    /// Whether, and where, each point's name is written beside it.
+    enum class Names : uint8_t { OnHover, Above, Below };
+    Names names = Names::OnHover;
 
     void add(double atX, double atY) {
         x.push_back(atX);

@@ -2,13 +2,24 @@
 
 #include "engine/core/text.h"
 #include "engine/figures/charts.h"
+#include "engine/planner/stock_mixes.h"
 
 namespace ql {
 namespace {
 
-std::string planSubtitle(const PlanSpace& space) {
-    return concat(space.model->checkpoint().label, " for ", kQuantizerNames.at(static_cast<size_t>(space.quantizer)),
-                  ", simulated");
+std::string planSubtitle(const PlanSpace& space, const Plan& plan) {
+    const uint64_t bytes = estimatePlan(space, plan).bytes;
+    return concat(space.model->checkpoint().label, " for ", nameOf(space.quantizer), ": ", humanBytes(bytes), ", ",
+                  fixedNumber(bitsPerWeight(space, bytes), 2), " bits per weight, simulated");
+}
+
+std::vector<NamedPlan> uniformPlans(const PlanSpace& space, TypeSet types) {
+    std::vector<NamedPlan> plans;
+    for (TypeId type = 0; type < space.unquantized(); ++type) {
+        if (holds(types, type))
+            plans.push_back({space.types()[type].name, uniformPlan(space, type)});
+    }
+    return plans;
 }
 
 } // namespace
@@ -17,7 +28,7 @@ Figure planFigure(const LayerMap& map, const PlanSpace& space, const Plan& plan,
     const std::vector<bool> isSplit = splitGroups(space, plan);
     return map.figure({.name = "plan",
                        .title = "Planned bits by block and kind",
-                       .subtitle = planSubtitle(space),
+                       .subtitle = planSubtitle(space, plan),
                        .markName = "pinned",
                        .troubleName = "its fused group is mixed"},
                       [&](size_t layer) {
@@ -27,32 +38,45 @@ Figure planFigure(const LayerMap& map, const PlanSpace& space, const Plan& plan,
                       });
 }
 
-Figure planCurveFigure(const PlanSpace& space, const Plan& plan, TypeSet allowed) {
+Figure planCurveFigure(const PlanSpace& space, const Plan& plan, TypeSet allowed, const std::vector<NamedPlan>& files) {
     constexpr size_t kMostPoints = 200;
     // The last steps towards 16 bits take the damage to 0, which would flatten all the rest.
-    const uint64_t largest = std::max(estimatePlan(space, plan).bytes,
-                                      estimatePlan(space, uniformPlan(space, space.unquantized() - 1)).bytes);
+    const Estimate planned = estimatePlan(space, plan);
+    const uint64_t largest =
+        std::max(planned.bytes, estimatePlan(space, uniformPlan(space, space.unquantized() - 1)).bytes);
     const auto add = [&](Series& series, const Estimate& estimate, const std::string& name) {
         if (estimate.damage > 0 && estimate.bytes <= largest) {
             series.add(bitsPerWeight(space, estimate.bytes), estimate.damage);
-            series.pointNames.push_back(concat(name, name.empty() ? "" : ", ", humanBytes(estimate.bytes)));
+            series.pointNames.push_back(name.empty() ? humanBytes(estimate.bytes) : name);
         }
     };
+    const auto pointsOf = [&](Series series, const std::vector<NamedPlan>& plans) {
+        series.style = Series::Style::Points;
+        series.isInKey = !plans.empty();
+        for (const NamedPlan& named : plans)
+            add(series, estimatePlan(space, named.plan), named.name);
+        return series;
+    };
     Series suggested{.name = "suggestions"};
-    const std::vector<Estimate> curve = Suggester(space, plan, allowed).curve();
+    const std::vector<Estimate> curve = Suggester(space, plan, allowed, planned.bytes).curve();
     for (size_t i = 0; i < curve.size(); i += 1 + curve.size() / kMostPoints)
         add(suggested, curve[i], "");
-    Series uniform{.name = "one type for all", .style = Series::Style::Points, .color = Series::kNeutral, .marker = 2};
-    for (TypeId type = 0; type < space.unquantized(); ++type)
-        add(uniform, estimatePlan(space, uniformPlan(space, type)), space.types()[type].name);
+    const bool hasMixes = space.quantizer == Quantizer::LlamaCpp;
+    const Series stock = pointsOf({.name = hasMixes ? "stock mixes" : "one type for all",
+                                   .color = Series::kNeutral,
+                                   .marker = 2,
+                                   .names = Series::Names::Above},
+                                  hasMixes ? stockMixes(space) : uniformPlans(space, allowed));
+    const Series open = pointsOf({.name = "open files", .color = 2, .names = Series::Names::Below}, files);
     Series own{.name = "this plan", .style = Series::Style::Points, .color = 1, .marker = 1};
-    add(own, estimatePlan(space, plan), "");
+    add(own, planned, "");
     Figure figure{.name = "plan-curve",
-                  .title = "Size against damage",
-                  .subtitle = planSubtitle(space),
+                  .title = "Size against divergence",
+                  .subtitle = planSubtitle(space, plan),
                   .panels = {{.x = {.title = "Bits per weight"},
-                              .y = {.title = "Damage", .isLog = true},
-                              .series = {suggested, uniform, own}}}};
+                              .y = {.title = space.measuredOn ? "KL divergence, estimated" : "KL divergence, guessed",
+                                    .isLog = true},
+                              .series = {suggested, stock, open, own}}}};
     fitAxesToSeries(figure);
     return figure;
 }

@@ -7,7 +7,8 @@ namespace ql {
 
 /// The planned type of each layer. `isLit` has a flag for each, or is empty.
 Figure planFigure(const LayerMap& map, const PlanSpace& space, const Plan& plan, const std::vector<bool>& isLit = {});
-/// Size against damage: the suggestions for every budget, the plans of one type, and `plan`.
-Figure planCurveFigure(const PlanSpace& space, const Plan& plan, TypeSet allowed);
+/// Size against divergence: the suggestions for every budget, the stock mixes or else the plans of one type, the open
+/// `files`, and `plan`.
+Figure planCurveFigure(const PlanSpace& space, const Plan& plan, TypeSet allowed, const std::vector<NamedPlan>& files);
 
 } // namespace ql

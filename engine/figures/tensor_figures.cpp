@@ -100,7 +100,8 @@ std::vector<MapSource> mapSources(const TensorSubject& subject, MapQuantity quan
     std::vector<MapSource> sources;
     for (const CandidateId candidate : subject.candidates)
         sources.push_back({report.modelIdOf(candidate),
-                           quantity == MapQuantity::Candidate ? std::nullopt : std::optional(kFirstModel)});
+                           quantity == MapQuantity::Candidate ? std::nullopt : std::optional(kFirstModel),
+                           quantity == MapQuantity::Harm});
     return sources;
 }
 
@@ -131,6 +132,15 @@ ColorScale scaleOfMaps(const Figure& figure, bool isDifference, const std::strin
             reach = std::abs(value) > reach && std::isfinite(value) ? std::abs(value) : reach;
     }
     const double high = reach > 0 ? reach : 1;
+    if (options.quantity == MapQuantity::Harm) {
+        // A few weights do thousands of times the harm of the rest.
+        constexpr double kDecadesShown = 1e4;
+        return {.title = areWeights          ? "Harm of the weight, estimated"
+                         : options.showsPeak ? "Max harm per cell, estimated"
+                                             : "RMS harm per cell, estimated",
+                .range = {high / kDecadesShown, high},
+                .isLog = true};
+    }
     if (areWeights && !isDifference)
         return {.kind = ColorScale::Kind::Diverging, .title = "Weight", .range = {-high, high}};
     return {.title = areWeights          ? concat(capitalized(what), ", magnitude")
@@ -257,6 +267,7 @@ std::vector<std::optional<MapSource>> mappableSources(const TensorSubject& subje
 Figure mapFigure(const TensorSubject& subject, const MapOptions& options) {
     const std::vector<MapSource> sources = mapSources(subject, options.quantity);
     const std::string what = !sources.front().minus                 ? "weight"
+                             : sources.front().isHarm               ? "harm"
                              : sources.front().minus == kFirstModel ? errorWord(subject.report)
                                                                     : "difference";
     Figure figure = figureOf(subject, "tensor-map", capitalized(what) + " map",
@@ -265,8 +276,8 @@ Figure mapFigure(const TensorSubject& subject, const MapOptions& options) {
     const Extent extent = subject.record.shape ? matrixExtent(*subject.record.shape) : Extent();
     const std::vector<std::string> labels = subject.report.labels();
     for (size_t i = 0; i < sources.size() && extent.area() > 0 && !subject.report.isImported(); ++i) {
-        const auto& [model, minus] = sources[i];
-        const std::string name = minus ? concat(labels[model], " − ", labels[*minus]) : labels[model];
+        const auto& [model, minus, isHarm] = sources[i];
+        const std::string name = minus && !isHarm ? concat(labels[model], " − ", labels[*minus]) : labels[model];
         Panel panel{
             .column = static_cast<int>(i),
             .title = name,
@@ -274,7 +285,7 @@ Figure mapFigure(const TensorSubject& subject, const MapOptions& options) {
             .x = {.title = "Column", .range = {-0.5, static_cast<double>(extent.cols) - 0.5}, .isInteger = true},
             .y = {.title = "Row", .range = {-0.5, static_cast<double>(extent.rows) - 0.5}, .isInteger = true}};
         const Entry& entry = entryOf(subject, model);
-        if (minus == kFirstModel && !entry.detail->map.rms.empty())
+        if (minus == kFirstModel && !isHarm && !entry.detail->map.rms.empty())
             panel.maps.push_back({std::make_shared<CellMap>(entry.detail->map), options.showsPeak});
         if (i < options.zoomed.size() && options.zoomed[i] && !(minus == kFirstModel && Totals(entry).isExact()))
             panel.maps.push_back({options.zoomed[i], options.showsPeak});

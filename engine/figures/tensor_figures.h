@@ -20,12 +20,14 @@ Figure rowProfileFigure(const TensorSubject& subject);
 Figure columnProfileFigure(const TensorSubject& subject);
 Figure importanceFigure(const TensorSubject& subject);
 
-enum class MapQuantity : uint8_t { Error, Reference, Candidate, BetweenCandidates };
+enum class MapQuantity : uint8_t { Error, Reference, Candidate, BetweenCandidates, Harm };
 
 /// One map of a tensor: the values of a model, or their difference from another's.
 struct MapSource {
     ModelId model{};
     std::optional<ModelId> minus;
+    /// In place of the difference, the harm that it does.
+    bool isHarm = false;
 
     bool operator==(const MapSource&) const = default;
 };

@@ -14,6 +14,18 @@ Activations::Activations(Extent extent, FloatPool& pool) : m_extent(extent) {
     m_tile.data = m_memory->reserve(size);
 }
 
+Activations zeros(Extent extent, FloatPool& pool) {
+    Activations result(extent, pool);
+    forEachToken(extent.rows, [&](int64_t token) { std::fill_n(result.at(token), extent.cols, 0.0F); });
+    return result;
+}
+
+Activations copyOf(const Activations& original, FloatPool& pool) {
+    Activations copy({original.tokens(), original.width()}, pool);
+    forEachToken(copy.tokens(), [&](int64_t token) { std::ranges::copy(original.row(token), copy.at(token)); });
+    return copy;
+}
+
 Activations rowsOf(const Activations& all, std::span<const int64_t> tokens, FloatPool& pool) {
     Activations chosen({std::ssize(tokens), all.width()}, pool);
     forEachToken(chosen.tokens(),

@@ -14,6 +14,7 @@ public:
     Activations() = default;
     Activations(Extent extent, FloatPool& pool);
 
+    [[nodiscard]] bool isEmpty() const { return !m_memory; }
     [[nodiscard]] int64_t tokens() const { return m_extent.rows; }
     [[nodiscard]] int64_t width() const { return m_extent.cols; }
 
@@ -36,6 +37,9 @@ private:
     FloatPool::Lease m_memory;
     Tile m_tile;
 };
+
+Activations zeros(Extent extent, FloatPool& pool);
+Activations copyOf(const Activations& original, FloatPool& pool);
 
 /// A copy of the rows of these tokens.
 Activations rowsOf(const Activations& all, std::span<const int64_t> tokens, FloatPool& pool);

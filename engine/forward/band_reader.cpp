@@ -6,6 +6,7 @@
 namespace ql {
 
 void BandReader::load(const MatrixPtr& weight, const Rect& band, const std::stop_token& stop) {
+    m_weight = weight;
     m_transposed = transposed(weight);
     m_windows.clear();
     weight->appendWindows(band, m_windows);
@@ -22,6 +23,14 @@ Factor BandReader::decodeTransposed(const Rect& piece) {
         m_transposed->decode(tile.transposed(), m_slab, out, codes);
     });
     return {values.data, stride};
+}
+
+void BandReader::decode(const Rect& piece, Tile out) {
+    uint8_t* unusedCodes = m_codes.reserve(kMaxTileRows * kTileCols);
+    forEachTile(piece, kMaxTileRows, {}, [&](const Rect& tile) {
+        CodeSink codes{unusedCodes};
+        m_weight->decode(tile, m_slab, {out.row(tile.row - piece.row) + (tile.col - piece.col), out.stride}, codes);
+    });
 }
 
 } // namespace ql

@@ -14,7 +14,11 @@ public:
     /// result lasts until the next call. Throws Error.
     Factor decodeTransposed(const Rect& piece);
 
+    /// Decodes `piece` as it is, into `out`, which has a Tile's margin. Throws Error.
+    void decode(const Rect& piece, Tile out);
+
 private:
+    MatrixPtr m_weight;
     MatrixPtr m_transposed;
     Reader m_reader;
     Slab m_slab;

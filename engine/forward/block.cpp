@@ -7,7 +7,6 @@
 #include "engine/forward/operations/lookup.h"
 #include "engine/forward/operations/norm.h"
 #include "engine/forward/operations/router.h"
-#include "engine/matrix/gathered.h"
 
 #include <cmath>
 #include <numbers>
@@ -96,9 +95,8 @@ Value blockEmbedding(const StageBuilder& stage, Value hidden, int64_t block, int
     const int64_t width = stage.model.blockEmbeddingWidth;
     const int64_t allWidths = width * std::ssize(stage.model.blocks);
     const Parameter projections = outside.parameters.matrix("per_layer_model_proj", allWidths, hidden.width);
-    const Parameter projection{{width, hidden.width},
-                               [=] { return gathered({projections.open()}, {{0, block * width, width}}); }};
-    Value projected = linear(graph, outside.embed(vocabulary), projection);
+    const Value embedded = outside.embed(vocabulary);
+    Value projected = graph.add<Linear>(width, {embedded}, projections, block * width, width);
     projected = outside.normalize(scale(graph, projected, 1 / std::sqrt(static_cast<float>(hidden.width))),
                                   "per_layer_proj_norm");
     const Parameter table = outside.parameters.matrix("per_layer_token_embd", vocabulary, allWidths);
@@ -112,8 +110,9 @@ Value blockEmbedding(const StageBuilder& stage, Value hidden, int64_t block, int
 } // namespace
 
 Value StageBuilder::project(Value x, const std::string& part, int64_t outputs) const {
-    Parameter weight = parameters.matrix(part, outputs, x.width);
-    return linear(graph, x, std::move(weight), parameters.vectorIfAny(part + ".bias", outputs));
+    const Value projected = linear(graph, x, parameters.matrix(part, outputs, x.width));
+    std::optional<Parameter> bias = parameters.vectorIfAny(part + ".bias", outputs);
+    return bias ? shift(graph, projected, std::move(*bias)) : projected;
 }
 
 Value StageBuilder::normalize(Value x, const std::string& part, std::optional<int64_t> groupWidth) const {

@@ -3,6 +3,8 @@
 #include "engine/forward/activations.h"
 #include "engine/forward/band_reader.h"
 #include "engine/forward/batch.h"
+#include "engine/forward/curvature.h"
+#include "engine/pairing/roles.h"
 
 #include <map>
 
@@ -10,15 +12,35 @@
 // that what a model lacks, and what it will cost, is known before any weight is read.
 namespace ql {
 
+struct Pass;
+
 /// A tensor of the model in its canonical layout: a row per output, and a vector as one row.
 struct Parameter {
     Extent extent;
     /// Throws Error.
     std::function<MatrixPtr()> open;
+    /// Without a part for a constant.
+    Role role;
 
+    /// Itself, or what stands in for it in this pass. Throws Error.
+    [[nodiscard]] MatrixPtr matrix(const Pass& pass) const;
     /// All of a small one. Throws Error or Cancelled.
-    [[nodiscard]] std::vector<float> values(const std::stop_token& stop) const;
+    [[nodiscard]] std::vector<float> values(const Pass& pass) const;
 };
+
+using InputActivations = std::span<const Activations* const>;
+
+/// One operation as the backward pass reaches it.
+struct Backflow {
+    InputActivations in;
+    const Activations& out;
+    const Activations& ofOut; ///< the gradient
+    InputActivations ofIn;    ///< the gradient of each input, to add to
+    /// For each row, its token of the batch. They rise, and an expert has only some.
+    std::span<const int64_t> tokens;
+};
+
+class Operation;
 
 /// What all operations of one run share.
 struct Pass {
@@ -27,7 +49,14 @@ struct Pass {
     /// Told the Cost::flops of each operation when it is done.
     std::function<void(double)> onProgress;
     FloatPool& memory;
-    Pool<BandReader> readers;
+    /// Shown each operation on the way back. The experts of a block call it at the same time.
+    std::function<void(const Operation&, const Backflow&)> onBackflow;
+
+    /// One parameter, and the matrix that is used in its place.
+    const Parameter* replaced = nullptr;
+    MatrixPtr standIn;
+
+    std::shared_ptr<Pool<BandReader>> readers = std::make_shared<Pool<BandReader>>();
 };
 
 struct Cost {
@@ -35,9 +64,9 @@ struct Cost {
     double flops = 0;
     /// Features of a token that are in memory at once. For an operation, those beyond its inputs and its output.
     int64_t features = 0;
+    /// The same for a backward pass, which keeps every result.
+    int64_t keptFeatures = 0;
 };
-
-using InputActivations = std::span<const Activations* const>;
 
 class Operation {
 public:
@@ -48,12 +77,23 @@ public:
 
     /// Fills all of `out`. Throws Error or Cancelled.
     virtual void forward(InputActivations in, const Activations& out, Pass& pass) const = 0;
+    /// Adds to the gradient of each input. Throws Error or Cancelled.
+    virtual void backward(const Backflow& flow, Pass& pass) const = 0;
+    /// The tensors of the model that forward() reads.
+    [[nodiscard]] virtual std::vector<const Parameter*> parameters() const { return {}; }
+    /// For an operation whose one parameter is a matrix that quantizers round.
+    [[nodiscard]] virtual std::optional<CurvaturePart> curvature(const Backflow& /*flow*/, Pass& /*pass*/) const {
+        return std::nullopt;
+    }
     /// True if `out` may be the first input itself.
     [[nodiscard]] virtual bool worksInPlace() const { return false; }
     /// `tokens` may be an average, and fewer than the batch has. What costs little beside the products counts as
     /// nothing.
     [[nodiscard]] virtual Cost cost(double /*tokens*/, const Batch& /*batch*/) const { return {}; }
 };
+
+/// Those that are there, for Operation::parameters().
+std::vector<const Parameter*> presentAmong(std::initializer_list<const std::optional<Parameter>*> parameters);
 
 /// What one stage hands on to later ones. Some of Gemma 4's blocks use the keys and values of an earlier block.
 enum class Stream : uint8_t { Hidden, SlidingKeys, SlidingValues, FullKeys, FullValues };
@@ -79,6 +119,10 @@ public:
 
     /// Frees each result after its last use. Throws Error or Cancelled.
     void run(State& state, int64_t tokens, Pass& pass, bool reportsProgress = true) const;
+    /// Runs from `start` again, and turns the `gradients` of the state after it into those of `start`. A stream without
+    /// one has no effect. Throws Error or Cancelled.
+    void runBack(const State& start, State& gradients, std::span<const int64_t> tokens, Pass& pass,
+                 bool reportsProgress = true) const;
     [[nodiscard]] Cost cost(double tokens, const Batch& batch) const;
 
 private:
@@ -90,6 +134,9 @@ private:
     };
 
     Value append(Node node);
+    /// The result of every node. Those of the inputs are copies.
+    [[nodiscard]] std::vector<Activations> allResults(const State& start, int64_t tokens, Pass& pass,
+                                                      bool reportsProgress) const;
     [[nodiscard]] bool isSpentAfter(size_t value, size_t node) const;
     [[nodiscard]] bool overwritesInput(size_t node) const;
 

@@ -20,4 +20,7 @@ struct MemoryEstimate {
 /// For `networks` run one after another, with the heads of up to `heads` candidates walked together.
 MemoryEstimate estimateMemory(std::span<const Network* const> networks, int64_t heads, int threads);
 
+/// For a backward pass. It does not grow with the candidates.
+MemoryEstimate estimateBackwardMemory(const Network& network, const Batch& batch, int threads);
+
 } // namespace ql

@@ -47,7 +47,8 @@ Network::Network(std::shared_ptr<const Roles> roles, const Batch& batch, std::sh
     const Parameters recording = parameters(&used);
     const auto addCost = [&](const Graph& stage) {
         const Cost own = stage.cost(static_cast<double>(batch.size()), batch);
-        m_cost = {m_cost.flops + own.flops, std::max(m_cost.features, own.features)};
+        m_cost = {m_cost.flops + own.flops, std::max(m_cost.features, own.features),
+                  std::max(m_cost.keptFeatures, own.keptFeatures)};
     };
     addCost(embedding(recording));
     checkTokens(batch);

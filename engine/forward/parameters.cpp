@@ -42,14 +42,15 @@ Parameter Parameters::matrix(std::string_view part, int64_t rows, int64_t cols) 
     const Role role = roleOf(part);
     const Role stored = untied(m_source.roles, role);
     const Extent extent{rows, cols};
-    Operand operand = m_source.roles.operandOf(stored, rows == 1 ? Shape{cols} : Shape{rows, cols});
+    Operand operand = m_source.roles.operandOf(stored, shapeOfParameter(extent));
     if (m_source.used != nullptr)
         m_source.used->insert(stored);
     const Operand* example = m_source.roundedLike == nullptr ? nullptr : counterpartIn(*m_source.roundedLike, role);
-    return {extent, [operand = std::move(operand), extent, example] {
-                const MatrixPtr matrix = operand.openAs(extent);
-                return example == nullptr ? matrix : roundedTo(example->scheme(), matrix);
-            }};
+    const auto open = [operand = std::move(operand), extent, example] {
+        const MatrixPtr matrix = operand.openAs(extent);
+        return example == nullptr ? matrix : roundedTo(example->scheme(), matrix);
+    };
+    return {extent, open, role};
 }
 
 std::optional<Parameter> Parameters::vectorIfAny(std::string_view part, int64_t size) const {
@@ -59,6 +60,10 @@ std::optional<Parameter> Parameters::vectorIfAny(std::string_view part, int64_t 
 void Parameters::passOver(std::string_view part) const {
     if (m_source.used != nullptr)
         m_source.used->insert(roleOf(part));
+}
+
+Shape shapeOfParameter(Extent extent) {
+    return extent.rows == 1 ? Shape{extent.cols} : Shape{extent.rows, extent.cols};
 }
 
 Role untied(const Roles& roles, const Role& role) {

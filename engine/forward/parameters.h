@@ -38,6 +38,8 @@ private:
     std::optional<int64_t> m_expert;
 };
 
+Shape shapeOfParameter(Extent extent);
+
 /// The role of the embedding or the head, or of the other if the model ties them and stores only that.
 Role untied(const Roles& roles, const Role& role);
 

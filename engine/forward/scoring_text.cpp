@@ -47,6 +47,10 @@ ScoringText ScoringText::usualFor(const Checkpoint& checkpoint) {
                                              : ScoringText{.content = readResource("forward/default.txt")};
 }
 
+ScoringText ScoringText::forPlanning() {
+    return {.name = "the built-in planning text", .content = readResource("forward/planning.txt")};
+}
+
 Batch batchOfText(const ScoringText& text, const Tokenizer& tokenizer, const BatchSize& size, int64_t trainedContext,
                   const std::stop_token& stop) {
     const int64_t wanted = size.tokens.value_or(std::max(ScoringText::kUsualTokens, size.context.value_or(0)));

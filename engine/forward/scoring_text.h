@@ -20,6 +20,8 @@ struct ScoringText {
     static ScoringText ofFile(const std::filesystem::path& path, Kind kind);
     /// The scoring-text.txt beside a model's weights, as the demo has one, or else the built-in text. Throws Error.
     static ScoringText usualFor(const Checkpoint& checkpoint);
+    /// Another built-in text, so that a plan is not judged on what it was fitted to.
+    static ScoringText forPlanning();
 };
 
 struct BatchSize {

@@ -77,26 +77,72 @@ HWY_INLINE hn::Vec<D> normalCdf(D d, hn::Vec<D> x) {
     return hn::IfThenElse(hn::Lt(x, hn::Zero(d)), tail, hn::Sub(one, tail));
 }
 
+// GELU's approximation is x × (1 + tanh(y)) / 2, or x × sigmoid(2y), where 2y is kGeluSlope × (x + kGeluCubic × x³).
+constexpr float kGeluSlope = 1.5957691216F;
+constexpr float kGeluCubic = 0.044715F;
+
+template <class D>
+HWY_INLINE hn::Vec<D> geluArgument(D d, hn::Vec<D> x) {
+    return hn::Mul(hn::MulAdd(hn::Mul(x, hn::Mul(x, x)), hn::Set(d, kGeluCubic), x), hn::Set(d, kGeluSlope));
+}
+
 template <class D>
 HWY_INLINE hn::Vec<D> applied(Nonlinearity f, D d, hn::Vec<D> x) {
     switch (f) {
     case Nonlinearity::Silu: return hn::Mul(x, sigmoid(d, x));
     case Nonlinearity::Gelu: return hn::Mul(x, normalCdf(d, x));
-    case Nonlinearity::GeluTanh: {
-        // (1 + tanh(y)) / 2 is sigmoid(2y), and y is sqrt(2 / pi) × (x + 0.044715 x³).
-        const auto cubic = hn::MulAdd(hn::Mul(x, hn::Mul(x, x)), hn::Set(d, 0.044715F), x);
-        return hn::Mul(x, sigmoid(d, hn::Mul(cubic, hn::Set(d, 1.5957691216F))));
-    }
+    case Nonlinearity::GeluTanh: return hn::Mul(x, sigmoid(d, geluArgument(d, x)));
     case Nonlinearity::Relu: return hn::IfThenZeroElse(hn::Lt(x, hn::Zero(d)), x);
     case Nonlinearity::Sigmoid: break;
     }
     return sigmoid(d, x);
 }
 
+/// The slope of x × sigmoid(y), where y has the slope `ofY`.
+template <class D>
+HWY_INLINE hn::Vec<D> slopeOfSwish(D d, hn::Vec<D> x, hn::Vec<D> y, hn::Vec<D> ofY) {
+    const auto share = sigmoid(d, y);
+    return hn::MulAdd(hn::NegMulAdd(share, share, share), hn::Mul(x, ofY), share);
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> slopeOf(Nonlinearity f, D d, hn::Vec<D> x) {
+    const auto one = hn::Set(d, 1);
+    const auto square = hn::Mul(x, x);
+    switch (f) {
+    case Nonlinearity::Silu: return slopeOfSwish(d, x, x, one);
+    case Nonlinearity::Gelu: {
+        const auto peak = hn::Set(d, std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>);
+        const auto density = hn::Mul(peak, power(d, hn::Mul(square, hn::Set(d, -0.5F))));
+        return hn::MulAdd(x, density, normalCdf(d, x));
+    }
+    case Nonlinearity::GeluTanh: {
+        const auto ofArgument = hn::MulAdd(square, hn::Set(d, 3 * kGeluCubic * kGeluSlope), hn::Set(d, kGeluSlope));
+        return slopeOfSwish(d, x, geluArgument(d, x), ofArgument);
+    }
+    case Nonlinearity::Relu: return hn::IfThenElseZero(hn::Gt(x, hn::Zero(d)), one);
+    case Nonlinearity::Sigmoid: break;
+    }
+    const auto share = sigmoid(d, x);
+    return hn::NegMulAdd(share, share, share);
+}
+
+/// out += a × b
+template <class D>
+HWY_INLINE void accumulate(D d, hn::Vec<D> a, hn::Vec<D> b, float* out) {
+    hn::StoreU(hn::MulAdd(a, b, hn::LoadU(d, out)), d, out);
+}
+
 /// min(x, limit), but NaN stays NaN.
 template <class V>
 HWY_INLINE V atMost(V x, V limit) {
     return hn::IfThenElse(hn::Gt(x, limit), limit, x);
+}
+
+/// The same on both sides.
+template <class V>
+HWY_INLINE V within(V x, V limit) {
+    return hn::Neg(atMost(hn::Neg(atMost(x, limit)), limit));
 }
 
 float sumOn(Floats x) {
@@ -170,8 +216,43 @@ void clampedSwigluOn(Floats gate, const float* up, float alpha, float limit, flo
     fill(gate.size(), out, [=](auto d, size_t i) HWY_ATTR {
         const auto bound = hn::Set(d, limit);
         const auto g = atMost(hn::LoadU(d, &gate[i]), bound);
-        const auto u = hn::Neg(atMost(hn::Neg(atMost(hn::LoadU(d, up + i), bound)), bound));
+        const auto u = within(hn::LoadU(d, up + i), bound);
         return hn::Mul(hn::Mul(g, sigmoid(d, hn::Mul(g, hn::Set(d, alpha)))), hn::Add(u, hn::Set(d, 1)));
+    });
+}
+
+void softCapBackOn(Floats capped, float cap, float* gradient) {
+    fill(capped.size(), gradient, [=](auto d, size_t i) HWY_ATTR {
+        const auto tanh = hn::Mul(hn::LoadU(d, &capped[i]), hn::Set(d, 1 / cap));
+        return hn::Mul(hn::LoadU(d, gradient + i), hn::NegMulAdd(tanh, tanh, hn::Set(d, 1)));
+    });
+}
+
+void activateBackOn(Nonlinearity f, const GatedBackflow& flow) {
+    forLanes(flow.x.size(), [=](auto d, size_t i) HWY_ATTR {
+        const auto x = hn::LoadU(d, &flow.x[i]);
+        auto gradient = hn::LoadU(d, flow.ofOut + i);
+        if (flow.gated != nullptr) {
+            accumulate(d, gradient, applied(f, d, x), flow.ofGated + i);
+            gradient = hn::Mul(gradient, hn::LoadU(d, flow.gated + i));
+        }
+        accumulate(d, gradient, slopeOf(f, d, x), flow.ofX + i);
+    });
+}
+
+void clampedSwigluBackOn(const GatedBackflow& flow, float alpha, float limit) {
+    forLanes(flow.x.size(), [=](auto d, size_t i) HWY_ATTR {
+        const auto bound = hn::Set(d, limit);
+        const auto gate = hn::LoadU(d, &flow.x[i]);
+        const auto up = hn::LoadU(d, flow.gated + i);
+        const auto gradient = hn::LoadU(d, flow.ofOut + i);
+        const auto g = atMost(gate, bound);
+        const auto argument = hn::Mul(g, hn::Set(d, alpha));
+        // What was cut off has no gradient.
+        const auto ofGate = hn::IfThenZeroElse(hn::Gt(gate, bound), slopeOfSwish(d, g, argument, hn::Set(d, alpha)));
+        const auto ofUp = hn::IfThenZeroElse(hn::Gt(hn::Abs(up), bound), hn::Mul(g, sigmoid(d, argument)));
+        accumulate(d, hn::Mul(gradient, hn::Add(within(up, bound), hn::Set(d, 1))), ofGate, flow.ofX + i);
+        accumulate(d, gradient, ofUp, flow.ofGated + i);
     });
 }
 
@@ -233,6 +314,9 @@ HWY_EXPORT(exponentiateOn);
 HWY_EXPORT(softCapOn);
 HWY_EXPORT(activateOn);
 HWY_EXPORT(clampedSwigluOn);
+HWY_EXPORT(softCapBackOn);
+HWY_EXPORT(activateBackOn);
+HWY_EXPORT(clampedSwigluBackOn);
 HWY_EXPORT(rotateHalvesOn);
 HWY_EXPORT(weighDifferencesOn);
 HWY_EXPORT(applyDeltaStepOn);
@@ -283,6 +367,18 @@ void activate(Nonlinearity f, Floats x, const float* gated, float* out) {
 
 void clampedSwiglu(Floats gate, const float* up, float alpha, float limit, float* out) {
     HWY_DYNAMIC_DISPATCH(clampedSwigluOn)(gate, up, alpha, limit, out);
+}
+
+void softCapBack(Floats capped, float cap, float* gradient) {
+    HWY_DYNAMIC_DISPATCH(softCapBackOn)(capped, cap, gradient);
+}
+
+void activateBack(Nonlinearity f, const GatedBackflow& flow) {
+    HWY_DYNAMIC_DISPATCH(activateBackOn)(f, flow);
+}
+
+void clampedSwigluBack(const GatedBackflow& flow, float alpha, float limit) {
+    HWY_DYNAMIC_DISPATCH(clampedSwigluBackOn)(flow, alpha, limit);
 }
 
 void rotateHalves(Floats cosines, const float* sines, float* x) {

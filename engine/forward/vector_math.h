@@ -24,6 +24,10 @@ void shiftAndScale(Floats x, float shift, float scale, float* out);
 void multiplyEach(Floats x, const float* y, float* out);
 /// out = x + y × scale
 void addScaled(Floats x, const float* y, float scale, float* out);
+/// out += x × scale
+inline void addTo(Floats x, float scale, float* out) {
+    addScaled({out, x.size()}, x.data(), scale, out);
+}
 /// out += x × y
 void addProducts(Floats x, const float* y, float* out);
 
@@ -36,6 +40,20 @@ void activate(Nonlinearity f, Floats x, const float* gated, float* out);
 /// gpt-oss's SwiGLU: out = g × sigmoid(alpha × g) × (u + 1), where g is the gate cut off at `limit` from above, and u
 /// is `up` cut off on both sides.
 void clampedSwiglu(Floats gate, const float* up, float alpha, float limit, float* out);
+
+/// Turns `gradient` from that of softCap()'s result, which is `capped`, into that of its argument.
+void softCapBack(Floats capped, float cap, float* gradient);
+
+/// The arguments of activate() or clampedSwiglu(), the gradient of the result, and the gradients to add to.
+struct GatedBackflow {
+    Floats x;
+    const float* gated = nullptr;
+    const float* ofOut = nullptr;
+    float* ofX = nullptr;
+    float* ofGated = nullptr;
+};
+void activateBack(Nonlinearity f, const GatedBackflow& flow);
+void clampedSwigluBack(const GatedBackflow& flow, float alpha, float limit);
 
 /// Turns each point (x[i], x[i + n]) by an angle, where n is the number of cosines.
 void rotateHalves(Floats cosines, const float* sines, float* x);

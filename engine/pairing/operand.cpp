@@ -52,7 +52,12 @@ MatrixPtr Operand::open() const {
 MatrixPtr Operand::openAs(Extent extent) const {
     if (assembly) {
         const MatrixPtr matrix = assembly->open();
-        return matrix->extent() == extent ? matrix : transposed(matrix);
+        if (matrix->extent() == extent)
+            return matrix;
+        if (matrix->extent() != Extent{extent.cols, extent.rows})
+            throw Error({}, weight->name, "it cannot be laid out in the rows that are needed",
+                        Error::Kind::Unsupported);
+        return transposed(matrix);
     }
     if (!slice)
         return weight->open(*weight, extent);

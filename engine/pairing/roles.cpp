@@ -2,6 +2,8 @@
 
 #include "engine/core/text.h"
 
+#include <deque>
+
 namespace ql {
 
 namespace {
@@ -10,6 +12,13 @@ ModelPtr describerOf(const ModelPtr& model, const ModelPtr& original) {
     // A GGUF keeps a part of its settings in tensors, which the other model would lack.
     const bool canLend = original && !original->isGguf() && !model->isGguf();
     return canLend && model->checkpoint().config.modelType.empty() ? original : model;
+}
+
+/// `stored` with other values.
+Operand withValues(Operand stored, Shape shape, const MatrixPtr& values) {
+    stored.assembly =
+        std::make_shared<Assembly>(Assembly{.shape = std::move(shape), .open = [values] { return values; }});
+    return stored;
 }
 
 } // namespace
@@ -41,13 +50,15 @@ const Operand* Roles::holderOf(const Role& role) const {
     return holder == nullptr ? nullptr : &m_units[holder->unit].operand;
 }
 
-Operand Roles::operandOf(const Role& role, const Shape& shape) const {
+Operand Roles::operandOf(const Role& role, const Shape& shape, const MatrixPtr& standIn) const {
     const Holder* holder = find(role);
     if (holder == nullptr)
         throw Error({}, {}, concat("it has no tensor for ", role.text()), Error::Kind::Incomplete);
-    const Operand& stored = m_units[holder->unit].operand;
+    Operand stored = m_units[holder->unit].operand;
     if (stored.weight->problem)
         throw Error(*stored.weight->problem);
+    if (standIn)
+        stored = withValues(stored, stored.shape().value(), standIn);
     const Operand wanted{.assembly = std::make_shared<Assembly>(Assembly{.shape = shape})};
     const Recipe canonical{.parts = {{role.part, {}}}};
     const bool canFit = isWithinLimits(shape) && elementCount(shape) <= elementCount(stored.shape().value());
@@ -60,6 +71,25 @@ Operand Roles::operandOf(const Role& role, const Shape& shape) const {
                     Error::Kind::ShapeMismatch);
     }
     return result;
+}
+
+MatrixPtr Roles::inStoredLayout(const std::map<Role, MatrixPtr>& parts) const {
+    Role role = parts.begin()->first;
+    const Holder& holder = *find(role);
+    const Operand& stored = m_units[holder.unit].operand;
+    std::deque<Operand> operands;
+    std::vector<Ingredient> sources;
+    for (const Recipe::Part& part : holder.recipe->parts) {
+        role.part = part.name;
+        const auto found = parts.find(role);
+        if (found == parts.end())
+            return nullptr;
+        const Extent extent = found->second->extent();
+        operands.push_back(withValues(stored, {extent.rows, extent.cols}, found->second));
+        sources.push_back({&operands.back(), {.parts = {{part.name, {}}}}});
+    }
+    const Operand whole = assemble({&stored, *holder.recipe}, sources, m_architecture.sizes(), false);
+    return whole.status == Status::Ok ? whole.open() : nullptr;
 }
 
 std::vector<std::string> Roles::tensorsBeside(const std::set<Role>& roles) const {

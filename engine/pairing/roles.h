@@ -32,8 +32,11 @@ public:
     [[nodiscard]] bool borrowsConfig() const { return m_describer != m_model; }
     /// The stored tensor that holds the role, by itself or among others; null if there is none.
     [[nodiscard]] const Operand* holderOf(const Role& role) const;
-    /// Throws Error if it is missing, cannot be decoded or has another shape.
-    [[nodiscard]] Operand operandOf(const Role& role, const Shape& shape) const;
+    /// Throws Error if it is missing, cannot be decoded or has another shape. With `standIn`, the values are taken from
+    /// that, which has the layout of the role's holder.
+    [[nodiscard]] Operand operandOf(const Role& role, const Shape& shape, const MatrixPtr& standIn = nullptr) const;
+    /// The other way: puts a matrix for each role of one holder together in its layout. Null if one is missing.
+    [[nodiscard]] MatrixPtr inStoredLayout(const std::map<Role, MatrixPtr>& parts) const;
     /// The names of the tensors that hold anything but these roles.
     [[nodiscard]] std::vector<std::string> tensorsBeside(const std::set<Role>& roles) const;
     /// True if llama.cpp's converter may cut unused rows off its embedding.

@@ -8,7 +8,7 @@ namespace {
 
 /// The two kinds of auto-round have formats of the same name.
 bool suits(const PlanSpace& space, const ModelInfo& candidate) {
-    return space.quantizer == Quantizer::LlamaCpp ||
+    return !isAutoRound(space.quantizer) ||
            candidate.overrides->defaults.symmetric.value_or(true) == (space.quantizer == Quantizer::AutoRound);
 }
 
@@ -59,8 +59,7 @@ double Estimate::snrDb() const {
 Estimate estimateLayer(const PlanSpace& space, size_t layer, TypeId type, const Measurements& measured) {
     const PlanLayer& own = space.layers[layer];
     const std::optional<double> error = measured.of(layer, type);
-    return {own.bytes[type], own.signal.squared, error.value_or(own.errors[type].squared),
-            own.signal.weighted > 0 ? own.sensitivity * own.errors[type].weighted / own.signal.weighted : 0,
+    return {own.bytes[type], own.squaredWeights, error.value_or(own.squaredErrors[type]), own.damage[type],
             error ? 1U : 0U};
 }
 
@@ -78,13 +77,13 @@ Estimate estimatePlan(const PlanSpace& space, const Plan& plan, const Measuremen
 }
 
 double bitsPerWeight(const PlanSpace& space, uint64_t bytes) {
-    return 8 * static_cast<double>(bytes) / static_cast<double>(space.weights);
+    return 8 * static_cast<double>(bytes - std::min(bytes, space.headerBytes)) / static_cast<double>(space.weights);
 }
 
 std::vector<bool> splitGroups(const PlanSpace& space, const Plan& plan) {
     std::vector<TypeSet> typesOfGroup(space.layers.size());
     for (size_t layer = 0; layer < space.layers.size(); ++layer)
-        typesOfGroup[space.layers[layer].fusedGroup] |= TypeSet{1} << plan.choices[layer].type;
+        typesOfGroup[space.layers[layer].fusedGroup] |= only(plan.choices[layer].type);
     std::vector<bool> isSplit;
     for (const PlanLayer& layer : space.layers)
         isSplit.push_back(!std::has_single_bit(typesOfGroup[layer.fusedGroup]));

@@ -36,8 +36,8 @@ struct Estimate {
     uint64_t bytes = 0;
     double signal = 0;
     double squaredError = 0; ///< measured where there is a measurement
-    /// The sum of each layer's relative squared error times its sensitivity. Always simulated: quantizers raise the
-    /// weight error on purpose, so measured and simulated ones do not rank together.
+    /// The estimated KL divergence. Always simulated: quantizers raise the weight error on purpose, so measured and
+    /// simulated ones do not rank together.
     double damage = 0;
     size_t measuredLayers = 0;
 
@@ -47,6 +47,7 @@ struct Estimate {
 
 Estimate estimateLayer(const PlanSpace& space, size_t layer, TypeId type, const Measurements& measured = {});
 Estimate estimatePlan(const PlanSpace& space, const Plan& plan, const Measurements& measured = {});
+/// Of a file of that size. As everywhere, its header is left out.
 double bitsPerWeight(const PlanSpace& space, uint64_t bytes);
 /// A flag for each layer whose fused group has more than one type.
 std::vector<bool> splitGroups(const PlanSpace& space, const Plan& plan);

@@ -23,10 +23,45 @@ TypeId nearestTo(const PlanSpace& space, const PlanLayer& layer, int bits, doubl
     return nearest;
 }
 
+bool suitsAllLayers(const PlanSpace& space, const PlanType& type) {
+    return std::ranges::all_of(space.layers, [&](const PlanLayer& layer) {
+        return layer.isOptional || layer.tensors.front().extent.cols % type.rowMultiple == 0;
+    });
+}
+
 } // namespace
 
-TypeId usualType(Quantizer quantizer) {
-    return typeNamed(quantizer, quantizer == Quantizer::LlamaCpp ? "Q4_K" : "W4G128");
+TypeId commonestType(const PlanSpace& space, const Plan& plan, TypeSet types) {
+    std::vector<size_t> counts(space.types().size());
+    for (const Plan::Choice& choice : plan.choices)
+        counts[choice.type] += holds(types, choice.type) && choice.type != space.unquantized() ? 1 : 0;
+    const auto most = std::ranges::max_element(counts);
+    return *most == 0 ? usualType(space) : static_cast<TypeId>(most - counts.begin());
+}
+
+TypeId usualType(const PlanSpace& space) {
+    if (space.quantizer == Quantizer::LlamaCpp)
+        return typeNamed(space.quantizer, "Q4_K");
+    for (const std::string_view name : {"W4G128", "W4G64"}) {
+        if (const TypeId type = typeNamed(space.quantizer, name); suitsAllLayers(space, space.types()[type]))
+            return type;
+    }
+    return typeNamed(space.quantizer, "W4G32");
+}
+
+TypeSet usualTypes(const PlanSpace& space, const Plan& start) {
+    if (!isAutoRound(space.quantizer))
+        return only(space.types().size()) - 1;
+    // vLLM misreads a layer that differs from the default in its groups alone, and refuses asymmetric widths but 4.
+    const PlanType& ofStart = space.types()[commonestType(space, start)];
+    const int64_t group = (suitsAllLayers(space, ofStart) ? ofStart : space.types()[usualType(space)]).rounding.group;
+    TypeSet types = only(space.unquantized());
+    for (TypeId id = 0; id < space.unquantized(); ++id) {
+        const PlanType& type = space.types()[id];
+        types |=
+            type.rounding.group == group && (space.quantizer == Quantizer::AutoRound || type.bits == 4) ? only(id) : 0;
+    }
+    return types;
 }
 
 TypeId nearestPossible(const PlanSpace& space, const PlanLayer& layer, TypeId wanted) {
@@ -45,6 +80,10 @@ Plan uniformPlan(const PlanSpace& space, TypeId type) {
     return plan;
 }
 
+NamedPlan uniformStart(const PlanSpace& space, TypeId type) {
+    return {space.types()[type].name + " for all", uniformPlan(space, type)};
+}
+
 Plan planOfCandidate(const PlanSpace& space, const Report& report, CandidateId candidate) {
     Plan plan = uniformPlan(space, space.unquantized());
     const RecordsByName records(report);
@@ -61,6 +100,19 @@ Plan planOfCandidate(const PlanSpace& space, const Report& report, CandidateId c
                 : nearestTo(space, layer, storage.bits, static_cast<double>(storage.bytes * layer.tensors.size()));
     }
     return plan;
+}
+
+std::vector<NamedPlan> plansOfCandidates(const PlanSpace& space, const Report& report) {
+    std::vector<NamedPlan> plans;
+    for (const CandidateId candidate : report.reference ? report.candidateIds() : IdRange<CandidateId>(0)) {
+        const bool hasTypeOfQuantizer = std::ranges::any_of(report.tensors, [&](const RecordPtr& record) {
+            const Storage& storage = *record->candidates[candidate].storage;
+            return storage.quantized && std::ranges::count(space.types(), storage.format, &PlanType::format) > 0;
+        });
+        if (hasTypeOfQuantizer)
+            plans.push_back({report.candidates[candidate].label, planOfCandidate(space, report, candidate)});
+    }
+    return plans;
 }
 
 size_t setType(const PlanSpace& space, const std::vector<size_t>& layers, TypeId type, Plan& plan) {

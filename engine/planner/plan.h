@@ -19,14 +19,31 @@ struct Plan {
     bool operator==(const Plan&) const = default;
 };
 
-/// W4G128 or Q4_K.
-TypeId usualType(Quantizer quantizer);
+/// A plan and what to call it: a stock mix, or the types of an open file.
+struct NamedPlan {
+    std::string name;
+    Plan plan;
+};
+
+/// The quantized type that most of its layers have, among `types`.
+TypeId commonestType(const PlanSpace& space, const Plan& plan, TypeSet types = ~TypeSet{0});
+
+/// Q4_K, or 4 bits in the largest groups that all layers allow.
+TypeId usualType(const PlanSpace& space);
+/// What a suggestion from `start` chooses among unless it is told otherwise: all that the servers load without the
+/// result being edited.
+TypeSet usualTypes(const PlanSpace& space, const Plan& start);
 /// `wanted`, or the type nearest to it that the layer's rows allow.
 TypeId nearestPossible(const PlanSpace& space, const PlanLayer& layer, TypeId wanted);
 
 Plan uniformPlan(const PlanSpace& space, TypeId type);
+/// The same, with a name.
+NamedPlan uniformStart(const PlanSpace& space, TypeId type);
 /// The types that one of the report's candidates has, or those nearest to them.
 Plan planOfCandidate(const PlanSpace& space, const Report& report, CandidateId candidate);
+/// Those of the candidates that this quantizer could have made.
+std::vector<NamedPlan> plansOfCandidates(const PlanSpace& space, const Report& report);
+
 /// Sets and pins some layers. Returns how many had to get another type.
 size_t setType(const PlanSpace& space, const std::vector<size_t>& layers, TypeId type, Plan& plan);
 /// The layers whose name holds a match of `pattern`. Throws Error for a bad one.

@@ -1,22 +1,17 @@
 #pragma once
 
 #include "engine/planner/estimate.h"
-#include "engine/report/summary_tables.h"
 
 namespace ql {
 
-/// "layer_config.json" or "tensor_types.txt".
+/// "layer_config.json", "tensor_types.txt" or "recipe.yaml".
 std::string_view planFileName(Quantizer quantizer);
-/// What the quantizer takes: exact names, for auto-round those that differ from its defaults.
+/// What the quantizer takes: the exact name of every layer, with its type.
 std::string planFile(const PlanSpace& space, const Plan& plan);
 /// The shell command that carries out the plan, once that is in `file`.
 std::string planCommand(const PlanSpace& space, const Plan& plan, const std::filesystem::path& file);
 
-/// A row per layer.
-std::string planCsv(const PlanSpace& space, const Plan& plan, const Measurements& measured);
-/// A row per kind of layer, with the blocks of each type.
-TextTable planTable(const PlanSpace& space, const Plan& plan);
-/// Its size and error, and what is wrong with it.
-std::string describePlan(const PlanSpace& space, const Plan& plan, const Measurements& measured);
+/// The type that auto-round's command names, and that the result's config states at its top.
+const PlanType& autoRoundDefaultOf(const PlanSpace& space, const Plan& plan);
 
 } // namespace ql

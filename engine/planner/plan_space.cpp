@@ -4,6 +4,7 @@
 #include "engine/core/text.h"
 #include "engine/overrides/servers.h"
 #include "engine/pairing/architecture.h"
+#include "engine/planner/quantizer_targets.h"
 #include "engine/planner/sensitivity.h"
 
 #include <set>
@@ -15,42 +16,14 @@ namespace {
 constexpr uint64_t kSafetensorsEntryBytes = 120;
 constexpr uint64_t kGgufEntryBytes = 60;
 
-/// auto-round's rules: linear layers of the language model's blocks, whose sides its packing divides.
-std::vector<std::string> autoRoundTargets(const std::string& layer, const NameParts& place, Extent extent) {
-    static const Pattern otherTowers("visual|vision|audio|(^|\\.)mtp(\\.|$)");
-    const NameTables& tables = NameTables::builtIn();
-    const bool isHead = std::ranges::count(tables.heads, concat(tables.unwrapped(layer), ".weight")) > 0;
-    if ((!place.block && !isHead) || extent.rows % 32 != 0 || extent.cols % 32 != 0 ||
-        otherTowers.matches(place.stack) || tables.notLinear.matches(layer) || tables.routers.matches(layer))
-        return {};
-    if (!place.expert || !layer.ends_with("gate_up_proj"))
-        return {layer};
-    const std::string_view expert = withoutSuffix(layer, "gate_up_proj");
-    return {concat(expert, "gate_proj"), concat(expert, "up_proj")};
-}
+/// ggml's smallest block.
+constexpr int64_t kLeastBlock = 32;
 
-/// llama-quant.cpp's tensor_allows_quantization(), for the architectures in the tables.
-bool llamaCppQuantizes(std::string_view name) {
-    static const Pattern never(
-        R"(_norm\.weight|ffn_gate_inp\.|altup|laurel|per_layer_model_proj|position_embd|token_types|conv|time_mix_|indexer\.)");
-    return name.ends_with("weight") && !never.matches(name);
-}
-
-/// The converter may fuse or split a tensor, so a pattern names it in each way that it may come out.
-std::vector<std::string> ggufNamesOf(const Recipe& recipe, const NameParts& place) {
-    static const std::map<std::string_view, std::string_view> renamed{
-        {"linear_q", "attn_qkv"}, {"linear_k", "attn_qkv"}, {"linear_v", "attn_qkv"}};
-    std::set<std::string> kinds;
-    for (const Recipe::Part& part : recipe.parts)
-        kinds.emplace(renamed.contains(part.name) ? renamed.at(part.name) : part.name);
-    if (recipe.split.starts_with("qkv"))
-        kinds.emplace("attn_qkv");
-    if (kinds.contains("ffn_gate_exps") && kinds.contains("ffn_up_exps"))
-        kinds.emplace("ffn_gate_up_exps");
-    std::vector<std::string> names;
-    for (const std::string& kind : kinds)
-        names.push_back(concat(place.block ? concat("blk.", *place.block, ".") : "", kind, ".weight"));
-    return names;
+/// The quantizers round along the last dimension, however many there are.
+Extent rowsOf(const Shape& shape) {
+    const Shape dims = squeezed(shape);
+    return dims.size() < 2 || elementCount(dims) == 0 ? matrixExtent(shape)
+                                                      : Extent{elementCount(dims) / dims.back(), dims.back()};
 }
 
 class Builder {
@@ -74,14 +47,14 @@ public:
         for (Job& job : jobs)
             add(std::move(job));
         if (m_model.isGguf()) {
-            m_space.fixedBytes +=
+            m_space.headerBytes =
                 std::ranges::min(m_model.checkpoint().tensors, {}, &StoredTensor::byteOffset).byteOffset;
         } else if (m_isLlamaCpp) {
             m_space.notes.emplace_back("sizes leave out the vocabulary that the converter adds, which is 1 to 15 MB; "
                                        "plan from the converted GGUF to include it");
         }
-        if (const std::string kinds = join(m_sensitivities.unmeasuredKinds(), ", "); !kinds.empty())
-            m_space.notes.push_back("how much these kinds matter was not measured, and is assumed: " + kinds);
+        m_space.fixedBytes += m_space.headerBytes;
+        m_space.unmeasuredKinds = m_sensitivities.unmeasuredKinds();
     }
 
 private:
@@ -93,63 +66,97 @@ private:
         return recipe.parts.empty() ? "" : recipe.parts.front().name;
     }
 
-    std::vector<std::string> targetsOf(const Job& job, const NameParts& place, Extent extent) {
+    /// What the quantizer calls a matrix; nothing if it leaves it alone.
+    std::vector<std::string> targetsOf(const PlanLayer::Tensor& tensor, const NameParts& place) {
+        const Job& job = tensor.job;
         const Weight& weight = *job.reference.weight;
-        if (squeezed(job.reference.shape().value()).size() != 2 || extent.area() == 0)
+        const size_t dimensions = squeezed(job.reference.shape().value()).size();
+        if (dimensions < 2 || tensor.extent.area() == 0 || job.name.ends_with("bias"))
             return {};
-        if (!m_isLlamaCpp)
-            return weight.name.ends_with(".weight") || job.reference.slice
-                       ? autoRoundTargets(std::string(withoutSuffix(job.name, ".weight")), place, extent)
-                       : std::vector<std::string>();
-        std::vector<std::string> names =
-            m_model.isGguf() ? std::vector{weight.name} : ggufNamesOf(recipeOf(job), place);
-        return extent.cols % 32 == 0 && !job.name.ends_with("bias") && std::ranges::all_of(names, llamaCppQuantizes)
-                   ? names
-                   : std::vector<std::string>();
+        if (m_isLlamaCpp) {
+            std::vector<std::string> names =
+                m_model.isGguf() ? std::vector{weight.name} : ggufNamesOf(recipeOf(job), place);
+            if (names.empty())
+                throw Error(m_model.checkpoint().label, job.name,
+                            "what llama.cpp's converter makes of it is not known; plan from the converted GGUF",
+                            Error::Kind::Unsupported);
+            return std::ranges::all_of(names, llamaCppQuantizes) ? names : std::vector<std::string>();
+        }
+        // llm-compressor does not take GPT-2's Conv1D.
+        const bool isConv1d = tensor.isTransposed && !job.reference.slice;
+        const bool isLinear = dimensions == 2 && (weight.name.ends_with(".weight") || job.reference.slice) &&
+                              !(isConv1d && m_space.quantizer == Quantizer::LlmCompressor);
+        return isLinear ? modulesOf(std::string(withoutSuffix(job.name, ".weight")), place, tensor.extent)
+                        : std::vector<std::string>();
     }
 
-    /// auto-round saves floats at 16 bits, and the converter keeps what is not quantized as F32.
-    [[nodiscard]] uint64_t unplannedBytes(const Job& job, int64_t weights) const {
-        if (m_model.isGguf())
-            return static_cast<uint64_t>(
-                roundUp(static_cast<int64_t>(job.reference.storedBytes()), job.reference.slice ? 1 : 32));
-        return static_cast<uint64_t>(weights) * (m_isLlamaCpp ? 4 : 2) +
-               (m_isLlamaCpp ? kGgufEntryBytes : kSafetensorsEntryBytes);
+    /// Floats are saved at 16 bits, but llama.cpp's converter keeps what is not quantized as F32.
+    void addUnplanned(const PlanLayer::Tensor& tensor) {
+        const Operand& stored = tensor.job.reference;
+        if (m_model.isGguf()) {
+            m_space.fixedBytes +=
+                static_cast<uint64_t>(roundUp(static_cast<int64_t>(stored.storedBytes()), stored.slice ? 1 : 32));
+            return;
+        }
+        m_space.fixedBytes += static_cast<uint64_t>(tensor.extent.area()) * (m_isLlamaCpp ? 4 : 2);
+        m_space.headerBytes += m_isLlamaCpp ? kGgufEntryBytes : kSafetensorsEntryBytes;
+    }
+
+    /// Masks are computed, a tied head is not saved, and a GGUF has the language model alone.
+    bool isDropped(const Job& job) {
+        const NameTables& tables = NameTables::builtIn();
+        const bool isMask = job.reference.shape().value().size() == 4 && job.name.ends_with("bias");
+        const bool isLeftByConverter = m_isLlamaCpp && !m_model.isGguf() && recipeOf(job).parts.empty() &&
+                                       (tables.notWeights.matches(job.name) || tables.outsideGguf.matches(job.name));
+        return isMask || isLeftByConverter || job.name.ends_with("inv_freq") || (roleOf(job) == "output" && !m_hasHead);
+    }
+
+    [[nodiscard]] TypeSet possibleTypesOf(const PlanLayer::Tensor& tensor, const Recipe& recipe) const {
+        // The converter transposes the keys' half of DeepSeek's kv_b_proj, whose rows are then as short as a head.
+        const bool getsShortRows =
+            m_isLlamaCpp && !m_model.isGguf() && std::ranges::count(recipe.parts, "attn_k_b", &Recipe::Part::name) > 0;
+        TypeSet possible = 0;
+        for (size_t id = 0; const PlanType& type : m_space.types()) {
+            const bool fits =
+                tensor.extent.cols % type.rowMultiple == 0 && !(getsShortRows && type.rowMultiple > kLeastBlock);
+            possible |= fits && (!type.needsImportance || tensor.job.readImportance) ? only(id) : 0;
+            ++id;
+        }
+        return possible;
     }
 
     void add(Job job) {
-        const Recipe& recipe = recipeOf(job);
-        const NameParts place = splitName(job.name);
-        const Shape shape = job.reference.shape().value();
-        // Masks are computed and a tied head is not saved; the converter also drops what it has no name for.
-        const bool isMask = shape.size() == 4 && job.name.ends_with("bias");
-        if (isMask || job.name.ends_with("inv_freq") || (roleOf(job) == "output" && !m_hasHead) ||
-            (m_isLlamaCpp && recipe.parts.empty()))
+        if (isDropped(job))
             return;
-        if (roleOf(job) == "output_norm" && job.name.ends_with("weight"))
+        const Recipe& recipe = recipeOf(job);
+        const std::string role = roleOf(job);
+        const NameParts place = splitName(job.name);
+        if (role == "output_norm" && job.name.ends_with("weight"))
             m_space.finalNorm = job.reference;
-        m_space.weights += elementCount(shape);
         const bool isTransposed = recipe.isTransposed && !m_model.isGguf() && !job.reference.isRepacked();
-        const Extent stored = matrixExtent(shape);
-        const Extent extent = isTransposed ? Extent{stored.cols, stored.rows} : stored;
-        std::vector<std::string> targets = targetsOf(job, place, extent);
-        if (targets.empty()) {
-            m_space.fixedBytes += unplannedBytes(job, extent.area());
+        const Extent stored = rowsOf(job.reference.shape().value());
+        PlanLayer::Tensor tensor{std::move(job), isTransposed ? Extent{stored.cols, stored.rows} : stored,
+                                 isTransposed};
+        m_space.weights += stored.area();
+
+        std::vector<std::string> targets = targetsOf(tensor, place);
+        // llama-quantize makes F16 of rows that no block divides. A converter never offers it those of a convolution.
+        if (targets.empty() || (!m_model.isGguf() && tensor.extent.cols < kLeastBlock)) {
+            addUnplanned(tensor);
             return;
         }
         if (!m_isLlamaCpp)
-            m_space.fixedBytes += 3 * kSafetensorsEntryBytes * targets.size();
-        PlanLayer& layer = layerFor(job, std::move(targets));
-        layer.weights += extent.area();
+            m_space.headerBytes += 3 * kSafetensorsEntryBytes * targets.size();
+        PlanLayer& layer = layerFor(tensor.job, std::move(targets));
+        layer.weights += stored.area();
         layer.isOptional = !m_isLlamaCpp && !place.block;
-        layer.isHead = !place.block && (roleOf(job) != "token_embd" || !m_hasHead);
-        layer.sensitivity += m_sensitivities.of(recipe, place);
-        for (size_t type = 0; type < layer.bytes.size(); ++type) {
-            layer.bytes[type] += m_space.types()[type].bytesOf(extent);
-            if (extent.cols % m_space.types()[type].rowMultiple != 0)
-                layer.possible &= ~(TypeSet{1} << type);
-        }
-        layer.tensors.push_back({std::move(job), isTransposed});
+        layer.isEmbedding = role == "token_embd" || role == "per_layer_token_embd";
+        layer.isHead = role == "output" || (role == "token_embd" && !m_hasHead);
+        layer.possible &= possibleTypesOf(tensor, recipe);
+        for (size_t type = 0; type < layer.bytes.size(); ++type)
+            layer.bytes[type] += m_space.types()[type].bytesOf(tensor.extent);
+        tensor.sensitivity = m_sensitivities.of(recipe, place);
+        layer.tensors.push_back(std::move(tensor));
     }
 
     PlanLayer& layerFor(const Job& job, std::vector<std::string> targets) {
@@ -164,10 +171,11 @@ private:
         return m_space.layers.emplace_back(
             PlanLayer{.name = name,
                       .targets = std::move(targets),
-                      .possible = (TypeSet{1} << types) - 1,
+                      .possible = only(types) - 1,
                       .fusedGroup = m_groups.try_emplace(group.empty() ? name : group, m_groups.size()).first->second,
                       .bytes = std::vector<uint64_t>(types),
-                      .errors = std::vector<Energy>(types)});
+                      .squaredErrors = std::vector<double>(types),
+                      .damage = std::vector<double>(types)});
     }
 
     PlanSpace& m_space;
@@ -186,20 +194,21 @@ PlanSpace::PlanSpace(ModelPtr source, Quantizer tool, ImportancePtr file)
     : model(std::move(source)), importance(std::move(file)), quantizer(tool) {
     const std::string& label = model->checkpoint().label;
     if (model->isGguf() && quantizer != Quantizer::LlamaCpp)
-        throw Error(label, "auto-round takes a Hugging Face folder, not a GGUF file");
+        throw Error(label, concat(nameOf(quantizer), " takes a Hugging Face folder, not a GGUF file"));
     if (std::ranges::any_of(model->weights(),
                             [](const Weight& weight) { return weight.scheme.quantized && weight.scheme.bits < 8; }))
         throw Error(label, "is quantized already; plan from the original");
     Builder(*this).build();
     if (layers.empty())
-        throw Error(label, concat("has no layer that ", kQuantizerNames.at(static_cast<size_t>(quantizer)),
-                                  " is known to quantize"));
+        throw Error(label, concat("has no layer that ", nameOf(quantizer), " is known to quantize"));
 }
 
 Quantizer usualQuantizer(const std::vector<ModelPtr>& models) {
     const Model& example = *models[std::min<size_t>(models.size() - 1, 1)];
     if (models.front()->isGguf() || example.isGguf())
         return Quantizer::LlamaCpp;
+    if (example.checkpoint().config.method() == "compressed-tensors")
+        return Quantizer::LlmCompressor;
     return example.overrides()->defaults.symmetric.value_or(true) ? Quantizer::AutoRound
                                                                   : Quantizer::AutoRoundAsymmetric;
 }

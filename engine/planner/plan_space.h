@@ -1,7 +1,10 @@
 #pragma once
 
 #include "engine/pairing/importance.h"
-#include "engine/planner/rounding_kernel.h"
+#include "engine/planner/plan_types.h"
+#include "engine/report/output_error.h"
+
+#include <set>
 
 namespace ql {
 
@@ -9,11 +12,15 @@ namespace ql {
 struct PlanLayer {
     struct Tensor {
         Job job; ///< only its reference is set
+        /// With a row per output; `isTransposed` if it is stored the other way.
+        Extent extent;
         bool isTransposed = false;
+        /// By the table of kinds: the KL divergence that a unit of relative squared error causes.
+        double sensitivity = 0;
     };
 
     std::string name; ///< in the reference, without `.weight`
-    /// What the quantizer calls it: modules for auto-round, and patterns for llama.cpp.
+    /// What the quantizer calls it: tensors for llama.cpp, and modules for the others.
     std::vector<std::string> targets;
     std::vector<Tensor> tensors;
     int64_t weights = 0;
@@ -22,15 +29,17 @@ struct PlanLayer {
     size_t fusedGroup = 0;
     /// Quantizers leave it alone unless they are asked.
     bool isOptional = false;
-    /// The KL divergence that a unit of relative squared error causes.
-    double sensitivity = 0;
-    /// It makes the logits; simulation adds what that does to its sensitivity.
+    /// A tied embedding is both.
     bool isHead = false;
+    bool isEmbedding = false;
 
-    // One per type.
+    // One per type. Simulation fills all but the bytes.
     std::vector<uint64_t> bytes;
-    std::vector<Energy> errors; ///< filled by simulate()
-    Energy signal;
+    std::vector<double> squaredErrors;
+    /// The estimated KL divergence.
+    std::vector<double> damage;
+
+    double squaredWeights = 0;
 };
 
 /// All that could be made of one model by one quantizer. It holds on to the model.
@@ -43,7 +52,13 @@ struct PlanSpace {
     Operand finalNorm;
     /// Of what no plan changes, with the file's header.
     uint64_t fixedBytes = 0;
+    /// Of that, the header. Bits per weight leave it out.
+    uint64_t headerBytes = 0;
     int64_t weights = 0; ///< of the whole model
+    /// The text that the damage was measured on. Without one, it comes from the table of kinds.
+    std::optional<ScoredText> measuredOn;
+    /// Those for which the table has no figure of their own.
+    std::set<std::string> unmeasuredKinds;
     std::vector<std::string> notes;
 
     /// From the headers. Throws Error if the quantizer cannot take the model.
@@ -56,8 +71,8 @@ struct PlanSpace {
 
 using PlanSpacePtr = std::shared_ptr<const PlanSpace>;
 
-/// llama.cpp if the reference, which comes first, or the first candidate is a GGUF; else auto-round, as symmetric as
-/// that candidate.
+/// llama.cpp if the reference, which comes first, or the first candidate is a GGUF; llm-compressor if that made the
+/// candidate; else auto-round, as symmetric as the candidate.
 Quantizer usualQuantizer(const std::vector<ModelPtr>& models);
 
 } // namespace ql

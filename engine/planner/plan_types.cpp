@@ -12,54 +12,91 @@ namespace {
 
 using enum Rounding::Grid;
 
-std::vector<PlanType> autoRoundTypes(Rounding::Grid grid) {
+using enum Rounding::Search;
+
+/// How a tool packs integer codes in groups.
+struct Packing {
+    std::vector<int> widths;
+    bool hasZeroPoints = false;
+    Rounding::Grid (*gridOf)(int bits);
+    Scheme (*schemeOf)(int bits, int64_t group);
+};
+
+std::vector<PlanType> packedTypes(const Packing& packing) {
+    constexpr int kScaleBits = 16;
     std::vector<PlanType> types;
-    for (const int bits : {2, 3, 4, 8}) {
+    for (const int bits : packing.widths) {
         for (const int64_t group : {Rounding::kWholeRow, int64_t{128}, int64_t{64}, int64_t{32}}) {
             const bool isRow = group == Rounding::kWholeRow;
-            // A group also has an F16 scale and a zero point.
-            types.push_back({concat("W", bits, isRow ? "" : concat("G", group)),
-                             Scheme::ofUnsigned("gptq", bits, isRow ? Scheme::kWholeRow : group).name(),
-                             bits,
-                             {grid, group},
-                             std::max<int64_t>(group, 32),
-                             group,
-                             static_cast<double>((group + 1) * bits) / 8 + 2});
+            const int64_t groupBits = group * bits + kScaleBits + (packing.hasZeroPoints ? bits : 0);
+            types.push_back({.name = concat("W", bits, isRow ? "" : concat("G", group)),
+                             .format = packing.schemeOf(bits, isRow ? Scheme::kWholeRow : group).name(),
+                             .bits = bits,
+                             .rounding = {packing.gridOf(bits), group},
+                             .rowMultiple = std::max<int64_t>(group, 32),
+                             .blockWeights = group,
+                             .blockBytes = static_cast<double>(groupBits) / 8});
         }
     }
     types.push_back({"W16"});
     return types;
 }
 
-PlanType ggmlType(std::string_view name, int bits, Rounding rounding) {
-    const BlockType& block = *std::ranges::find(kBlockTypes, name, &BlockType::name);
-    return {std::string(name),
-            std::string(name),
-            bits,
-            rounding,
-            block.values,
-            block.values,
-            static_cast<double>(block.bytes)};
+std::vector<PlanType> autoRoundTypes(Rounding::Grid (*gridOf)(int)) {
+    return packedTypes(
+        {{2, 3, 4, 8}, true, gridOf, [](int bits, int64_t group) { return Scheme::ofUnsigned("gptq", bits, group); }});
 }
 
-/// docs/planning.md says how the last number of each was measured.
+/// The widths that vLLM has kernels for.
+std::vector<PlanType> llmCompressorTypes() {
+    return packedTypes({{4, 8},
+                        false,
+                        [](int /*bits*/) { return Straddling; },
+                        [](int bits, int64_t group) { return Scheme::ofSigned("ct", bits, group); }});
+}
+
+PlanType ggmlType(std::string_view name, int bits, Rounding rounding, bool needsImportance = false) {
+    const BlockType& block = *std::ranges::find(kBlockTypes, name, &BlockType::name);
+    return {.name = std::string(name),
+            .format = std::string(name),
+            .bits = bits,
+            .rounding = rounding,
+            .rowMultiple = block.values,
+            .blockWeights = block.values,
+            .blockBytes = static_cast<double>(block.bytes),
+            .needsImportance = needsImportance};
+}
+
+/// docs/planning.md says how the factors of the codebooks were measured.
 std::vector<PlanType> ggmlTypes() {
-    return {ggmlType("Q2_K", 2, {Minimum, 16, 15, 0.9F}),
-            ggmlType("Q3_K", 3, {FullRange, 16, 32, 0.97F}),
-            ggmlType("IQ4_XS", 4, {NonLinear, 32, 32, 0.96F}),
-            ggmlType("Q4_K", 4, {Minimum, 32, 63, 0.91F}),
-            ggmlType("IQ4_NL", 4, {NonLinear, 32, 0, 0.95F}),
-            ggmlType("Q4_0", 4, {FullRange}),
-            ggmlType("Q4_1", 4, {Minimum}),
-            ggmlType("Q5_K", 5, {Minimum, 32, 63, 0.95F}),
-            ggmlType("Q5_0", 5, {FullRange}),
-            ggmlType("Q5_1", 5, {Minimum}),
-            ggmlType("Q6_K", 6, {FullRange, 16, 128, 0.945F}),
+    return {ggmlType("IQ2_XXS", 2, {FullRange, 32, Always, 16, 1.0F}, true),
+            ggmlType("IQ2_XS", 2, {FullRange, 16, Always, 16, 1.0F}, true),
+            ggmlType("IQ2_S", 2, {FullRange, 16, Always, 16, 1.0F}, true),
+            ggmlType("Q2_K", 2, {Minimum, 16, Always, 15}),
+            ggmlType("IQ3_XXS", 3, {FullRange, 32, Always, 16, 1.0F}, true),
+            ggmlType("IQ3_S", 3, {FullRange, 32, Always, 16, 1.0F}),
+            ggmlType("Q3_K", 3, {FullRange, 16, Always, 32}),
+            ggmlType("IQ4_XS", 4, {NonLinear, 32, Always, 32}),
+            ggmlType("Q4_K", 4, {Minimum, 32, Always, 63}),
+            ggmlType("IQ4_NL", 4, {NonLinear, 32, Always}),
+            ggmlType("Q4_0", 4, {FullRange, 32, WithImportance}),
+            ggmlType("Q4_1", 4, {Minimum, 32, WithImportance}),
+            ggmlType("Q5_K", 5, {Minimum, 32, Always, 63}),
+            ggmlType("Q5_0", 5, {FullRange, 32, WithImportance}),
+            ggmlType("Q5_1", 5, {Minimum, 32, WithImportance}),
+            ggmlType("Q6_K", 6, {FullRange, 16, Always, 128}),
             ggmlType("Q8_0", 8, {Symmetric}),
             {"F16"}};
 }
 
 } // namespace
+
+Quantizer quantizerNamed(std::string_view name) {
+    const auto* found = std::ranges::find(kQuantizerNames, lowerCase(name));
+    if (found == kQuantizerNames.end())
+        throw Error(concat("'", name, "' is not a quantizer; those are ", join(kQuantizerNames, ", ")));
+    return static_cast<Quantizer>(found - kQuantizerNames.begin());
+}
 
 uint64_t PlanType::bytesOf(Extent extent) const {
     const double ofRow = blockWeights == Rounding::kWholeRow
@@ -69,7 +106,10 @@ uint64_t PlanType::bytesOf(Extent extent) const {
 }
 
 const std::vector<PlanType>& typesOf(Quantizer quantizer) {
-    static const std::array types{autoRoundTypes(FullRange), autoRoundTypes(ZeroPoint), ggmlTypes()};
+    // auto-round's own format has no asymmetric 8 bits.
+    static const std::array types{autoRoundTypes([](int /*bits*/) { return FullRange; }),
+                                  autoRoundTypes([](int bits) { return bits == 8 ? FullRange : ZeroPoint; }),
+                                  ggmlTypes(), llmCompressorTypes()};
     return types.at(static_cast<size_t>(quantizer));
 }
 
@@ -80,8 +120,7 @@ TypeId typeNamed(Quantizer quantizer, std::string_view name) {
             return static_cast<TypeId>(names.size());
         names.emplace_back(type.name);
     }
-    throw Error(concat("'", name, "' is not a type of ", kQuantizerNames.at(static_cast<size_t>(quantizer)),
-                       "; those are ", join(names, ", ")));
+    throw Error(concat("'", name, "' is not a type of ", nameOf(quantizer), "; those are ", join(names, ", ")));
 }
 
 } // namespace ql

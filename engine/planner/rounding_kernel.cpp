@@ -21,12 +21,16 @@ constexpr int64_t kLeastGroup = 16;
 /// Some inputs of as many outputs as a vector has lanes.
 struct Run {
     const float* values;
+    const float* stakes;
     const float* importance;
     int64_t count;
 
     [[nodiscard]] HWY_INLINE V at(int64_t input) const { return hn::LoadU(d, values + input * Strip::kStripRows); }
+    [[nodiscard]] HWY_INLINE V stakeAt(int64_t input) const { return hn::LoadU(d, stakes + input * Strip::kStripRows); }
     [[nodiscard]] Run part(int64_t first, int64_t size) const {
-        return {values + first * Strip::kStripRows, importance + first, std::min(size, count - first)};
+        const int64_t offset = first * Strip::kStripRows;
+        return {values + offset, stakes + offset, importance == nullptr ? nullptr : importance + first,
+                std::min(size, count - first)};
     }
 };
 
@@ -59,15 +63,20 @@ HWY_INLINE V inverseOrZero(V value) {
     return hn::IfThenZeroElse(hn::Lt(hn::Abs(value), hn::Set(d, 1e-30F)), hn::Div(hn::Set(d, 1), value));
 }
 
-HWY_INLINE Levels levelsOf(const Span& span, const PlanType& type) {
+/// A search asks for levels that cover the span in `extraSteps` more or fewer.
+HWY_INLINE Levels levelsOf(const Span& span, const PlanType& type, float extraSteps = 0) {
     const auto half = static_cast<float>(1 << (type.bits - 1));
     const V zero = hn::Zero(d);
     const V largest = hn::IfThenElse(hn::Gt(hn::Neg(span.low), span.high), span.low, span.high);
     const auto over = [](V value, float divisor) { return hn::Mul(value, hn::Set(d, 1 / divisor)); };
     switch (type.rounding.grid) {
-    case FullRange: return {over(largest, -half), zero, -half, half - 1};
+    case FullRange: return {over(largest, -half - extraSteps), zero, -half, half - 1};
     case Symmetric: return {over(largest, half - 1), zero, 1 - half, half - 1};
-    case NonLinear: return {over(largest, kGgmlNonLinear.front()), zero, 0, 0};
+    case Straddling: return {over(hn::Abs(largest), half - 0.5F), zero, -half, half - 1};
+    case NonLinear: {
+        constexpr float kUnitsPerStep = 8; // about half the mean distance of its levels
+        return {over(largest, kGgmlNonLinear.front() - kUnitsPerStep * extraSteps), zero, 0, 0};
+    }
     case ZeroPoint: {
         const V low = hn::Min(span.low, zero);
         const V scale = over(hn::Sub(hn::Max(span.high, zero), low), 2 * half - 1);
@@ -75,7 +84,7 @@ HWY_INLINE Levels levelsOf(const Span& span, const PlanType& type) {
     }
     default: {
         const V low = type.rounding.scaleSteps > 0 ? hn::Min(span.low, zero) : span.low;
-        return {over(hn::Sub(span.high, low), 2 * half - 1), low, 0, 2 * half - 1};
+        return {over(hn::Sub(span.high, low), 2 * half - 1 + extraSteps), low, 0, 2 * half - 1};
     }
     }
 }
@@ -100,36 +109,119 @@ HWY_INLINE V nearestNonLinear(V value) {
 }
 
 template <bool kIsNonLinear>
+HWY_INLINE V nearestLevel(V steps, const Levels& levels) {
+    return kIsNonLinear ? nearestNonLinear(steps)
+                        : hn::Clamp(hn::Round(steps), hn::Set(d, levels.lowest), hn::Set(d, levels.highest));
+}
+
+HWY_INLINE V meanSquareOf(const Run& run) {
+    V sum = hn::Zero(d);
+    for (int64_t input = 0; input < run.count; ++input)
+        sum = hn::MulAdd(run.at(input), run.at(input), sum);
+    return hn::Div(sum, hn::Set(d, static_cast<float>(run.count)));
+}
+
+/// What each weight counts in llama.cpp's search: more if it is large, and by its input's importance.
+HWY_INLINE V emphasisOf(const Run& group, int64_t input, V meanSquare, bool hasOffset) {
+    const V value = group.at(input);
+    if (group.importance != nullptr)
+        return hn::Mul(hn::Set(d, group.importance[input]),
+                       hn::Sqrt(hn::MulAdd(value, value, hn::Add(meanSquare, meanSquare))));
+    return hasOffset ? hn::Add(hn::Sqrt(meanSquare), hn::Abs(value)) : hn::Mul(value, value);
+}
+
+/// The weighted sums of a least-squares fit of values x to their levels l.
+struct Fit {
+    V ofOnes;
+    V ofX;
+    V ofL;
+    V ofLL;
+    V ofLX;
+
+    /// ggml stores no offset above 0.
+    [[nodiscard]] HWY_INLINE V offset() const {
+        const V determinant = hn::MulSub(ofOnes, ofLL, hn::Mul(ofL, ofL));
+        return hn::Min(hn::Mul(hn::MulSub(ofLL, ofX, hn::Mul(ofL, ofLX)), inverseOrZero(determinant)), hn::Zero(d));
+    }
+    [[nodiscard]] HWY_INLINE V scaleAt(V offset) const {
+        return hn::Mul(hn::NegMulAdd(offset, ofL, ofLX), inverseOrZero(ofLL));
+    }
+};
+
+/// As llama.cpp does: rounds the group with several scales, fits the scale to each outcome, and keeps the best.
+template <bool kIsNonLinear>
+HWY_INLINE Levels searchedLevels(const Run& group, const Span& span, V meanSquare, const PlanType& type) {
+    constexpr int kTriesEachWay = 9;
+    constexpr float kStepsPerTry = 0.1F;
+    constexpr size_t kLargestGroup = 32;
+    const bool hasOffset = type.rounding.grid == Minimum;
+    std::array<V, kLargestGroup> emphases; // NOLINT(*-member-init): those in use are set below
+    const V zero = hn::Zero(d);
+    Fit ofValues{zero, zero, zero, zero, zero};
+    for (int64_t input = 0; input < group.count; ++input) {
+        const V emphasis = emphases[static_cast<size_t>(input)] = emphasisOf(group, input, meanSquare, hasOffset);
+        ofValues.ofOnes = hn::Add(ofValues.ofOnes, emphasis);
+        ofValues.ofX = hn::MulAdd(emphasis, group.at(input), ofValues.ofX);
+    }
+    Levels best = levelsOf(span, type);
+    V mostExplained = zero;
+    for (int attempt = -kTriesEachWay; attempt <= kTriesEachWay; ++attempt) {
+        const Levels tried = levelsOf(span, type, kStepsPerTry * static_cast<float>(attempt));
+        const V inverse = inverseOrZero(tried.scale);
+        Fit fit = ofValues;
+        for (int64_t input = 0; input < group.count; ++input) {
+            const V level = nearestLevel<kIsNonLinear>(hn::Mul(hn::Sub(group.at(input), tried.offset), inverse), tried);
+            const V weighted = hn::Mul(emphases[static_cast<size_t>(input)], level);
+            fit.ofL = hn::Add(fit.ofL, weighted);
+            fit.ofLL = hn::MulAdd(weighted, level, fit.ofLL);
+            fit.ofLX = hn::MulAdd(weighted, group.at(input), fit.ofLX);
+        }
+        const V offset = hasOffset ? fit.offset() : zero;
+        const V scale = fit.scaleAt(offset);
+        const V explained = hn::MulAdd(scale, fit.ofLX, hn::Mul(offset, fit.ofX));
+        const auto isBetter = hn::Gt(explained, mostExplained);
+        mostExplained = hn::IfThenElse(isBetter, explained, mostExplained);
+        best.scale = hn::IfThenElse(isBetter, scale, best.scale);
+        best.offset = hn::IfThenElse(isBetter, offset, best.offset);
+    }
+    return best;
+}
+
+template <bool kIsNonLinear>
 HWY_INLINE void addErrors(const Run& run, const Levels& levels, V& squared, V& weighted) {
     const V inverse = inverseOrZero(levels.scale);
     V own = hn::Zero(d);
     V ownWeighted = hn::Zero(d);
     for (int64_t input = 0; input < run.count; ++input) {
         const V value = hn::Sub(run.at(input), levels.offset);
-        const V steps = hn::Mul(value, inverse);
-        const V level = kIsNonLinear
-                            ? nearestNonLinear(steps)
-                            : hn::Clamp(hn::Round(steps), hn::Set(d, levels.lowest), hn::Set(d, levels.highest));
+        const V level = nearestLevel<kIsNonLinear>(hn::Mul(value, inverse), levels);
         const V error = hn::NegMulAdd(level, levels.scale, value);
         const V square = hn::Mul(error, error);
         own = hn::Add(own, square);
-        ownWeighted = hn::MulAdd(square, hn::Set(d, run.importance[input]), ownWeighted);
+        ownWeighted = hn::MulAdd(square, run.stakeAt(input), ownWeighted);
     }
     squared = hn::Add(squared, own);
     weighted = hn::Add(weighted, ownWeighted);
 }
 
 /// `spans` has one for every kLeastGroup inputs.
+template <bool kIsNonLinear>
 Energy errorsOfChunk(const Run& chunk, const Span* spans, const Span& ofRow, const PlanType& type) {
     const Rounding& rounding = type.rounding;
     const int64_t size = type.isQuantized() && rounding.group != Rounding::kWholeRow ? rounding.group : kChunk;
     std::array<Levels, kChunk / kLeastGroup> all; // NOLINT(*-member-init): those in use are set below
     const std::span<Levels> groups(all.data(), static_cast<size_t>(ceilDiv(chunk.count, size)));
+    const bool searches = rounding.searches(chunk.importance != nullptr);
+    const V meanSquare = searches ? meanSquareOf(chunk) : hn::Zero(d);
     for (int64_t first = 0; Levels & group : groups) {
+        const Run run = chunk.part(first, size);
         Span span = rounding.group == Rounding::kWholeRow ? ofRow : spans[first / kLeastGroup];
         for (const int64_t end = std::min(first + size, chunk.count); first < end; first += kLeastGroup)
             span.widen(spans[first / kLeastGroup]);
-        group = type.isQuantized() ? levelsOf(span, type) : Levels{hn::Zero(d), hn::Zero(d), 0, 0};
+        if (searches)
+            group = searchedLevels<kIsNonLinear>(run, span, meanSquare, type);
+        else
+            group = type.isQuantized() ? levelsOf(span, type) : Levels{hn::Zero(d), hn::Zero(d), 0, 0};
     }
     if (rounding.scaleSteps > 0) {
         roundScales(groups, &Levels::scale, rounding.scaleSteps);
@@ -137,18 +229,15 @@ Energy errorsOfChunk(const Run& chunk, const Span* spans, const Span& ofRow, con
     }
     V squared = hn::Zero(d);
     V weighted = hn::Zero(d);
-    for (int64_t first = 0; const Levels& group : groups) {
-        const Run run = chunk.part(std::exchange(first, first + size), size);
-        rounding.grid == NonLinear ? addErrors<true>(run, group, squared, weighted)
-                                   : addErrors<false>(run, group, squared, weighted);
-    }
-    const double left = rounding.leftBySearch * rounding.leftBySearch;
+    for (int64_t first = 0; const Levels& group : groups)
+        addErrors<kIsNonLinear>(chunk.part(std::exchange(first, first + size), size), group, squared, weighted);
+    const double left = rounding.codebookFactor * rounding.codebookFactor;
     return {left * sumOfLanes(d, squared), left * sumOfLanes(d, weighted)};
 }
 
 void addStripErrors(const Strip& strip, const std::vector<PlanType>& types, TypeSet wanted, std::span<Energy> errors) {
     for (int64_t lane = 0; lane < Strip::kStripRows; lane += hn::MaxLanes(d)) {
-        const Run row{strip.values + lane, strip.importance, strip.inputs};
+        const Run row{strip.values + lane, strip.stakes + lane, strip.importance, strip.inputs};
         const Span ofRow = spanOf(row);
         for (int64_t first = 0; first < row.count; first += kChunk) {
             const Run chunk = row.part(first, kChunk);
@@ -156,8 +245,10 @@ void addStripErrors(const Strip& strip, const std::vector<PlanType>& types, Type
             for (int64_t i = 0; i * kLeastGroup < chunk.count; ++i)
                 spans[static_cast<size_t>(i)] = spanOf(chunk.part(i * kLeastGroup, kLeastGroup));
             for (size_t type = 0; type < types.size(); ++type) {
+                const auto errorsOf =
+                    types[type].rounding.grid == NonLinear ? errorsOfChunk<true> : errorsOfChunk<false>;
                 if (holds(wanted, type))
-                    errors[type].merge(errorsOfChunk(chunk, spans.data(), ofRow, types[type]));
+                    errors[type].merge(errorsOf(chunk, spans.data(), ofRow, types[type]));
             }
         }
     }

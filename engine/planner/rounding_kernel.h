@@ -8,7 +8,7 @@ namespace ql {
 
 struct Energy {
     double squared = 0;
-    /// With each square weighted by its input's importance.
+    /// With each square weighted by Strip::stakes.
     double weighted = 0;
 
     void merge(const Energy& other) {
@@ -24,7 +24,10 @@ struct Strip {
 
     const float* values = nullptr;
     int64_t inputs = 0;
-    const float* importance = nullptr; ///< of each input
+    /// How much the error of each weight counts, laid out as the values are.
+    const float* stakes = nullptr;
+    /// Of each input, as the quantizer is told it; may be null.
+    const float* importance = nullptr;
 };
 
 /// Adds to `errors` what each of the `wanted` types would lose, and for an unquantized one the weights' own energy.

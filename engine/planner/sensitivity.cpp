@@ -36,7 +36,7 @@ void Sensitivities::count(const NameParts& place) {
 
 double Sensitivities::of(const Recipe& recipe, const NameParts& place) {
     if (!place.block)
-        return !recipe.parts.empty() && recipe.parts.front().name == "token_embd" ? table().at("token_embd")[0] : 0;
+        return recipe.parts.empty() || recipe.parts.front().name != "output" ? table().at("token_embd")[0] : 0;
     const int blocks = m_blocksOfStack.at(place.stack);
     double sum = 0;
     for (size_t part = 0; part < std::max<size_t>(recipe.parts.size(), 1); ++part) {

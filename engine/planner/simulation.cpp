@@ -1,120 +1,174 @@
 #include "engine/planner/simulation.h"
 
 #include "engine/analysis/tile_source.h"
+#include "engine/core/simd.h"
 #include "engine/core/text.h"
-#include "engine/matrix/patch.h"
 #include "engine/matrix/transposed.h"
-#include "engine/planner/sensitivity.h"
-
-#include <cmath>
-#include <map>
+#include "engine/planner/damage.h"
 
 namespace ql {
 namespace {
 
-constexpr int64_t kBandRows = 2048;
+constexpr int64_t kTaskRows = 512;
 static_assert(Strip::kStripRows == kMaxTileRows);
 
-struct Task {
-    PlanLayer* layer;
-    const PlanLayer::Tensor* tensor;
-    int64_t firstRow;
-    std::vector<Energy> errors;
-    std::optional<Problem> failure;
-};
-
-Extent extentOf(const PlanLayer::Tensor& tensor) {
-    const Extent stored = matrixExtent(tensor.job.reference.shape().value());
-    return tensor.isTransposed ? Extent{stored.cols, stored.rows} : stored;
+/// The floating-point operations of a product that take as long as rounding some of a layer's weights in every way.
+double flopsToRound(const PlanSpace& space, const PlanLayer& layer, int64_t weights) {
+    constexpr double kOfPlainRounding = 40;
+    constexpr double kOfSearch = 500;
+    double flops = 0;
+    for (size_t type = 0; type < space.types().size(); ++type) {
+        const bool searches = space.types()[type].rounding.searches(space.importance != nullptr);
+        flops += holds(layer.possible, type) ? (searches ? kOfSearch : kOfPlainRounding) : 0;
+    }
+    return flops * static_cast<double>(weights);
 }
 
-/// Returns the share of the tensor that the band is.
-double simulateBand(Task& task, const std::vector<PlanType>& types, WorkspacePool& pool, const std::stop_token& stop) {
-    const Job& job = task.tensor->job;
-    const MatrixPtr matrix = task.tensor->isTransposed ? transposed(job.reference.open()) : job.reference.open();
-    const Extent extent = matrix->extent();
-    std::vector<float> importance = job.readImportance ? job.readImportance().values : std::vector<float>();
-    if (std::ssize(importance) != extent.cols)
-        importance.assign(static_cast<size_t>(extent.cols), 1);
+/// A tensor with a row per output, and what is known of how its weights matter.
+struct OpenTensor {
+    MatrixPtr values;
+    MatrixPtr curvature;           ///< may be null
+    std::vector<float> importance; ///< may be empty
 
-    const Rect band = Rect{task.firstRow, 0, kBandRows, extent.cols}.clippedTo(Rect::covering(extent));
+    OpenTensor(const PlanLayer::Tensor& tensor, const Curvatures* curvatures) {
+        const Operand& stored = tensor.job.reference;
+        const Extent extent = tensor.extent;
+        values = tensor.isTransposed ? transposed(stored.openAs({extent.cols, extent.rows})) : stored.openAs(extent);
+        curvature = curvatures == nullptr ? nullptr : curvatures->of(stored);
+        if (curvature && tensor.isTransposed)
+            curvature = transposed(curvature);
+        if (curvature && curvature->extent() != extent)
+            curvature = nullptr;
+        if (tensor.job.readImportance)
+            importance = tensor.job.readImportance().values;
+        if (std::ssize(importance) != extent.cols)
+            importance.clear();
+    }
+};
+
+void copyIntoStrip(Tile tile, const Rect& rect, float* strip) {
+    for (int64_t row = rect.rows; row < Strip::kStripRows; ++row)
+        std::fill_n(tile.row(row), rect.cols, 0.0F);
+    transposeTile(tile, {Strip::kStripRows, rect.cols}, {strip + rect.col * Strip::kStripRows, Strip::kStripRows});
+}
+
+/// One for each type.
+std::vector<Energy> roundBand(const OpenTensor& tensor, const Rect& band, const std::vector<PlanType>& types,
+                              TypeSet possible, WorkspacePool& pool, const std::stop_token& stop) {
     const WorkspacePool::Lease workspace = pool.borrow();
-    TileSource source(*matrix, band, pool.slabBytes(1), *workspace, 0);
-    const Buffer<float> strip(static_cast<size_t>(extent.cols * Strip::kStripRows));
-    task.errors.resize(types.size());
+    TileSource source(*tensor.values, band, pool.slabBytes(1), *workspace, 0);
+    const auto stripSize = static_cast<size_t>(band.cols * Strip::kStripRows);
+    const Buffer<float> values(stripSize);
+    const Buffer<float> stakes(stripSize);
+    const float* importance = tensor.importance.empty() ? nullptr : tensor.importance.data();
+    std::optional<TileSource> curvatures;
+    if (tensor.curvature)
+        curvatures.emplace(*tensor.curvature, band, pool.slabBytes(1), *workspace, 1);
+    for (int64_t input = 0; !curvatures && input < band.cols; ++input)
+        std::fill_n(stakes.data() + input * Strip::kStripRows, Strip::kStripRows,
+                    importance == nullptr ? 1 : importance[input]);
+
+    std::vector<Energy> errors(types.size());
     forEachTile(band, Strip::kStripRows, stop, [&](const Rect& rect) {
-        const Tile tile = source.decode(rect, stop).values;
-        for (int64_t row = rect.rows; row < Strip::kStripRows; ++row)
-            std::fill_n(tile.row(row), rect.cols, 0.0F);
-        transposeTile(tile, {Strip::kStripRows, rect.cols},
-                      {strip.data() + rect.col * Strip::kStripRows, Strip::kStripRows});
-        if (rect.endCol() == extent.cols)
-            addRoundingErrors({strip.data(), extent.cols, importance.data()}, types, task.layer->possible, task.errors);
+        copyIntoStrip(source.decode(rect, stop).values, rect, values.data());
+        if (curvatures)
+            copyIntoStrip(curvatures->decode(rect, stop).values, rect, stakes.data());
+        if (rect.endCol() == band.cols)
+            addRoundingErrors({values.data(), band.cols, stakes.data(), importance}, types, possible, errors);
     });
-    return static_cast<double>(band.rows) / static_cast<double>(extent.rows);
+    return errors;
 }
 
 } // namespace
 
-Simulation::Simulation(PlanSpace space) : m_space(std::move(space)) {
-    for (const PlanLayer& layer : m_space.layers) {
-        for (const PlanLayer::Tensor& tensor : layer.tensors)
-            m_totalBytes += tensor.job.reference.storedBytes();
+Simulation::Simulation(PlanSpace space, std::optional<ScoringRequest> request, int threads, const std::stop_token& stop)
+    : m_space(std::move(space)), m_threads(threads), m_rounding(threads) {
+    double flops = 0;
+    for (const PlanLayer& layer : m_space.layers)
+        flops += flopsToRound(m_space, layer, layer.weights);
+    m_rounding.expect(flops);
+    if (!request)
+        return;
+    const bool hasOwnText = request->text != nullptr;
+    if (!hasOwnText)
+        request->text = std::make_shared<ScoringText>(ScoringText::forPlanning());
+    request->threads = threads;
+    try {
+        const auto reference = std::make_shared<ReferenceOnText>(m_space.model, *request, Problem::Owner::Model, stop);
+        m_backwardFlops = m_backwardPass.emplace(reference, nullptr, true).progress().totalFlops;
+        m_space.measuredOn = reference->text;
+    } catch (const TooManyTokens&) {
+        throw;
+    } catch (const Error& error) {
+        if (hasOwnText)
+            throw;
+        fallBackToTable(error);
     }
 }
 
-PlanSpacePtr Simulation::run(int threads, const std::stop_token& stop) {
-    std::vector<Task> tasks;
-    for (PlanLayer& layer : m_space.layers) {
-        for (const PlanLayer::Tensor& tensor : layer.tensors) {
-            for (int64_t row = 0; row < extentOf(tensor).rows; row += kBandRows)
-                tasks.push_back({&layer, &tensor, row, {}, {}});
-        }
+void Simulation::fallBackToTable(const Error& cause) {
+    m_space.measuredOn.reset();
+    m_space.notes.push_back(
+        concat("the model cannot be run (", cause.what(), "), so a table of kinds guesses what matters"));
+}
+
+CurvaturesPtr Simulation::measureCurvatures(const std::stop_token& stop) {
+    if (!m_backwardPass)
+        return nullptr;
+    try {
+        m_backwardPass->run(stop);
+    } catch (const Error& error) {
+        fallBackToTable(error);
     }
-    WorkspacePool pool(threads);
-    withThreads(threads, [&] {
-        parallelFor(tasks.size(), [&](size_t i) {
+    return m_backwardPass->curvatures();
+}
+
+PlanSpacePtr Simulation::run(const std::stop_token& stop) {
+    const CurvaturesPtr curvatures = measureCurvatures(stop);
+    std::vector<RoundedTensor> rounded;
+    for (PlanLayer& layer : m_space.layers) {
+        for (const PlanLayer::Tensor& tensor : layer.tensors)
+            rounded.push_back({&layer, &tensor, std::vector<Energy>(m_space.types().size())});
+    }
+    WorkspacePool pool(m_threads);
+    const auto round = [&](RoundedTensor& result) {
+        const OpenTensor tensor(*result.tensor, curvatures.get());
+        const Rect whole = Rect::covering(result.tensor->extent);
+        std::vector<std::vector<Energy>> ofBands(static_cast<size_t>(ceilDiv(whole.rows, kTaskRows)));
+        parallelFor(ofBands.size(), [&](size_t index) {
+            const Rect band = Rect{static_cast<int64_t>(index) * kTaskRows, 0, kTaskRows, whole.cols}.clippedTo(whole);
+            ofBands[index] = roundBand(tensor, band, m_space.types(), result.layer->possible, pool, stop);
+            m_rounding.add(flopsToRound(m_space, *result.layer, band.area()));
+        });
+        result.hasCurvature = tensor.curvature != nullptr;
+        for (const std::vector<Energy>& errors : ofBands) {
+            for (size_t type = 0; type < errors.size(); ++type)
+                result.errors[type].merge(errors[type]);
+        }
+    };
+    m_rounding.time([&] {
+        parallelFor(rounded.size(), [&](size_t index) {
             try {
-                const double share = simulateBand(tasks[i], m_space.types(), pool, stop);
-                m_doneBytes +=
-                    static_cast<uint64_t>(share * static_cast<double>(tasks[i].tensor->job.reference.storedBytes()));
+                round(rounded[index]);
             } catch (const Error& error) {
-                tasks[i].failure = error.problem();
+                rounded[index].failure = error.problem();
             }
         });
     });
     // With nothing read there is nothing to plan from.
-    if (!tasks.empty() && std::ranges::all_of(tasks, [](const Task& task) { return task.failure.has_value(); }))
-        throw Error(*tasks.front().failure);
-    std::map<const PlanLayer*, Problem> unreadable;
-    for (const Task& task : tasks) {
-        if (task.failure)
-            unreadable.try_emplace(task.layer, *task.failure);
-        for (size_t type = 0; type < task.errors.size(); ++type)
-            task.layer->errors[type].merge(task.errors[type]);
-    }
-    const std::vector<float> finalGains =
-        m_space.finalNorm.isDecodable() ? readValues(m_space.finalNorm.open(), stop) : std::vector<float>();
-    for (PlanLayer& layer : m_space.layers) {
-        layer.signal = std::exchange(layer.errors.back(), {});
-        const auto failure = unreadable.find(&layer);
-        if (failure != unreadable.end() || !std::isfinite(layer.signal.squared + layer.signal.weighted)) {
-            const std::string why = failure == unreadable.end()
-                                        ? "holds NaN or infinity"
-                                        : concat("cannot be read (", failure->second.text(), ")");
-            m_space.notes.push_back(concat(layer.name, " ", why, ", and stays unquantized"));
-            layer.possible = TypeSet{1} << m_space.unquantized();
-            layer.signal = {};
-        }
-        if (layer.isHead)
-            layer.sensitivity += headSensitivity(layer.signal.squared / static_cast<double>(layer.weights), finalGains);
-    }
+    if (std::ranges::all_of(rounded, [](const RoundedTensor& tensor) { return tensor.failure.has_value(); }))
+        throw Error(rounded.front().failure.value());
+    assignDamage(rounded, m_space, stop);
     return std::make_shared<PlanSpace>(std::move(m_space));
 }
 
-Progress Simulation::progress() const {
-    return {m_doneBytes, m_totalBytes, 0,
-            std::chrono::duration<double>(std::chrono::steady_clock::now() - m_started).count()};
+ScoringProgress Simulation::progress() const {
+    const ScoringProgress rounding = m_rounding.progress();
+    const ScoringProgress backward =
+        m_backwardPass && rounding.doneFlops == 0 ? m_backwardPass->progress() : ScoringProgress();
+    const double backwardDone = m_backwardFlops - (backward.totalFlops - backward.doneFlops);
+    return {backwardDone + rounding.doneFlops, m_backwardFlops + rounding.totalFlops,
+            backward.secondsLeft + rounding.secondsLeft};
 }
 
 } // namespace ql

@@ -107,6 +107,8 @@ std::vector<Column> makeColumns() {
         ofMetric("delta_max_abs"),
         ofMetric("delta_mean_abs"),
         ofMetric("delta_retained"),
+        ofMetric("output_snr_db"),
+        ofMetric("harm"),
     };
 }
 

@@ -1,6 +1,7 @@
 #include "engine/report/metrics.h"
 
 #include "engine/core/text.h"
+#include "engine/report/harm_summary.h"
 
 #include <cmath>
 #include <limits>
@@ -26,8 +27,16 @@ Value relativeL2(const Totals& t) {
     return t.sums.squaredError == 0 ? 0 : std::sqrt(t.sums.squaredError / t.sums.referenceSquared);
 }
 
+double decibels(double signal, double error) {
+    return error == 0 ? kInfinity : 10 * std::log10(signal / error);
+}
+
 Value snrDb(const Totals& t) {
-    return t.sums.squaredError == 0 ? kInfinity : 10 * std::log10(t.sums.referenceSquared / t.sums.squaredError);
+    return decibels(t.sums.referenceSquared, t.sums.squaredError);
+}
+
+Value outputSnrDb(const Totals& t) {
+    return t.harm ? Value(decibels(t.harm->outputSquared, t.harm->outputSquaredError)) : std::nullopt;
 }
 
 Value cosine(const Totals& t) {
@@ -86,6 +95,25 @@ constexpr auto kMetrics = std::to_array<Metric>({
      WhenLower,
      snrDb,
      {Notation::Decibels}},
+    {"harm",
+     "Harm",
+     "estimated KL",
+     kAboutHarm,
+     Measures::Error,
+     Log,
+     WhenHigher,
+     [](const Totals& t) { return t.harm ? Value(t.harm->divergence) : std::nullopt; },
+     {.needsHarm = true}},
+    {"output_snr_db",
+     "Output SNR",
+     "dB",
+     "The SNR of the layer's output, with both versions of the tensor given the reference's inputs. It is measured "
+     "with harm.",
+     Measures::Error,
+     Linear,
+     WhenLower,
+     outputSnrDb,
+     {.notation = Notation::Decibels, .needsHarm = true}},
     {"relative_l2", "Relative L2", "",
      "The size of the error relative to the size of the reference: sqrt(sum e² / sum r²).", Measures::Error, Log,
      WhenHigher, relativeL2},
@@ -209,6 +237,8 @@ void Totals::add(const Entry& entry, bool withCodes) {
         delta.merge(*entry.delta);
     if (entry.sums)
         sums.merge(*entry.sums);
+    if (entry.harm)
+        (harm ? *harm : harm.emplace()).merge(*entry.harm);
     if (entry.absErrorPercentiles) {
         Percentiles worst = absErrorPercentiles.value_or(Percentiles{});
         for (size_t i = 0; i < worst.size(); ++i)

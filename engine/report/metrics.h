@@ -13,6 +13,7 @@ struct Totals {
     /// Percentiles do not add up; a group has those of its worst member.
     std::optional<Percentiles> absErrorPercentiles;
     Delta delta;
+    std::optional<Harm> harm;
     /// Those of an imported entry; null for a group.
     const std::vector<std::pair<std::string, double>>* stated = nullptr;
     uint64_t storedBytes = 0;
@@ -41,6 +42,7 @@ struct Metric {
         std::string_view shortTitle; ///< for a narrow column
         std::string_view listTitle;  ///< over a list of the tensors that are worst by it
         bool needsImportance = false;
+        bool needsHarm = false;
     };
 
     std::string_view id; ///< the CSV column
@@ -77,6 +79,10 @@ bool offers(const Report& report, const Metric& metric);
 const Metric& usualMetricAlone(const Report& report);
 inline const Metric& defaultMetric() {
     return metric("snr_db");
+}
+/// What tells best which tensors are worst: harm, once it is measured.
+inline const Metric& rankingMetric(const Report& report) {
+    return report.hasHarm() ? metric("harm") : defaultMetric();
 }
 
 } // namespace ql

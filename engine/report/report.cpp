@@ -141,6 +141,10 @@ bool Report::isComplete() const {
     return !lacksRows && std::ranges::all_of(tensors, &TensorRecord::isComputed);
 }
 
+bool Report::hasHarm() const {
+    return std::ranges::any_of(candidates, &ModelInfo::hasHarm);
+}
+
 bool Report::hasOutputError() const {
     return std::ranges::any_of(candidates, [](const ModelInfo& model) { return static_cast<bool>(model.output); });
 }

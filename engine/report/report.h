@@ -9,7 +9,9 @@
 #include "engine/pairing/status.h"
 #include "engine/report/diagnosis.h"
 #include "engine/report/findings.h"
+#include "engine/report/harm.h"
 #include "engine/report/output_error.h"
+#include "engine/report/saved_plan.h"
 
 #include <functional>
 #include <map>
@@ -104,6 +106,8 @@ struct Entry {
     Boxed<Detail> detail;
 
     Boxed<Delta> delta;
+    /// Empty unless it was asked for, and some token passed through the tensor.
+    Boxed<Harm> harm;
     /// Empty if it is as it should be.
     std::vector<Diagnosis> diagnoses;
     /// Metrics that another program's file gives without the sums behind them.
@@ -160,6 +164,8 @@ struct ModelInfo {
     std::shared_ptr<const Overrides> overrides = std::make_shared<Overrides>();
     /// Empty unless it was asked for. The reference has none.
     Boxed<OutputError> output;
+    /// Its entries have their harm.
+    bool hasHarm = false;
 
     /// Of its files or, where those are unknown, its tensors. 0 if neither is known.
     [[nodiscard]] uint64_t size() const { return fileBytes > 0 || isAdapter ? fileBytes : storedBytes; }
@@ -218,6 +224,8 @@ struct Report {
     std::optional<ReportPart> part;
     /// The KL divergence above which a candidate has a finding, if the user set one.
     std::optional<double> maxKl;
+    /// What the user had planned for the reference when the report was saved.
+    Boxed<SavedPlan> plan;
     /// Tensors that were not computed have no row either, as in reports of format 1.
     bool lacksRows = false;
     /// It was measured when only the size of an error was judged, as in format 1, and not where it lies.
@@ -244,6 +252,7 @@ struct Report {
     [[nodiscard]] bool hasFailures() const;
     /// Some candidate was run, or was meant to be.
     [[nodiscard]] bool hasOutputError() const;
+    [[nodiscard]] bool hasHarm() const;
     /// Labels in the order reference, candidates. Equal labels get a number.
     void setLabels(const std::vector<std::string>& labels);
     [[nodiscard]] std::vector<std::string> labels() const;

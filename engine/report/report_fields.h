@@ -141,6 +141,25 @@ void visitFields(Is<Delta> auto& value, auto&& visit) {
     visit("dot_error", value.dot);
 }
 
+void visitFields(Is<Harm> auto& value, auto&& visit) {
+    visit("kl_divergence", value.divergence);
+    visit("output_sum_squared", value.outputSquared);
+    visit("output_sum_squared_error", value.outputSquaredError);
+}
+
+void visitFields(Is<SavedPlan::Layer> auto& value, auto&& visit) {
+    visit("name", value.name);
+    visit("type", value.type);
+    visit("pinned", value.isPinned);
+}
+
+void visitFields(Is<SavedPlan> auto& value, auto&& visit) {
+    visit("quantizer", value.quantizer);
+    visit("budget", value.budget);
+    visit("allowed_types", value.allowedTypes);
+    visit("layers", value.layers);
+}
+
 void visitFields(Is<Region> auto& value, auto&& visit) {
     visit("kind", value.kind);
     visit("count", value.count);
@@ -214,6 +233,7 @@ void visitFields(Is<Entry> auto& value, auto&& visit) {
     visit("detail", value.detail);
 
     visit("delta", value.delta);
+    visit("harm", value.harm);
     visit("diagnoses", value.diagnoses);
 
     visit("stated", value.stated);
@@ -361,6 +381,7 @@ void visitFields(Is<ModelInfo> auto& value, auto&& visit) {
     visit("notes", value.notes);
     visit("overrides", value.overrides);
     visit("output_error", value.output);
+    visit("has_harm", value.hasHarm);
 }
 
 void visitFields(Is<ReportPart> auto& value, auto&& visit) {
@@ -380,6 +401,7 @@ void visitFields(Is<Report> auto& value, auto&& visit) {
     visit("only", value.only);
     visit("part", value.part);
     visit("max_kl", value.maxKl);
+    visit("plan", value.plan);
     visit("lacks_rows", value.lacksRows);
     visit("lacks_surveys", value.lacksSurveys);
     visit("findings", value.findings);

@@ -12,6 +12,25 @@ ComparisonPtr pair(const std::vector<ModelPtr>& models, Extras extras) {
                                         std::move(extras));
 }
 
+/// Replaces the harm of the candidates whose weights are at hand.
+Report withHarms(Report report, const Comparison& comparison, const std::vector<std::optional<TensorHarms>>& harms) {
+    for (const CandidateId candidate : IdRange<CandidateId>(comparison.candidates().size())) {
+        const TensorHarms* own = candidate < harms.size() && harms[candidate] ? &*harms[candidate] : nullptr;
+        const bool hadHarm = std::exchange(report.candidates[candidate].hasHarm, own != nullptr);
+        if (!hadHarm && own == nullptr)
+            continue;
+        for (const TensorId tensor : IdRange<TensorId>(comparison.jobs().size())) {
+            auto record = std::make_shared<TensorRecord>(*report.tensors[tensor]);
+            Entry& entry = record->candidates[candidate];
+            entry.harm = {};
+            if (own != nullptr && own->contains(tensor) && entry.sums)
+                entry.harm = own->at(tensor);
+            report.tensors[tensor] = std::move(record);
+        }
+    }
+    return report;
+}
+
 } // namespace
 
 Run::Run(RunRequest request) {
@@ -52,6 +71,10 @@ void Run::setOutputErrors(const Scoring::Results& results) {
     updateFindings();
 }
 
+void Run::setHarms(const std::vector<std::optional<TensorHarms>>& harms) {
+    m_report->replaceAll(withHarms(snapshot(), *m_comparison, harms));
+}
+
 void Run::updateFindings() {
     m_report->setFindings(withFindings(snapshot()).findings);
 }
@@ -59,8 +82,9 @@ void Run::updateFindings() {
 void Run::keep() const {
     if (!m_cache)
         return;
-    Report report = snapshot();
-    if (report.hasOutputError()) { // which has entries of its own, for each text
+    // Output error and harm have entries of their own, for each text.
+    Report report = withHarms(snapshot(), *m_comparison, {});
+    if (report.hasOutputError()) {
         for (ModelInfo& candidate : report.candidates)
             candidate.output = {};
         report = withFindings(std::move(report));

@@ -2,6 +2,7 @@
 
 #include "engine/analysis/analysis.h"
 #include "engine/analysis/report_cache.h"
+#include "engine/run/harm_run.h"
 #include "engine/run/scoring.h"
 
 namespace ql {
@@ -38,6 +39,8 @@ public:
     Ending execute(const std::stop_token& stop = {});
     /// For after execute(). Also updates the findings.
     void setOutputErrors(const Scoring::Results& results);
+    /// For after execute(). A candidate that has none in `harms` loses those that it had.
+    void setHarms(const std::vector<std::optional<TensorHarms>>& harms);
     void updateFindings();
     /// Puts what a finished run found in the weights into the cache.
     void keep() const;

@@ -14,13 +14,15 @@ public:
     ScoringCache(const Model& reference, const ScoredText& text);
 
     [[nodiscard]] CacheEntry trace() const;
+    [[nodiscard]] CacheEntry curvatures() const;
+    [[nodiscard]] CacheEntry harms(const Model& candidate) const { return entryOf(candidate, "harm"); }
     /// With its control, if `wantsControl` and there is one.
     [[nodiscard]] std::optional<OutputError> load(const Model& candidate, bool wantsControl) const;
     /// Keeps only what would come out the same again.
     void store(const Model& candidate, const OutputError& output) const;
 
 private:
-    [[nodiscard]] CacheEntry entryOf(const Model& candidate, bool hasControl) const;
+    [[nodiscard]] CacheEntry entryOf(const Model& candidate, std::string_view kind) const;
 
     std::optional<CacheKey> m_key;
 };

@@ -80,14 +80,18 @@ public:
 
     void timeOutputError(const Paths& ladder) const {
         run("ladder/output-error", [&] { return timeLadder(ladder); });
+        run("ladder/harm", [&] { return timeHarm({ladder.at(0), ladder.at(1)}); });
     }
 
     void timeLargeShapes() const {
         for (const auto& sizes :
              {std::array{2, 512, 1}, {8, 512, 1}, {80, 512, 1}, {2, 2048, 1}, {8, 2048, 1}, {2, 512, 5}}) {
             run(concat("70b/", sizes[0], "-blocks-", sizes[1], "-tokens-", sizes[2], "-candidates"),
-                [&] { return test::timeLargeShapes(sizes[0], sizes[1], sizes[2]); });
+                [&] { return test::timeLargeShapes(sizes[0], sizes[1], sizes[2], "--output-error"); });
         }
+        for (const int blocks : {1, 4, 16, 80})
+            run(concat("70b/harm-", blocks, "-blocks"),
+                [&] { return test::timeLargeShapes(blocks, 1024, 1, "--harm"); });
     }
 
     /// 134 M weights of random codes each, beside GPTQ int4 or Q4_0.
@@ -135,11 +139,11 @@ private:
     }
 
     static Task planning(const fs::path& model) {
-        return {{"plan", model, "--budget", "8"},
+        return {{"plan", model, "--budget", "8", "--no-cache"},
                 {model},
                 [](WindowDriver& user) {
                     user.clickTab("Plan");
-                    spinUntil([&] { return user.find<QLabel>("planSummary").text().contains("Damage"); });
+                    spinUntil([&] { return user.find<QLabel>("planSummary").text().contains("KL divergence"); });
                 },
                 comparing({model}).inWindow};
     }

@@ -12,17 +12,9 @@ namespace {
 
 constexpr int kRounds = 3;
 
-QStringList scoringCommand(const Paths& models, int64_t tokens) {
-    QStringList words{"-f",
-                      "%M",
-                      "-o",
-                      "memory",
-                      PROGRAM,
-                      "compare",
-                      "--output-error",
-                      "--no-cache",
-                      "--tokens",
-                      QString::number(tokens)};
+QStringList scoringCommand(const Paths& models, int64_t tokens, const char* option = "--output-error") {
+    QStringList words{"-f",      "%M",   "-o",         "memory",   PROGRAM,
+                      "compare", option, "--no-cache", "--tokens", QString::number(tokens)};
     for (const fs::path& model : models)
         words << asQString(model);
     return words;
@@ -79,29 +71,53 @@ void runPerplexity(const QString& program, const Paths& models) {
         runToEnd(program, shared + QStringList{"-m", asQString(model), "--kl-divergence"});
 }
 
-/// The window also runs the controls.
-std::string timeInWindow(const Paths& models) {
-    WindowDriver user;
-    ScoringBackend& scoring = user.state().backend().scoring();
-    openAndFinish(user, models);
-    spinUntil([&] { return scoring.phase() != ScoringBackend::Phase::Waiting; });
-    user.clickTab("Compare");
-    const double estimate = 1000 * scoring.progress().secondsLeft;
+/// The time of `work` beside its estimate, and the longest that the window did not answer meanwhile.
+std::string timeAndStalls(double estimatedSeconds, const std::function<void()>& work) {
     qint64 longestStall = 0;
     QElapsedTimer sinceTick;
     QTimer ticks;
     QObject::connect(&ticks, &QTimer::timeout, [&] { longestStall = std::max(longestStall, sinceTick.restart()); });
     sinceTick.start();
     ticks.start(5);
-    const double taken = millisecondsOf([&] {
-        scoring.start();
-        spinUntil([&] { return scoring.phase() != ScoringBackend::Phase::Running; });
-    });
-    return concat("window with controls ", secondsText(taken), ", estimated ", secondsText(estimate),
-                  ", longest stall ", longestStall, " ms");
+    const double taken = millisecondsOf(work);
+    return concat(secondsText(taken), ", estimated ", secondsText(1000 * estimatedSeconds), ", longest stall ",
+                  longestStall, " ms");
+}
+
+/// The window also runs the controls.
+std::string timeInWindow(const Paths& models, bool withHarm) {
+    using enum ScoringBackend::Phase;
+    WindowDriver user;
+    ScoringBackend& scoring = user.state().backend().scoring();
+    openAndFinish(user, models);
+    spinUntil([&] { return scoring.phase() != Waiting; });
+    user.clickTab(withHarm ? "Overview" : "Compare");
+    return "window with controls " +
+           timeAndStalls((withHarm ? scoring.harmProgress() : scoring.progress()).secondsLeft, [&] {
+               withHarm ? scoring.startHarm() : scoring.start();
+               spinUntil([&] { return scoring.phase() != Running && scoring.harmPhase() != Running; });
+           });
 }
 
 } // namespace
+
+std::string timeHarm(const Paths& models) {
+    const Sandbox box;
+    fs::current_path(box / "");
+    std::vector<double> plain;
+    std::vector<double> withHarm;
+    const auto timeWith = [&](const char* option) {
+        return millisecondsOf(
+            [&] { runToEnd("/usr/bin/time", scoringCommand(models, ScoringText::kUsualTokens, option)); });
+    };
+    for (int round = 0; round < kRounds; ++round) {
+        plain.push_back(timeWith("--output-error"));
+        withHarm.push_back(timeWith("--harm"));
+    }
+    return concat(secondsText(median(withHarm)), ", ", peakMemory(), "; output error alone ",
+                  secondsText(median(plain)), " (", fixedNumber(median(withHarm) / median(plain), 2), "x); ",
+                  timeInWindow(models, true));
+}
 
 std::string timeLadder(const Paths& models) {
     const Sandbox box;
@@ -123,10 +139,10 @@ std::string timeLadder(const Paths& models) {
                                                        fixedNumber(median(theirs) / median(ours), 2), "x); ");
     return concat(secondsText(median(ours)), ", ", peakMemory(), "; ", beside,
                   percent(productFlops(models) / median(ours) / peak), " of the peak of ", fixedNumber(peak / 1e6, 0),
-                  " GFLOP/s; ", timeInWindow(models));
+                  " GFLOP/s; ", timeInWindow(models, false));
 }
 
-std::string timeLargeShapes(int blocks, int tokens, int candidates) {
+std::string timeLargeShapes(int blocks, int tokens, int candidates, const char* option) {
     const Sandbox box;
     fs::current_path(box / "");
     Paths models;
@@ -135,8 +151,8 @@ std::string timeLargeShapes(int blocks, int tokens, int candidates) {
             concat("m", model),
             {.blocks = blocks, .width = 8192, .keyWidth = 1024, .mlpWidth = 28672, .vocabulary = 128256}));
     // The weights' own pass is kept to one small tensor.
-    const double taken =
-        millisecondsOf([&] { runToEnd("/usr/bin/time", scoringCommand(models, tokens) << "--only" << "model.norm"); });
+    const double taken = millisecondsOf(
+        [&] { runToEnd("/usr/bin/time", scoringCommand(models, tokens, option) << "--only" << "model.norm"); });
     return concat(secondsText(taken), ", ", peakMemory());
 }
 

@@ -9,6 +9,9 @@ namespace ql::test {
 std::string timeLadder(const Paths& models);
 
 /// Time and memory on a 70B model's shapes, whose weights are zeros in a sparse file.
-std::string timeLargeShapes(int blocks, int tokens, int candidates);
+std::string timeLargeShapes(int blocks, int tokens, int candidates, const char* option);
+
+/// Harm beside output error alone, on the command line and in the window.
+std::string timeHarm(const Paths& models);
 
 } // namespace ql::test

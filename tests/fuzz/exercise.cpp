@@ -5,6 +5,7 @@
 #include "engine/figures/tensor_figures.h"
 #include "engine/findings/findings.h"
 #include "engine/planner/plan_export.h"
+#include "engine/planner/plan_text.h"
 #include "engine/planner/simulation.h"
 #include "engine/planner/suggestion.h"
 #include "engine/report/coverage.h"
@@ -114,9 +115,11 @@ void plan(const ModelPtr& model, const ImportancePtr& importance) {
     PlanSpace outline(model, importance ? Quantizer::LlamaCpp : usualQuantizer({model}), importance);
     if (outline.weights > kMostWeights / 16)
         return;
-    const PlanSpacePtr space = Simulation(std::move(outline)).run(1);
-    const Plan start = uniformPlan(*space, usualType(space->quantizer));
-    const Plan chosen = Suggester(*space, start, ~TypeSet{0}).within(estimatePlan(*space, start).bytes);
+    const PlanSpacePtr space = Simulation(std::move(outline), std::nullopt, 1).run();
+    const Plan start = uniformPlan(*space, usualType(*space));
+    const Plan chosen =
+        Suggester(*space, start, ~TypeSet{0}, estimatePlan(*space, uniformPlan(*space, space->unquantized())).bytes)
+            .best();
     requireText(concat(planFile(*space, chosen), planCsv(*space, chosen, {}), describePlan(*space, chosen, {})));
 }
 
@@ -126,11 +129,13 @@ size_t score(const fs::path& path) {
     const auto model = std::make_shared<Model>(path);
     const auto ids =
         std::make_shared<ScoringText>(ScoringText{ScoringText::Kind::TokenIds, "ids", "1 2 3 4 5 6 7\n3 2 1"});
-    Scoring scoring(Comparison(model, {model}), {.text = ids, .runsControls = true, .threads = 1, .usesCache = false});
+    const auto comparison = std::make_shared<Comparison>(model, std::vector<ModelPtr>{model});
+    Scoring scoring(*comparison, {.text = ids, .runsControls = true, .threads = 1, .usesCache = false});
     if (scoring.progress().totalFlops > kMostFlops)
         return 0;
     scoring.run();
     present({.reference = ModelInfo(), .candidates = {{.output = scoring.results().front().second}}});
+    errorOf([&] { HarmRun(scoring.reference(), comparison, true).run(); });
     return 1;
 }
 

@@ -152,4 +152,9 @@ void WindowDriver::turnWheel(FigureView& view, QPoint position, int notches) {
     QApplication::sendEvent(view.surface(), &wheel);
 }
 
+QPoint positionOfCell(const FigureView& view, size_t panel, const char* kind, int block) {
+    const std::vector<std::string>& kinds = view.figure().panels.at(panel).y.labels;
+    return view.positionOf(panel, block, static_cast<double>(std::ranges::find(kinds, kind) - kinds.begin()));
+}
+
 } // namespace ql::test

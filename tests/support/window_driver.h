@@ -54,4 +54,7 @@ public:
     static void turnWheel(FigureView& view, QPoint position, int notches);
 };
 
+/// Of a heatmap, in the view's pixels.
+QPoint positionOfCell(const FigureView& view, size_t panel, const char* kind, int block);
+
 } // namespace ql::test

@@ -14,7 +14,10 @@ PLAIN_ROUNDING = " --iters 0 --disable_opt_rtn --disable_model_free"
 
 
 def rows_of(*arguments: object) -> list[dict[str, str]]:
-    text = subprocess.run([PROGRAM, *map(str, arguments), "--csv", "-"], check=True, capture_output=True, text=True)
+    """Status 1 is no failure here: a quantizer may drop a tensor that the reference has."""
+    text = subprocess.run([PROGRAM, *map(str, arguments), "--csv", "-"], capture_output=True, text=True)
+    if text.returncode not in (0, 1):
+        sys.exit(text.stderr)
     return list(csv.DictReader(text.stdout.splitlines()))
 
 
@@ -22,7 +25,8 @@ def format_of(planned: str) -> set[str]:
     if planned in ("W16", "F16"):
         return {"bf16", "f16"}
     bits, _, group = planned[1:].partition("G")
-    return {f"gptq-int{bits}-{'g' + group if group else 'channel'}" if planned.startswith("W") else planned}
+    packed = {f"{family}-int{bits}-{'g' + group if group else 'channel'}" for family in ("gptq", "awq", "ct")}
+    return packed if planned.startswith("W") else {planned}
 
 
 def main() -> int:
@@ -36,7 +40,8 @@ def main() -> int:
     summary = subprocess.run([PROGRAM, "plan", reference, *args.options, "--out", "plan", "--csv", "plan.csv"],
                              check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
     is_gguf = "llama-quantize" in summary[-1]
-    subprocess.run(summary[-1] + ("" if is_gguf else PLAIN_ROUNDING), shell=True, check=True, capture_output=True)
+    subprocess.run(summary[-1] + (PLAIN_ROUNDING if summary[-1].startswith("auto-round") else ""), shell=True, check=True,
+                   capture_output=True)
     files = [Path("planned.gguf")] if is_gguf else list(Path("planned").rglob("*.safetensors"))
     actual = {row["parameter"].removesuffix(".weight"): row for row in rows_of("compare", reference, files[0])}
     planned = list(csv.DictReader(Path("plan.csv").open()))

@@ -44,6 +44,11 @@ def write_folder(folder: Path, config: dict[str, object], tensors: Tensors) -> N
     save_file(tensors, folder / "model.safetensors", {"format": "pt"})
 
 
+def load_plainly(case: Case, folder: Path) -> transformers.PreTrainedModel:
+    return getattr(transformers, case.model).from_pretrained(
+        folder, dtype=torch.float32, attn_implementation="eager", experts_implementation="eager")
+
+
 def write(source: Path, case: Case, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     torch.manual_seed(0)
@@ -61,9 +66,7 @@ def write(source: Path, case: Case, folder: Path) -> None:
 
     contexts = contexts_of(case.config.get("vocab_size", VOCABULARY))
     (folder / "ids.txt").write_text("".join(" ".join(map(str, ids)) + "\n" for ids in contexts))
-    plainly = {"dtype": torch.float32, "attn_implementation": "eager", "experts_implementation": "eager"}
-    original, coarse = (Outputs(kind.from_pretrained(folder / name, **plainly), contexts)
-                        for name in ("original", "rounded"))
+    original, coarse = (Outputs(load_plainly(case, folder / name), contexts) for name in ("original", "rounded"))
     expected = {"rounded": output_error(original, coarse), "original": output_error(coarse, original)}
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")
 

@@ -3,7 +3,9 @@
 #include "engine/analysis/zoom.h"
 #include "engine/figures/tensor_figures.h"
 #include "engine/planner/plan_space.h"
+#include "engine/report/saved_plan.h"
 #include "engine/run/output.h"
+#include "engine/run/work_meter.h"
 
 #include <filesystem>
 #include <functional>
@@ -29,16 +31,32 @@ struct ZoomResult {
     std::string problem;
 };
 
+/// A plan from a report or an export.
+struct OpenedPlan {
+    SavedPlan plan;
+    /// The Plan view has taken it up, and from then on keeps it with its edits.
+    bool isTakenUp = false;
+};
+
 /// What a plan is made from.
 struct PlanSource {
     ModelPtr model; ///< null if no weights are open
     ImportancePtr importance;
     /// The one that suits the open models.
     Quantizer quantizer = Quantizer::AutoRound;
+    std::shared_ptr<OpenedPlan> opened; ///< may be null
+};
+
+struct SimulationSettings {
+    Quantizer quantizer = Quantizer::AutoRound;
+    /// The model is run on so many tokens; 0 for the table of kinds.
+    int64_t tokens = 0;
+    std::filesystem::path text; ///< empty for the built-in one
 };
 
 struct SimulationCalls {
     std::function<void()> started; ///< also when it is resumed
+    std::function<void(const ScoringProgress&)> progressed;
     std::function<void(PlanSpacePtr)> done;
     /// With the reason, when the user has cancelled it or it has failed.
     std::function<void(QString)> stopped;
@@ -63,7 +81,7 @@ public:
                        std::function<void(std::vector<std::optional<WeightProbe>>)> done) = 0;
     [[nodiscard]] virtual ScoringBackend& scoring() = 0;
     [[nodiscard]] virtual PlanSource planSource() const = 0;
-    virtual void simulate(const PlanSource& source, Quantizer quantizer, SimulationCalls calls) = 0;
+    virtual void simulate(const PlanSource& source, const SimulationSettings& settings, SimulationCalls calls) = 0;
     virtual void stopSimulating() = 0;
     /// For work that needs no weights, but may take long. It returns what to do with its result.
     virtual void compute(std::function<std::function<void()>()> work) = 0;

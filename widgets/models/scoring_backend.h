@@ -6,7 +6,7 @@
 
 namespace ql {
 
-/// Where views ask for output error. The results come with the report.
+/// Where views ask for output error and harm. The results come with the report.
 class ScoringBackend : public QObject {
     Q_OBJECT
 
@@ -35,6 +35,14 @@ public:
 
     virtual void choose(Choice choice) = 0;
     virtual void start() = 0;
+
+    // The same for harm, which is measured only on request, after output error.
+    [[nodiscard]] virtual Phase harmPhase() const = 0;
+    [[nodiscard]] virtual ScoringProgress harmProgress() const = 0;
+    [[nodiscard]] virtual QString harmRefusal() const = 0;
+    virtual void startHarm() = 0;
+
+    /// Stops both.
     virtual void cancel() = 0;
 
 Q_SIGNALS:

@@ -6,6 +6,17 @@ const Metric& ViewState::metric() const {
     return *(m_report->reference ? m_metric : m_metricAlone);
 }
 
+void ViewState::setReport(Report report, std::vector<CandidateId> shown) {
+    const bool gainsHarm = report.hasHarm() && !m_report->hasHarm();
+    const bool losesHarm = !report.hasHarm() && m_report->hasHarm();
+    if (gainsHarm || (losesHarm && m_metric->display.needsHarm)) {
+        m_metric = &rankingMetric(report);
+        m_showsStorage = false;
+    }
+    m_report = std::make_shared<Report>(std::move(report));
+    m_shown = std::move(shown);
+}
+
 void ViewState::resetReport(Report report, std::vector<CandidateId> shown) {
     const std::string selected = m_selection ? m_report->tensors[*m_selection]->name : "";
     const auto same = std::ranges::find(report.tensors, selected, &TensorRecord::name);
@@ -14,8 +25,7 @@ void ViewState::resetReport(Report report, std::vector<CandidateId> shown) {
     if (m_report->adapter.empty() && !report.adapter.empty())
         m_metric = &ql::metric("delta_retained");
     const bool wasAdapter = m_report->kind() == Report::Kind::AdapterAlone;
-    m_report = std::make_shared<Report>(std::move(report));
-    m_shown = std::move(shown);
+    setReport(std::move(report), std::move(shown));
     if (const bool isAdapter = m_report->kind() == Report::Kind::AdapterAlone; isAdapter != wasAdapter)
         m_showsStorageAlone = !isAdapter;
     if (m_report->candidates.empty() || m_report->candidates.front().isAdapter || !offers(*m_report, *m_metricAlone))
@@ -28,8 +38,7 @@ void ViewState::resetReport(Report report, std::vector<CandidateId> shown) {
 }
 
 void ViewState::updateReport(Report report, std::vector<CandidateId> shown) {
-    m_report = std::make_shared<Report>(std::move(report));
-    m_shown = std::move(shown);
+    setReport(std::move(report), std::move(shown));
     Q_EMIT changed();
 }
 

@@ -52,6 +52,9 @@ Q_SIGNALS:
     void candidateWanted(CandidateId candidate);
 
 private:
+    /// Harm is shown once it is measured, and only while there is some.
+    void setReport(Report report, std::vector<CandidateId> shown);
+
     Backend& m_backend;
     ReportPtr m_report = std::make_shared<Report>();
     std::vector<CandidateId> m_shown;

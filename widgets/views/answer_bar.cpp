@@ -4,24 +4,18 @@
 #include "engine/report/output_tables.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/file_pickers.h"
+#include "widgets/parts/job_button.h"
 #include "widgets/qt_text.h"
 
 #include <QMenu>
-#include <QProgressBar>
 #include <QToolButton>
 
 namespace ql {
-namespace {
-
 using Phase = ScoringBackend::Phase;
-
-constexpr int kProgressSteps = 1000;
-
-} // namespace
 
 AnswerBar::AnswerBar(ViewState& state, QWidget* parent)
     : View(state, parent), m_scoring(state.backend().scoring()), m_headline(makeParagraph()), m_reason(makeParagraph()),
-      m_progress(new QProgressBar), m_button(makeButton("measureOutput", {}, qs(kAboutKlDivergence))),
+      m_button(new JobButton("measureOutput", tr("Measure output error"), qs(kAboutKlDivergence))),
       m_textMenu(new QMenu(this)), m_textButton(makeMenuButton("scoringText", tr("Text"), m_textMenu)) {
     m_headline->setObjectName("answer");
     m_reason->setObjectName("answerReason");
@@ -29,21 +23,17 @@ AnswerBar::AnswerBar(ViewState& state, QWidget* parent)
     large.setBold(true);
     large.setPointSizeF(large.pointSizeF() * 1.25);
     m_headline->setFont(large);
-    m_progress->setRange(0, kProgressSteps);
-    m_progress->setTextVisible(false);
-    m_progress->setFixedSize(140, 10);
-    m_button->setAutoRaise(false);
+
     m_textButton->setToolTip(tr("What the models are run on"));
 
     QWidget* words = makeColumn({m_headline, m_reason}, 2);
-    QWidget* row = makeRow({words, m_progress, m_button, m_textButton});
+    QWidget* row = makeRow({words, m_button, m_textButton});
     qobject_cast<QBoxLayout*>(row->layout())->setStretchFactor(words, 1);
     fillWith(this, row, 2);
     connect(&m_scoring, &ScoringBackend::changed, this, &AnswerBar::requestRefresh);
     connect(m_textMenu, &QMenu::aboutToShow, this, &AnswerBar::fillTextMenu);
-    // It does what it says, though the work may have moved on since it was drawn.
-    connect(m_button, &QToolButton::clicked, this,
-            [this] { m_progress->isHidden() ? m_scoring.start() : m_scoring.cancel(); });
+    connect(m_button, &JobButton::started, &m_scoring, &ScoringBackend::start);
+    connect(m_button, &JobButton::cancelled, &m_scoring, &ScoringBackend::cancel);
 }
 
 void AnswerBar::refresh() {
@@ -58,7 +48,8 @@ void AnswerBar::refresh() {
         shown.size() > 1 ? tr("Which is closer to the original?") : tr("How close is it to the original?");
     m_headline->setText(verdict ? qs(verdict->headline) : question);
     m_reason->setText(verdict ? qs(verdict->reason) : explanation());
-    showControls();
+    m_textButton->setVisible(m_scoring.phase() != Phase::Unavailable);
+    m_button->showPhase(m_scoring.phase(), m_scoring.progress());
 }
 
 QString AnswerBar::explanation() const {
@@ -76,20 +67,6 @@ QString AnswerBar::explanation() const {
     case Phase::Done: break;
     }
     return qs(join(describeOutputError(report, state().shown()), " "));
-}
-
-void AnswerBar::showControls() {
-    const Phase phase = m_scoring.phase();
-    const bool isRunning = phase == Phase::Running;
-    m_textButton->setVisible(phase != Phase::Unavailable);
-    m_progress->setVisible(isRunning);
-    m_button->setVisible(isRunning || phase == Phase::Offered);
-    if (m_button->isHidden())
-        return;
-    const ScoringProgress progress = m_scoring.progress();
-    m_progress->setValue(qRound(progress.share() * kProgressSteps));
-    m_button->setText(isRunning ? tr("Cancel")
-                                : tr("Measure output error (about %1)").arg(qs(humanDuration(progress.secondsLeft))));
 }
 
 void AnswerBar::fillTextMenu() {

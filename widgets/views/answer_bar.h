@@ -5,10 +5,12 @@
 
 class QLabel;
 class QMenu;
-class QProgressBar;
+
 class QToolButton;
 
 namespace ql {
+
+class JobButton;
 
 /// The top of the Compare view: which of A and B is closer to the original or, until that is measured, the button that
 /// measures it.
@@ -24,14 +26,13 @@ protected:
 private:
     /// What stands in the place of an answer that there is not.
     [[nodiscard]] QString explanation() const;
-    void showControls();
+
     void fillTextMenu();
 
     ScoringBackend& m_scoring;
     QLabel* m_headline;
     QLabel* m_reason;
-    QProgressBar* m_progress;
-    QToolButton* m_button;
+    JobButton* m_button;
     QMenu* m_textMenu;
     QToolButton* m_textButton;
 };

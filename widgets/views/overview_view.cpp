@@ -8,6 +8,7 @@
 #include "widgets/parts/metric_picker.h"
 #include "widgets/parts/plot_panel.h"
 #include "widgets/qt_text.h"
+#include "widgets/views/harm_bar.h"
 
 #include <QSplitter>
 
@@ -29,6 +30,8 @@ QString whyNoneIsListed(const Report& report, const Metric& ranking) {
         return QObject::tr("Nothing is measured yet.");
     if (ranking.display.needsImportance && report.importanceFile.empty())
         return QObject::tr("This metric needs an importance matrix. Add one at the top right.");
+    if (ranking.display.needsHarm && !report.hasHarm())
+        return QObject::tr("Harm has not been measured.");
     if (ranking.measures == Metric::Measures::Adapter && report.adapter.empty())
         return QObject::tr("This metric needs an adapter. Add one at the top right.");
     return QObject::tr("Every compared tensor is exact, or has no such value.");
@@ -43,7 +46,8 @@ OverviewView::OverviewView(ViewState& state, QWidget* parent)
     m_list->setTextElideMode(Qt::ElideLeft);
     QWidget* lower =
         makeSplitter("overviewLower", Qt::Horizontal, {m_depth, makeTitled(m_listTitle, m_list)}, {62, 38});
-    fillWith(this, makeSplitter("overview", Qt::Vertical, {m_heatmap, lower}, {56, 44}), 6);
+    fillWith(this,
+             makeColumn({new HarmBar(state), makeSplitter("overview", Qt::Vertical, {m_heatmap, lower}, {56, 44})}), 6);
     connect(m_list, &ListView::rowSelected, this, [this](size_t row) { this->state().select(m_worst[row]); });
     for (const auto signal : {&ListView::rowClicked, &ListView::rowOpened})
         connect(m_list, signal, this, [this](size_t row) { this->state().open(m_worst[row]); });

@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/planner/plan_export.h"
+#include "engine/planner/stock_mixes.h"
 #include "engine/planner/suggestion.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/file_pickers.h"
@@ -26,7 +27,7 @@ QToolButton* raised(QToolButton* button) {
 
 PlanControls::PlanControls(ViewState& view, PlanState& state, QWidget* first)
     : m_view(view), m_state(state), m_budget(new QLineEdit),
-      m_rule(makeFilterBox("planRule", tr("Choose layers by a rule, such as layers\\.[0-3]\\..*down, or on the map"))),
+      m_rule(makeFilterBox("planRule", tr("Choose layers by a rule, such as \\.[0-3]\\..*down, or on the map"))),
       m_type(new QComboBox), m_allowed(new QMenu) {
     const QList<QWidget*> planRow = makePlanRow();
     m_needChoice = makeLayerRow();
@@ -47,12 +48,15 @@ QList<QWidget*> PlanControls::makePlanRow() {
     connect(starts, &QMenu::aboutToShow, this, [this, starts] { fillStartMenu(*starts); });
     m_budget->setObjectName("budget");
     m_budget->setPlaceholderText(tr("4.5 bits, or 3.2 GB"));
+    m_budget->setToolTip(
+        tr("Bits per weight, a size, or for llama.cpp a stock mix such as Q4_K_M. Empty keeps the size."));
     m_budget->setMaximumWidth(fontMetrics().horizontalAdvance(m_budget->placeholderText()) + 24);
     QToolButton* suggestButton = raised(makeButton(
         "suggest", tr("Suggest"), tr("Chooses the types of all layers that are not pinned, to fit that size")));
     connect(suggestButton, &QToolButton::clicked, this, &PlanControls::suggest);
     connect(m_budget, &QLineEdit::returnPressed, this, &PlanControls::suggest);
-    connect(m_allowed, &QMenu::triggered, this, &PlanControls::allowedTypesChanged);
+    connect(m_allowed, &QMenu::triggered, this, &PlanControls::takeAllowedTypes);
+    connect(&m_state, &PlanState::planChanged, this, &PlanControls::showAllowedTypes);
     QToolButton* exportButton =
         raised(makeButton("exportPlan", tr("Export…"), tr("Saves the quantizer's file, and copies its command")));
     connect(exportButton, &QToolButton::clicked, this, &PlanControls::exportPlan);
@@ -109,35 +113,44 @@ void PlanControls::showSpace() {
         return;
     for (const PlanType& type : space->types()) {
         m_type->addItem(qs(type.name));
-        QAction* action = m_allowed->addAction(qs(type.name));
-        action->setCheckable(true);
-        action->setChecked(true);
+        m_allowed->addAction(qs(type.name))->setCheckable(true);
     }
     m_type->setCurrentIndex(space->unquantized() - 1);
+    m_budget->setText(qs(m_state.settings().budget));
+    showAllowedTypes();
 }
 
-TypeSet PlanControls::allowedTypes() const {
+void PlanControls::showAllowedTypes() {
+    const TypeSet types = m_state.space() ? m_state.allowedTypes() : 0;
+    for (size_t type = 0; QAction * action : m_allowed->actions())
+        action->setChecked(holds(types, type++));
+}
+
+void PlanControls::takeAllowedTypes() {
     TypeSet types = 0;
     for (int type = 0; const QAction* action : m_allowed->actions())
         types |= TypeSet{action->isChecked()} << type++;
-    return types;
+    m_state.setSettings({m_state.settings().budget, types});
 }
 
 void PlanControls::fillStartMenu(QMenu& menu) {
     menu.clear();
     const PlanSpacePtr space = m_state.space();
-    const auto add = [&](const std::string& name, const std::function<Plan()>& make) {
-        menu.addAction(plainCaption(qs(name)), this, [this, space, make] {
+    const auto add = [&](const NamedPlan& start) {
+        menu.addAction(plainCaption(qs(start.name)), this, [this, space, start] {
             if (space == m_state.space())
-                m_state.edit(tr("the new start"), make()); // this becomes a tooltip, so it holds no label
+                m_state.startFrom(start);
         });
     };
-    const ReportPtr report = m_view.sharedReport();
-    for (const CandidateId candidate : report->reference ? report->candidateIds() : IdRange<CandidateId>(0))
-        add(report->candidates[candidate].label, [=] { return planOfCandidate(*space, *report, candidate); });
+    const Report& report = m_view.report();
+    for (const CandidateId candidate : report.reference ? report.candidateIds() : IdRange<CandidateId>(0))
+        add({report.candidates[candidate].label, planOfCandidate(*space, report, candidate)});
+    menu.addSeparator();
+    for (const NamedPlan& mix : stockMixes(*space))
+        add({"stock " + mix.name, mix.plan});
     menu.addSeparator();
     for (TypeId type = 0; type <= space->unquantized(); ++type)
-        add(space->types()[type].name + " for all", [=] { return uniformPlan(*space, type); });
+        add(uniformStart(*space, type));
 }
 
 void PlanControls::suggest() {
@@ -145,7 +158,11 @@ void PlanControls::suggest() {
     try {
         const uint64_t bytes = m_budget->text().isEmpty() ? estimatePlan(space, m_state.plan()).bytes
                                                           : budgetOf(space, m_budget->text().toStdString());
-        m_state.edit(tr("suggest"), Suggester(space, m_state.plan(), allowedTypes()).within(bytes));
+        m_state.edit(tr("suggest"), Suggester(space, m_state.plan(), m_state.allowedTypes(), bytes).best());
+        m_state.setSettings({m_budget->text().toStdString(), m_state.settings().allowed});
+        // A choice of layers would wash the result out.
+        m_rule->clear();
+        m_state.choose({}, false);
         Q_EMIT said({});
     } catch (const Error& error) {
         Q_EMIT said(qs(error.what()));

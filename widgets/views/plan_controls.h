@@ -19,19 +19,19 @@ public:
     /// `first` goes in front of the other controls, and stays enabled without a plan.
     PlanControls(ViewState& view, PlanState& state, QWidget* first);
 
-    /// Call it when the state has another space, or none.
+    /// Call it when the state has another space, or none, or other settings.
     void showSpace();
-    [[nodiscard]] TypeSet allowedTypes() const;
 
 Q_SIGNALS:
     /// What came of the last action; empty if there is nothing to say.
     void said(const QString& message);
-    void allowedTypesChanged();
 
 private:
     QList<QWidget*> makePlanRow();
     QList<QWidget*> makeLayerRow();
     void fillStartMenu(QMenu& menu);
+    void showAllowedTypes();
+    void takeAllowedTypes();
     void suggest();
     void matchRule();
     void setChosenType();

@@ -1,11 +1,13 @@
 #pragma once
 
 #include "engine/figures/layer_map.h"
+#include "engine/forward/scoring_text.h"
 #include "widgets/models/plan_state.h"
 #include "widgets/views/view.h"
 
 class QComboBox;
 class QLabel;
+class QMenu;
 
 namespace ql {
 
@@ -25,8 +27,15 @@ protected:
     void forgetReport() override;
 
 private:
+    void chooseQuantizer(const PlanSource& source);
+    void fillBasisMenu();
     void simulate();
     void adopt(const PlanSpacePtr& space);
+    [[nodiscard]] NamedPlan usualStart(const PlanSpace& space) const;
+    /// These two return what to tell the user.
+    [[nodiscard]] std::string begin(const PlanSpacePtr& space);
+    [[nodiscard]] std::string takeUpOpenedPlan();
+    void keep();
     void forget(const QString& reason);
     void say(const QString& message);
     void showPlan();
@@ -35,8 +44,12 @@ private:
     PlanState m_plan;
     PlanSource m_source;
     LayerMap m_layout;
+    /// The last edit could not be written.
+    bool m_isUnkept = false;
 
+    SimulationSettings m_settings{.tokens = ScoringText::kUsualTokens};
     QComboBox* m_quantizer;
+    QMenu* m_basisMenu;
     PlanControls* m_controls;
     QLabel* m_summary;
     QLabel* m_message;

@@ -1,6 +1,7 @@
 #include "widgets/views/tensor_map_panel.h"
 
 #include "engine/core/text.h"
+#include "widgets/models/scoring_backend.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/plot_panel.h"
 #include "widgets/qt_text.h"
@@ -96,8 +97,11 @@ void TensorMapPanel::offerQuantities() {
                         {m_report->isDifference() ? tr("B") : tr("Candidate"), MapQuantity::Candidate}});
         if (m_shown.size() > 1)
             choices.append({tr("B − A"), MapQuantity::BetweenCandidates});
+        if (m_state.backend().scoring().harmPhase() == ScoringBackend::Phase::Done)
+            choices.append({tr("Harm"), MapQuantity::Harm});
     }
-    if (choices.size() == m_quantity->count() && choices.front().first == m_quantity->itemText(0))
+    if (choices.size() == m_quantity->count() && choices.front().first == m_quantity->itemText(0) &&
+        choices.back().first == m_quantity->itemText(m_quantity->count() - 1))
         return;
     m_quantity->clear();
     for (const auto& [title, choice] : choices)

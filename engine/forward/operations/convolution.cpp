@@ -12,7 +12,7 @@ public:
 
     void forward(InputActivations in, const Activations& out, Pass& pass) const override {
         const int64_t reach = m_taps.extent.cols;
-        const Patch taps(transposed(m_taps.open()), {0, 0, reach, out.width()}, pass.stop);
+        const Patch taps = tapsByToken(pass);
         forEachToken(out.tokens(), [&](int64_t token) {
             const int64_t position = pass.batch.positions()[static_cast<size_t>(token)];
             std::fill_n(out.at(token), out.width(), 0.0F);
@@ -21,7 +21,25 @@ public:
         });
     }
 
+    void backward(const Backflow& flow, Pass& pass) const override {
+        const int64_t reach = m_taps.extent.cols;
+        const Patch taps = tapsByToken(pass);
+        forEachToken(flow.out.tokens(), [&](int64_t token) {
+            for (int64_t ahead = 0; ahead < std::min(reach, flow.out.tokens() - token); ++ahead) {
+                const bool isOfSameContext = pass.batch.positions()[static_cast<size_t>(token + ahead)] >= ahead;
+                if (isOfSameContext)
+                    addProducts(flow.ofOut.row(token + ahead), taps.row(reach - 1 - ahead).data(),
+                                flow.ofIn[0]->at(token));
+            }
+        });
+    }
+
+    [[nodiscard]] std::vector<const Parameter*> parameters() const override { return {&m_taps}; }
+
 private:
+    [[nodiscard]] Patch tapsByToken(const Pass& pass) const {
+        return {transposed(m_taps.matrix(pass)), Rect::covering(m_taps.extent).transposed(), pass.stop};
+    }
     Parameter m_taps;
 };
 

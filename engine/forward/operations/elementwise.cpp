@@ -11,12 +11,38 @@ public:
     [[nodiscard]] bool worksInPlace() const final { return true; }
 };
 
+void passGradientOn(const Backflow& flow) {
+    forEachToken(flow.out.tokens(), [&](int64_t token) {
+        for (const Activations* ofInput : flow.ofIn)
+            addTo(flow.ofOut.row(token), 1, ofInput->at(token));
+    });
+}
+
 class Sum final : public Elementwise {
 public:
     void forward(InputActivations in, const Activations& out, Pass& /*pass*/) const override {
         forEachToken(out.tokens(),
                      [&](int64_t token) { addScaled(in[0]->row(token), in[1]->at(token), 1, out.at(token)); });
     }
+
+    void backward(const Backflow& flow, Pass& /*pass*/) const override { passGradientOn(flow); }
+};
+
+class Shift final : public Elementwise {
+public:
+    explicit Shift(Parameter bias) : m_bias(std::move(bias)) {}
+
+    void forward(InputActivations in, const Activations& out, Pass& pass) const override {
+        const std::vector<float> bias = m_bias.values(pass);
+        forEachToken(out.tokens(), [&](int64_t token) { addScaled(in[0]->row(token), bias.data(), 1, out.at(token)); });
+    }
+
+    void backward(const Backflow& flow, Pass& /*pass*/) const override { passGradientOn(flow); }
+
+    [[nodiscard]] std::vector<const Parameter*> parameters() const override { return {&m_bias}; }
+
+private:
+    Parameter m_bias;
 };
 
 class Scale final : public Elementwise {
@@ -24,14 +50,30 @@ public:
     explicit Scale(Parameter factors) : m_factors(std::move(factors)) {}
 
     void forward(InputActivations in, const Activations& out, Pass& pass) const override {
-        std::vector<float> factors = m_factors.values(pass.stop);
-        const float first = factors.front();
-        factors.resize(static_cast<size_t>(out.width()), first);
+        const std::vector<float> factors = factorsFor(out.width(), pass);
         forEachToken(out.tokens(),
                      [&](int64_t token) { multiplyEach(in[0]->row(token), factors.data(), out.at(token)); });
     }
 
+    void backward(const Backflow& flow, Pass& pass) const override {
+        const std::vector<float> factors = factorsFor(flow.out.width(), pass);
+        forEachToken(flow.out.tokens(), [&](int64_t token) {
+            addProducts(flow.ofOut.row(token), factors.data(), flow.ofIn[0]->at(token));
+        });
+    }
+
+    [[nodiscard]] std::vector<const Parameter*> parameters() const override {
+        return m_factors.role.part.empty() ? std::vector<const Parameter*>() : std::vector{&m_factors};
+    }
+
 private:
+    [[nodiscard]] std::vector<float> factorsFor(int64_t width, const Pass& pass) const {
+        std::vector<float> factors = m_factors.values(pass);
+        const float first = factors.front();
+        factors.resize(static_cast<size_t>(width), first);
+        return factors;
+    }
+
     Parameter m_factors;
 };
 
@@ -42,6 +84,17 @@ public:
     void forward(InputActivations in, const Activations& out, Pass& /*pass*/) const override {
         forEachToken(out.tokens(), [&](int64_t token) {
             activate(m_function, in[0]->row(token), in.size() > 1 ? in[1]->at(token) : nullptr, out.at(token));
+        });
+    }
+
+    void backward(const Backflow& flow, Pass& /*pass*/) const override {
+        forEachToken(flow.out.tokens(), [&](int64_t token) {
+            const bool isGated = flow.in.size() > 1;
+            activateBack(m_function, {.x = flow.in[0]->row(token),
+                                      .gated = isGated ? flow.in[1]->at(token) : nullptr,
+                                      .ofOut = flow.ofOut.at(token),
+                                      .ofX = flow.ofIn[0]->at(token),
+                                      .ofGated = isGated ? flow.ofIn[1]->at(token) : nullptr});
         });
     }
 
@@ -59,6 +112,17 @@ public:
         });
     }
 
+    void backward(const Backflow& flow, Pass& /*pass*/) const override {
+        forEachToken(flow.out.tokens(), [&](int64_t token) {
+            clampedSwigluBack({.x = flow.in[0]->row(token),
+                               .gated = flow.in[1]->at(token),
+                               .ofOut = flow.ofOut.at(token),
+                               .ofX = flow.ofIn[0]->at(token),
+                               .ofGated = flow.ofIn[1]->at(token)},
+                              m_alpha, m_limit);
+        });
+    }
+
 private:
     float m_alpha;
     float m_limit;
@@ -68,6 +132,10 @@ private:
 
 Value sum(Graph& graph, Value x, Value y) {
     return graph.add<Sum>(x.width, {x, y});
+}
+
+Value shift(Graph& graph, Value x, Parameter bias) {
+    return graph.add<Shift>(x.width, {x}, std::move(bias));
 }
 
 Value scale(Graph& graph, Value x, float factor) {

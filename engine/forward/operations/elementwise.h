@@ -7,6 +7,9 @@ namespace ql {
 
 Value sum(Graph& graph, Value x, Value y);
 
+/// x plus a vector of the model.
+Value shift(Graph& graph, Value x, Parameter bias);
+
 /// x × factor
 Value scale(Graph& graph, Value x, float factor);
 /// x times a vector of the model, which has a value for each feature or one for all.

@@ -17,6 +17,19 @@ public:
         });
     }
 
+    void backward(const Backflow& flow, Pass& /*pass*/) const override {
+        forEachToken(flow.out.tokens(), [&](int64_t token) {
+            int64_t next = 0;
+            for (int64_t group = 0; group < m_groups; ++group) {
+                for (size_t input = 0; const FeatureRun& run : m_runs) {
+                    addTo(flow.ofOut.features(token, next, run.count), 1,
+                          flow.ofIn[input++]->at(token, run.first + group * run.step));
+                    next += run.count;
+                }
+            }
+        });
+    }
+
 private:
     int64_t m_groups;
     std::vector<FeatureRun> m_runs;

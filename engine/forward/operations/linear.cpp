@@ -26,41 +26,66 @@ std::vector<BandTask> tasksFor(int64_t tokens, int64_t outputs) {
     return tasks;
 }
 
-class Linear final : public Operation {
-public:
-    Linear(Parameter weight, std::optional<Parameter> bias) : m_weight(std::move(weight)), m_bias(std::move(bias)) {}
-
-    void forward(InputActivations in, const Activations& out, Pass& pass) const override {
-        const MatrixPtr weight = m_weight.open();
-        const std::vector<float> bias = m_bias ? m_bias->values(pass.stop) : std::vector<float>();
-        const std::vector<BandTask> tasks = tasksFor(out.tokens(), out.width());
-        parallelFor(tasks.size(), [&](size_t index) {
-            const BandTask& task = tasks[index];
-            multiplyBand(*in[0], weight, task, out.tileAt(task.firstToken, task.firstRow), pass);
-            for (int64_t token = task.firstToken; m_bias && token < task.firstToken + task.tokens; ++token)
-                addScaled(out.features(token, task.firstRow, task.rows), bias.data() + task.firstRow, 1,
-                          out.at(token, task.firstRow));
-        });
-    }
-
-    [[nodiscard]] Cost cost(double tokens, const Batch& /*batch*/) const override {
-        return {linearFlops(m_weight.extent, tokens)};
-    }
-
-private:
-    Parameter m_weight;
-    std::optional<Parameter> m_bias;
-};
+/// Decodes some rows of `weight`, on all threads.
+Activations decodedRows(const MatrixPtr& weight, const Rect& rows, Pass& pass) {
+    constexpr int64_t kRowsPerTask = 4 * kMaxTileRows;
+    Activations values({roundUp(rows.rows, kMaxLanes), rows.cols}, pass.memory);
+    parallelFor(static_cast<size_t>(ceilDiv(rows.rows, kRowsPerTask)), [&](size_t task) {
+        const int64_t first = static_cast<int64_t>(task) * kRowsPerTask;
+        const Rect band = Rect{rows.row + first, 0, kRowsPerTask, rows.cols}.clippedTo(rows);
+        const auto reader = pass.readers->borrow();
+        reader->load(weight, band, pass.stop);
+        reader->decode(band, values.tileAt(first));
+    });
+    return values;
+}
 
 } // namespace
 
-Value linear(Graph& graph, Value x, Parameter weight, std::optional<Parameter> bias) {
+void Linear::forward(InputActivations in, const Activations& out, Pass& pass) const {
+    const MatrixPtr weight = m_weight.matrix(pass);
+    const std::vector<BandTask> tasks = tasksFor(out.tokens(), out.width());
+    parallelFor(tasks.size(), [&](size_t index) {
+        BandTask task = tasks[index];
+        const Tile corner = out.tileAt(task.firstToken, task.firstRow);
+        task.firstRow += m_rows.row;
+        multiplyBand(*in[0], weight, task, corner, pass);
+    });
+}
+
+/// Every row of the weight adds to every input's gradient. So the threads decode some rows together, and then share out
+/// the tokens and the inputs.
+void Linear::backward(const Backflow& flow, Pass& pass) const {
+    constexpr int64_t kRowsAtOnce = 2 * kBandRows;
+    const MatrixPtr weight = m_weight.matrix(pass);
+    const std::vector<BandTask> tasks = tasksFor(flow.out.tokens(), m_rows.cols);
+    for (int64_t first = 0; first < m_rows.rows; first += kRowsAtOnce) {
+        const Rect rows = Rect{m_rows.row + first, 0, kRowsAtOnce, m_rows.cols}.clippedTo(m_rows);
+        const Activations values = decodedRows(weight, rows, pass);
+        parallelFor(tasks.size(), [&](size_t index) {
+            throwIfCancelled(pass.stop);
+            const auto [firstToken, tokens, firstInput, inputs] = tasks[index];
+            multiply(flow.ofOut.factorAt(firstToken, first), values.factorAt(0, firstInput),
+                     {tokens, inputs, rows.rows}, flow.ofIn[0]->tileAt(firstToken, firstInput), Into::Add);
+        });
+    }
+}
+
+std::optional<CurvaturePart> Linear::curvature(const Backflow& flow, Pass& pass) const {
+    return CurvaturePart{m_rows.row, 0, curvatureOfProduct(*flow.in[0], flow.ofOut, flow.tokens, pass.memory)};
+}
+
+Cost Linear::cost(double tokens, const Batch& /*batch*/) const {
+    return {linearFlops({m_rows.rows, m_rows.cols}, tokens)};
+}
+
+Value linear(Graph& graph, Value x, Parameter weight) {
     const int64_t outputs = weight.extent.rows;
-    return graph.add<Linear>(outputs, {x}, std::move(weight), std::move(bias));
+    return graph.add<Linear>(outputs, {x}, std::move(weight), 0, outputs);
 }
 
 void multiplyBand(const Activations& x, const MatrixPtr& weight, const BandTask& task, Tile out, Pass& pass) {
-    const auto reader = pass.readers.borrow();
+    const auto reader = pass.readers->borrow();
     const Rect band{task.firstRow, 0, task.rows, x.width()};
     reader->load(weight, band, pass.stop);
     for (int64_t col = 0; col < band.cols; col += kPieceCols) {

@@ -14,13 +14,10 @@ public:
     void forward(InputActivations /*in*/, const Activations& out, Pass& pass) const override {
         // Each row is read once, and in the order of the file.
         std::map<int64_t, std::vector<int64_t>> tokensByRow;
-        for (int64_t token = 0; token < out.tokens(); ++token) {
-            const auto index = static_cast<size_t>(token);
-            tokensByRow[m_key == LookupKey::Token ? pass.batch.tokens()[index] : pass.batch.positions()[index]]
-                .push_back(token);
-        }
+        for (int64_t token = 0; token < out.tokens(); ++token)
+            tokensByRow[rowOf(token, pass.batch)].push_back(token);
         const std::vector<std::pair<int64_t, std::vector<int64_t>>> rows(tokensByRow.begin(), tokensByRow.end());
-        const MatrixPtr table = m_table.open();
+        const MatrixPtr table = m_table.matrix(pass);
         parallelFor(rows.size(), [&](size_t index) {
             throwIfCancelled(pass.stop);
             const auto& [row, tokens] = rows[index];
@@ -30,7 +27,24 @@ public:
         });
     }
 
+    /// It has no input.
+    void backward(const Backflow& /*flow*/, Pass& /*pass*/) const override {}
+
+    [[nodiscard]] std::vector<const Parameter*> parameters() const override { return {&m_table}; }
+
+    [[nodiscard]] std::optional<CurvaturePart> curvature(const Backflow& flow, Pass& pass) const override {
+        std::vector<int64_t> rows;
+        rows.reserve(flow.tokens.size());
+        for (const int64_t token : flow.tokens)
+            rows.push_back(rowOf(token, pass.batch));
+        return CurvaturePart{0, m_firstColumn, curvatureOfLookup(rows, flow.ofOut, flow.tokens)};
+    }
+
 private:
+    [[nodiscard]] int64_t rowOf(int64_t token, const Batch& batch) const {
+        const auto index = static_cast<size_t>(token);
+        return m_key == LookupKey::Token ? batch.tokens()[index] : batch.positions()[index];
+    }
     Parameter m_table;
     LookupKey m_key;
     int64_t m_firstColumn;

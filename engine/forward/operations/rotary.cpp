@@ -14,6 +14,15 @@ void separatePairs(float* x, size_t pairs, std::vector<float>& scratch) {
     }
 }
 
+/// Undoes separatePairs().
+void interleavePairs(float* x, size_t pairs, std::vector<float>& scratch) {
+    scratch.assign(x, x + 2 * pairs);
+    for (size_t pair = 0; pair < pairs; ++pair) {
+        x[2 * pair] = scratch[pair];
+        x[2 * pair + 1] = scratch[pairs + pair];
+    }
+}
+
 class Rotary final : public Operation {
 public:
     Rotary(std::shared_ptr<const RotaryTable> table, int64_t headSize, int64_t firstFeature)
@@ -36,6 +45,26 @@ public:
         });
     }
 
+    /// The gradient turns the other way.
+    void backward(const Backflow& flow, Pass& pass) const override {
+        const Rope& rope = m_table->rope();
+        const auto pairs = static_cast<size_t>(rope.features / 2);
+        const float* table = m_table->values(pass).data();
+        forEachToken(flow.out.tokens(), [&](int64_t token) {
+            const float* cosines = table + pass.batch.positions()[static_cast<size_t>(token)] * rope.features;
+            std::vector<float> sines(pairs);
+            shiftAndScale({cosines + pairs, pairs}, 0, -1, sines.data());
+            std::vector<float> gradient(flow.ofOut.at(token), flow.ofOut.at(token, flow.out.width()));
+            std::vector<float> scratch;
+            for (int64_t first = m_firstFeature; first < flow.out.width(); first += m_headSize) {
+                rotateHalves({cosines, pairs}, sines.data(), gradient.data() + first);
+                if (rope.isInterleaved)
+                    interleavePairs(gradient.data() + first, pairs, scratch);
+            }
+            addTo(gradient, 1, flow.ofIn[0]->at(token));
+        });
+    }
+
     [[nodiscard]] bool worksInPlace() const override { return true; }
 
 private:
@@ -51,7 +80,7 @@ const std::vector<float>& RotaryTable::values(const Pass& pass) const {
         const int64_t positions = pass.batch.longestContext();
         std::vector<double> frequencies = frequenciesOf(m_rope, positions);
         if (m_divisors)
-            std::ranges::transform(frequencies, m_divisors->values(pass.stop), frequencies.begin(), std::divides());
+            std::ranges::transform(frequencies, m_divisors->values(pass), frequencies.begin(), std::divides());
         std::vector<float> table;
         for (int64_t position = 0; position < positions; ++position) {
             for (const double frequency : frequencies)

@@ -26,7 +26,7 @@ public:
 
     void forward(InputActivations in, const Activations& out, Pass& pass) const override {
         const std::vector<float> bias =
-            m_choiceBias ? m_choiceBias->values(pass.stop) : std::vector<float>(static_cast<size_t>(out.width()));
+            m_choiceBias ? m_choiceBias->values(pass) : std::vector<float>(static_cast<size_t>(out.width()));
         forEachToken(out.tokens(), [&](int64_t token) {
             const std::vector<float> scores = scoresOf(in[0]->row(token));
             std::vector<float> biased(scores.size());
@@ -42,6 +42,27 @@ public:
                 weights[expert] = scores[expert] * m_routing.scale / (m_routing.normalizes ? total : 1);
         });
     }
+
+    /// The choice of experts stays as it is.
+    void backward(const Backflow& flow, Pass& /*pass*/) const override {
+        forEachToken(flow.out.tokens(), [&](int64_t token) {
+            const std::vector<float> scores = scoresOf(flow.in[0]->row(token));
+            const Floats weights = flow.out.row(token);
+            const Floats ofWeights = flow.ofOut.row(token);
+            // A weight is proportional to its score. If the weights are normalized, it also lowers all the others.
+            const float ofAll = m_routing.normalizes ? dotOf(weights, ofWeights.data()) / m_routing.scale : 0;
+            std::vector<float> ofLogScores(scores.size());
+            for (size_t expert = 0; expert < scores.size(); ++expert)
+                ofLogScores[expert] = weights[expert] * (ofWeights[expert] - ofAll);
+            const float total = sumOf(ofLogScores);
+            float* ofLogits = flow.ofIn[0]->at(token);
+            for (size_t expert = 0; expert < scores.size(); ++expert)
+                ofLogits[expert] +=
+                    ofLogScores[expert] - scores[expert] * (m_routing.usesSigmoid ? ofLogScores[expert] : total);
+        });
+    }
+
+    [[nodiscard]] std::vector<const Parameter*> parameters() const override { return presentAmong({&m_choiceBias}); }
 
 private:
     [[nodiscard]] std::vector<float> scoresOf(Floats logits) const {

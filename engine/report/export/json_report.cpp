@@ -47,7 +47,7 @@ private:
     }
     void write(const std::vector<RecordPtr>& records) {
         constexpr size_t kRun = 32;
-        m_pieces.push_back(std::exchange(m_text, "]") + '[');
+        m_pieces.push_back(std::exchange(m_text, std::string(1, ']')) + '[');
         const size_t first = m_pieces.size();
         m_pieces.resize(first + (records.size() + kRun - 1) / kRun);
         parallelFor(m_pieces.size() - first, [&](size_t run) {

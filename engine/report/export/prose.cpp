@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/report/coverage.h"
+#include "engine/report/harm_summary.h"
 #include "engine/report/output_tables.h"
 #include "engine/report/override_tables.h"
 
@@ -70,6 +71,9 @@ std::vector<std::string> outputErrorLines(const Report& report) {
     if (const std::optional<OutputVerdict> verdict = outputVerdict(report, all); verdict && all.size() > 1)
         lines.insert(lines.begin(),
                      concat(all.size() > 2 ? "Of the two closest, " : "", verdict->headline, " ", verdict->reason));
+    for (const CandidateId candidate : all)
+        lines.push_back(describeHarm(report, candidate));
+    std::erase(lines, "");
     return lines;
 }
 

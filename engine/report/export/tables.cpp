@@ -5,6 +5,7 @@
 #include "engine/report/export/csv.h"
 #include "engine/report/summary.h"
 
+#include <cmath>
 #include <numeric>
 
 namespace ql {
@@ -27,6 +28,11 @@ std::optional<double> share(int64_t part, int64_t whole) {
 constexpr std::array kOutputErrorColumns{
     "kl_divergence", "kl_standard_error",    "kl_median",    "kl_p99", "top1_agreement",
     "perplexity",    "reference_perplexity", "scored_tokens"};
+
+std::optional<double> weightedSnrDb(const Totals& totals) {
+    const std::optional<double> error = metric("weighted_relative_squared_error").of(totals);
+    return error ? std::optional(-10 * std::log10(*error)) : std::nullopt;
+}
 
 void writeOutputError(const OutputError& output, CsvWriter& csv) {
     const auto of = [&](auto Divergence::* field) {
@@ -87,7 +93,9 @@ std::string summaryCsv(const Report& report) {
          {"format_id", "kind", "tensors", "weights", "stored_bytes", "bits_per_weight", "share_quantized", "snr_db",
           "quantized_snr_db", "worst_tensor", "worst_snr_db", "not_computed"})
         csv.text(column);
-    csv.row(kOutputErrorColumns);
+    for (const auto& column : kOutputErrorColumns)
+        csv.text(column);
+    csv.text("weighted_snr_db").endRow();
     const Metric& snr = defaultMetric();
     const std::vector<Summary> summaries = summarizeAll(report);
     for (const CandidateId i : report.candidateIds()) {
@@ -105,7 +113,7 @@ std::string summaryCsv(const Report& report) {
             .number(worst != nullptr ? snr.of(worst->candidates[i]) : std::nullopt)
             .integer(summary.notComputed);
         writeOutputError(*model.output, csv);
-        csv.endRow();
+        csv.number(weightedSnrDb(summary.all)).endRow();
     }
     for (size_t i = 0; i < summaries.size(); ++i) {
         for (const KindTotals& kind : summaries[i].kinds) {
@@ -115,7 +123,7 @@ std::string summaryCsv(const Report& report) {
             csv.number(share(totals.quantizedWeights, totals.storedWeights)).number(snr.of(totals));
             csv.text("").text("").text("").text("");
             writeOutputError({}, csv);
-            csv.endRow();
+            csv.number(weightedSnrDb(totals)).endRow();
         }
     }
     return csv.take();

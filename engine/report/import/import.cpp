@@ -5,6 +5,7 @@
 #include "engine/core/files.h"
 #include "engine/core/text.h"
 #include "engine/report/import/error_csv.h"
+#include "engine/report/import/exported_plan.h"
 #include "engine/report/import/foreign_json.h"
 #include "engine/report/import/json_report.h"
 #include "engine/report/import/llama_log.h"
@@ -66,6 +67,13 @@ bool isImportable(const fs::path& path) {
         return false;
     // Every container has zeros in its first bytes.
     return !contains(pageText(startOf(path)), std::string(1, '\0'));
+}
+
+std::optional<SavedPlan> importPlan(const fs::path& path) {
+    constexpr uint64_t kMaxPlanBytes = 64'000'000;
+    std::error_code ignored;
+    return fs::file_size(path, ignored) > kMaxPlanBytes ? std::nullopt
+                                                        : planOfExport(pageText(readWholeFile(path, kMaxPlanBytes)));
 }
 
 Report importFile(const fs::path& path) {

@@ -13,4 +13,7 @@ bool isImportable(const std::filesystem::path& path);
 /// them or is damaged.
 Report importFile(const std::filesystem::path& path);
 
+/// Nothing unless it is a file that the planner exported. Throws Error if it cannot be read.
+std::optional<SavedPlan> importPlan(const std::filesystem::path& path);
+
 } // namespace ql

@@ -25,7 +25,7 @@ private Q_SLOTS:
             "sum_squared_error,sum_signed_error,reference_sum_squared,candidate_sum_squared,dot_product,status,shape,"
             "block,kind,storage_format,stored_bytes,bits_per_weight,transform,saturation_rate,code_histogram,"
             "weighted_relative_squared_error,lora_rank,lora_alpha,lora_scale,delta_max_abs,delta_mean_abs,delta_"
-            "retained");
+            "retained,output_snr_db,harm");
         const std::vector<CsvRow> rows = parseCsv(outcome.out);
         QCOMPARE(rows.size(), 3 * 57U);
         QCOMPARE(concat(rows[0].at("format_id"), " ", rows[57].at("format_id"), " ", rows[114].at("format_id")),

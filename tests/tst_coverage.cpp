@@ -135,7 +135,10 @@ private Q_SLOTS:
     void reportsOfFormat1GiveTheirCsvAndSayWhatTheyLack() {
         const Sandbox box;
         const fs::path folder = fixture("reports/troubled");
-        const QString expected = qs(readFile(folder / "expected.csv"));
+        // Two columns have been added since, which it has no data for.
+        const QString expected = qs(readFile(folder / "expected.csv"))
+                                     .replace("\n", ",,\n")
+                                     .replace("retained,,", "retained,output_snr_db,harm");
         QCOMPARE(qs(run(box, "inspect --csv -" + quoted(folder / "format-1.json")).out), expected);
         QCOMPARE(qs(run(box, "merge --csv -" + quoted(folder / "format-1-part-1.json") +
                                  quoted(folder / "format-1-part-2.json"))

@@ -187,12 +187,17 @@ private Q_SLOTS:
     }
 
     void theHarmsAddUpToAboutWhatTransformersMeasures() {
-        const auto expected = nlohmann::json::parse(readFile(fixture("forward/demo.json")));
-        for (const char* name : {"w4", "mixed"}) {
-            const double share = Measured({demo("original"), demo(name)}, {.usesCache = false}).totalHarm() /
-                                 expected.at(name).at("kl_divergence").get<double>();
-            QVERIFY_CLOSE(std::log(share), 0.0, std::log(1.5));
+        double logShares = 0;
+        const std::array names{"llama", "gpt2", "gemma3", "qwen3", "phi3", "gpt-neox"};
+        for (const char* name : names) {
+            const fs::path folder = forwardCase(name);
+            const double divergence =
+                nlohmann::json::parse(readFile(folder / "expected.json")).at("rounded").at("kl_divergence");
+            logShares += std::log(
+                Measured({folder / "original", folder / "rounded"}, onTokenIds(folder / "ids.txt")).totalHarm() /
+                divergence);
         }
+        QVERIFY_CLOSE(logShares / names.size(), 0.0, std::log(1.3));
     }
 
     void theCommandLineGivesColumnsASentenceAndAReport() {

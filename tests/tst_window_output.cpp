@@ -57,9 +57,12 @@ private Q_SLOTS:
         user.open({box / "original", box / "w4"});
         waitForPhase(user, Phase::Done);
         QVERIFY(!user.state().report().hasHarm());
+        const auto& button = user.find<QToolButton>("measureHarm");
+        QTRY_VERIFY(button.isVisible());
         user.click("measureHarm");
         user.press(Qt::Key_Escape);
-        QTRY_VERIFY(user.find<QToolButton>("measureHarm").text().startsWith("Measure harm"));
+        QTest::qWait(1);
+        QTRY_VERIFY(button.isVisible() && button.text().startsWith("Measure harm"));
         user.click("measureHarm");
         QTRY_VERIFY_WITH_TIMEOUT(user.find<QLabel>("harm").text().contains("cause half of the divergence"), 60'000);
         QCOMPARE(qs(user.state().metric().id), "harm");

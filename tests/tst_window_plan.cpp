@@ -130,7 +130,7 @@ private Q_SLOTS:
         }
         const Sandbox anotherUser;
         WindowDriver user;
-        user.open({demo("original"), files / "report.json"});
+        user.window.session().open({demo("original"), files / "report.json"});
         QTRY_VERIFY(!user.state().isEmpty());
         user.clickTab("Plan");
         QCOMPARE(waitForPlan(user, saved.left(24)), saved);

@@ -191,15 +191,20 @@ void Session::place(Opened opened, const Placer& placer) {
             if (filled > 1)
                 ofPath.front()->stored.checkJoinable();
         } catch (const Error& error) {
-            m_problems << qs(error.what());
+            if (!ofPath.front()->stored.report->plan) // beside its model, it was opened for that
+                m_problems << qs(error.what());
             ofPath.clear();
         }
     }
     const bool hasSource = std::ranges::any_of(opened.sources, isFilled);
     m_placeChoice = hasSource ? addAll : placer; // what was opened beside the folder stays
     if (hasSource) {
-        if (standsAlone || (isSavedReport() && m_lineup.stored().front()->standsAlone()))
+        if (standsAlone || (isSavedReport() && m_lineup.stored().front()->standsAlone())) {
+            // The plan of such a report waits for its model.
+            const std::shared_ptr<OpenedPlan> plan = standsAlone ? nullptr : m_lineup.plan;
             m_lineup = {};
+            m_lineup.plan = plan;
+        }
         placer(m_lineup, opened.sources);
     }
     if (opened.importance && m_lineup.measurable().empty())

@@ -69,12 +69,12 @@ PlanType ggmlType(std::string_view name, int bits, Rounding rounding, bool needs
 
 /// docs/planning.md says how the factors of the codebooks were measured.
 std::vector<PlanType> ggmlTypes() {
-    return {ggmlType("IQ2_XXS", 2, {FullRange, 32, Always, 16, 1.0F}, true),
-            ggmlType("IQ2_XS", 2, {FullRange, 16, Always, 16, 1.0F}, true),
-            ggmlType("IQ2_S", 2, {FullRange, 16, Always, 16, 1.0F}, true),
+    return {ggmlType("IQ2_XXS", 2, {FullRange, 32, Always, 16, 1.02F}, true),
+            ggmlType("IQ2_XS", 2, {FullRange, 16, Always, 16, 0.98F}, true),
+            ggmlType("IQ2_S", 2, {FullRange, 16, Always, 16, 0.82F}, true),
             ggmlType("Q2_K", 2, {Minimum, 16, Always, 15}),
-            ggmlType("IQ3_XXS", 3, {FullRange, 32, Always, 16, 1.0F}, true),
-            ggmlType("IQ3_S", 3, {FullRange, 32, Always, 16, 1.0F}),
+            ggmlType("IQ3_XXS", 3, {FullRange, 32, Always, 16, 1.10F}, true),
+            ggmlType("IQ3_S", 3, {FullRange, 32, Always, 16, 0.83F}),
             ggmlType("Q3_K", 3, {FullRange, 16, Always, 32}),
             ggmlType("IQ4_XS", 4, {NonLinear, 32, Always, 32}),
             ggmlType("Q4_K", 4, {Minimum, 32, Always, 63}),

@@ -57,7 +57,7 @@ std::vector<Energy> roundBand(const OpenTensor& tensor, const Rect& band, const 
                               TypeSet possible, WorkspacePool& pool, const std::stop_token& stop) {
     const WorkspacePool::Lease workspace = pool.borrow();
     TileSource source(*tensor.values, band, pool.slabBytes(1), *workspace, 0);
-    const auto stripSize = static_cast<size_t>(band.cols * Strip::kStripRows);
+    const auto stripSize = static_cast<size_t>(roundUp(band.cols, kMaxLanes) * Strip::kStripRows);
     const Buffer<float> values(stripSize);
     const Buffer<float> stakes(stripSize);
     const float* importance = tensor.importance.empty() ? nullptr : tensor.importance.data();

@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 
 from check_output_error import load
 from check_plan import rows_of
+from checkpoints import load_tensors
 from output_error import Outputs, output_error
 
 GROUP = 32
@@ -25,9 +26,9 @@ def rounded(weight: torch.Tensor) -> torch.Tensor:
     return ((groups / step).round().clamp(-8, 7) * step).reshape(weight.shape)
 
 
-def write_rounded(model: torch.nn.Module, reference: Path, folder: Path) -> None:
+def write_rounded(reference: Path, folder: Path) -> None:
     shutil.copy(reference / "config.json", folder)
-    tensors = {name: (rounded(own) if own.dim() == 2 else own).detach() for name, own in model.named_parameters()}
+    tensors = {name: rounded(own.float()) if own.dim() == 2 else own for name, own in load_tensors(reference).items()}
     save_file(tensors, folder / "model.safetensors")
 
 
@@ -52,12 +53,13 @@ def main() -> None:
     args = parser.parse_args()
     model = load(args.reference)
     with tempfile.TemporaryDirectory() as scratch:
-        write_rounded(model, args.reference, Path(scratch))
+        write_rounded(args.reference, Path(scratch))
         rows = rows_of("compare", args.reference, scratch, "--harm", "--text", args.text)
     ids = Tokenizer.from_file(str(args.reference / "tokenizer.json")).encode(args.text.read_text()).ids
     close = 0
     for name, truth in true_divergences(model, ids, args.tensors):
-        harm = next(float(row["harm"]) for row in rows if name.endswith(row["parameter"]))
+        stored = name.replace("lm_head", "embed_out") if model.config.model_type == "gpt_neox" else name
+        harm = next(float(row["harm"]) for row in rows if stored.endswith(row["parameter"]))
         close += 1 / TOLERANCE <= harm / truth <= TOLERANCE
         print(f"{name} {truth:.3g}, harm {harm / truth:.2f} times that", flush=True)
     print(f"{close} of {args.tensors} are within {TOLERANCE} times")

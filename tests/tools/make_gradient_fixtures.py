@@ -26,6 +26,9 @@ def numbered(case: Case, original: Path, names: list[str]) -> PreTrainedModel:
 
 def write(case: Case, folder: Path) -> None:
     original, rounded = (load_plainly(case, folder / name) for name in ("original", "rounded"))
+    for module in original.modules():
+        if isinstance(module, torch.nn.Embedding):
+            module.padding_idx = None  # whose row would get no gradient
     for line in (folder / "ids.txt").read_text().splitlines():
         ids = torch.tensor([int(word) for word in line.split()])
         logits = original(input_ids=ids[None], use_cache=False).logits[0, len(ids) // 2:-1]

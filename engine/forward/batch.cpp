@@ -1,7 +1,5 @@
 #include "engine/forward/batch.h"
 
-#include <cstdlib>
-
 namespace ql {
 
 void Batch::addContext(std::span<const TokenId> tokens) {
@@ -11,7 +9,7 @@ void Batch::addContext(std::span<const TokenId> tokens) {
     m_tokens.insert(m_tokens.end(), tokens.begin(), tokens.end());
     for (int64_t position = 0; position < context.length; ++position) {
         m_positions.push_back(position);
-        if (position >= context.length / (getenv("FROM") ? atoi(getenv("FROM")) : 2) && position + 1 < context.length)
+        if (position >= context.length / 2 && position + 1 < context.length)
             m_scored.push_back(context.start + position);
     }
 }

@@ -40,11 +40,6 @@ std::vector<float> sumsOver(const Activations& other, const Activations& own, co
 
 } // namespace
 
-int64_t stretchOf(int64_t token) {
-    static const int64_t kStretchTokens = getenv("STRETCH") ? atoi(getenv("STRETCH")) : 64;
-    return token / kStretchTokens;
-}
-
 Curvature curvatureOfProduct(const Activations& x, const Activations& gradient, std::span<const int64_t> tokens,
                              FloatPool& memory) {
     const std::vector<Stretch> stretches = stretchesOf(tokens);

@@ -6,8 +6,12 @@
 // outputs and x its inputs, F is the square of Σ g xᵀ, added up over stretches of tokens. docs/harm.md has the method.
 namespace ql {
 
-/// The effects of neighbouring tokens add up before they are squared.
-int64_t stretchOf(int64_t token);
+/// The effects of neighbouring tokens add up, or cancel, before they are squared. Longer stretches leave too few
+/// squares for a steady mean.
+constexpr int64_t stretchOf(int64_t token) {
+    constexpr int64_t kStretchTokens = 64;
+    return token / kStretchTokens;
+}
 
 /// The exact sums of F over each row and each column. F itself would be as large as the model.
 struct Curvature {

@@ -5,6 +5,7 @@ usage: tidy.py BUILD_DIR
 A pass is remembered in the user's cache, under a hash of the source, the project headers that it includes and the
 configuration.
 """
+import functools
 import hashlib
 import json
 import os
@@ -17,7 +18,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "quantloupe-tidy"
-TIDY = "clang-tidy-19"
+TIDY = "clang-tidy-22"
 
 
 def with_headers(source: Path, found: set[Path]) -> set[Path]:
@@ -33,12 +34,18 @@ def stamp_of(source: Path) -> Path:
     return PASSED / hashlib.sha256(b"".join(path.read_bytes() for path in sorted(inputs))).hexdigest()
 
 
+@functools.cache
+def gcc_folder(compiler: str) -> Path:
+    """By itself, clang would take the standard library of the system's older GCC."""
+    return Path(subprocess.check_output([compiler, "-print-libgcc-file-name"], text=True).strip()).resolve().parent
+
+
 def flags_of(command: str) -> list[str]:
     """Keeps what decides how the code parses. clang cannot read g++'s precompiled headers."""
     words = shlex.split(command)
     kept = [word for word in words if word.startswith(("-D", "-I", "-std"))]
     kept += [f"-isystem{folder}" for flag, folder in zip(words, words[1:]) if flag == "-isystem"]
-    return kept + ["-fPIC", "-DHWY_COMPILE_ONLY_STATIC"]
+    return kept + ["-fPIC", f"--gcc-install-dir={gcc_folder(words[0])}", "-DHWY_COMPILE_ONLY_STATIC"]
 
 
 def check(entry: dict[str, str]) -> bool:

@@ -1,6 +1,6 @@
 # Fails the build if an #include runs against the order of the folders, or reaches a library from the wrong place.
 # usage: cmake -DROOT=SOURCE_DIR -P check_layers.cmake
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 
 # Each may use itself and those before it. A file belongs to the longest that it starts with.
 set(layers

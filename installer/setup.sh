@@ -4,8 +4,9 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build="$root/build"
 
-build_packages=(g++ cmake ninja-build qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev
-    libtbb-dev libjemalloc-dev libhwy-dev libdnnl-dev nlohmann-json3-dev fonts-dejavu-core)
+# GCC 16 and CMake 4.4 are newer than Debian 12's, and must be on the PATH already.
+build_packages=(binutils libc6-dev ninja-build qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev
+    libqcustomplot-dev libtbb-dev libjemalloc-dev libhwy-dev libdnnl-dev nlohmann-json3-dev fonts-dejavu-core)
 
 have_apt() { command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; }
 
@@ -32,6 +33,10 @@ install_missing() {
 build_target() {
     local target=$1 log
     shift
+    if ! command -v cmake >/dev/null; then
+        echo "Building needs GCC 16 and CMake 4.4 on the PATH." >&2
+        exit 2
+    fi
     install_missing "${build_packages[@]}"
     if (($#)) || [[ ! -f $build/build.ninja ]]; then
         if ! log=$(cmake -S "$root" -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=Release "$@" 2>&1); then
@@ -39,7 +44,7 @@ build_target() {
             have_apt || cat >&2 <<LIST
 
 There is no apt here. Install these with their development files, then run this again:
-  a C++20 compiler, CMake 3.25 and Ninja
+  GCC 16, CMake 4.4 and Ninja
   Qt 6.4 or later (Widgets, PrintSupport, Svg, Test) and a font
   QCustomPlot 2.1 built for Qt 6, oneTBB, oneDNN 2.6 or later, Highway 1.0 and nlohmann_json 3.11
   optionally jemalloc, which speeds up models of many tensors

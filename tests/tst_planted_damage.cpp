@@ -243,7 +243,7 @@ public:
                 concat("seed ", m_seed, ", ", damage.name, " ", shortNumber(size), ": ", finding.message());
             require(finding.tensor == layerName(layer) + ".weight" && finding.tensors.size() == 1, what);
             for (const Diagnosis& diagnosis : report.entryOf(finding.tensors.front(), kFirstCandidate).diagnoses)
-                require(diagnosis.cause == Cause::Unknown || std::ranges::count(damage.causes, diagnosis.cause) > 0,
+                require(diagnosis.cause == Cause::Unknown || std::ranges::contains(damage.causes, diagnosis.cause),
                         what);
             require(finding.severity != Severity::Info, what);
             verdict = std::max(verdict, finding.severity == Severity::Error ? Verdict::Error : Verdict::Warning);

@@ -22,7 +22,7 @@ void checkUsage(const QCommandLineParser& parser, const CommandInfo& command) {
             throw Error(concat("--", option.name, " needs one ", option.value));
         if (const auto choices = option.choices();
             !choices.empty() && !values.isEmpty() &&
-            std::ranges::count(choices, values.front().toLower().toStdString()) == 0)
+            !std::ranges::contains(choices, values.front().toLower().toStdString()))
             throw Error(concat("--", option.name, " is one of ", join(choices, ", ")));
     }
     const auto paths = static_cast<size_t>(parser.positionalArguments().size());

@@ -25,7 +25,7 @@ TypeSet typesNamed(Quantizer quantizer, const std::string& names) {
 NamedPlan startOf(const PlanSpace& space, const std::string& name, const Report& report) {
     if (name.empty() && report.reference)
         return {report.candidates.front().label, planOfCandidate(space, report, kFirstCandidate)};
-    const bool isType = std::ranges::count(space.types(), upperCase(name), &PlanType::name) > 0;
+    const bool isType = std::ranges::contains(space.types(), upperCase(name), &PlanType::name);
     if (std::optional<NamedPlan> mix = isType ? std::nullopt : stockMixNamed(space, name))
         return std::move(*mix);
     return uniformStart(space, name.empty() ? usualType(space) : typeNamed(space.quantizer, name));

@@ -166,7 +166,7 @@ TensorRecord measureInFull(const Job& job, TensorRecord outline, std::span<const
     const MeasureOptions options{.resolution = Resolution::full(), .exact = true};
     withThreads(availableThreads(), [&] {
         const std::vector<Subject> paired =
-            pairedSubjects(job, outline, [&](size_t i) { return std::ranges::count(candidates, i) > 0; });
+            pairedSubjects(job, outline, [&](size_t i) { return std::ranges::contains(candidates, i); });
         if (!paired.empty())
             measure(paired, {options.resolution, options.exact, job.readImportance, {}, job.adapter.get()}, pool, stop);
         const auto measureAlone = [&](const Operand& operand, Entry& entry) {

@@ -31,7 +31,7 @@ std::optional<Report> ReportCache::load() const {
 void ReportCache::store(const Report& report) const {
     // A read may have failed for a passing reason, such as a network disk.
     const bool hasUnreadable = std::ranges::any_of(report.tensors, [](const RecordPtr& record) {
-        return std::ranges::count(record->candidates, Status::Unreadable, &Entry::status) > 0;
+        return std::ranges::contains(record->candidates, Status::Unreadable, &Entry::status);
     });
     if (m_entry.isUsable() && !hasUnreadable)
         m_entry.store(reportJson(report));

@@ -224,7 +224,7 @@ bool isFileOfAModel(const std::string& name) {
     static const QRegularExpression companions(
         R"(^((generation_|adapter_|\w*processor_|\w*quant\w*_)?config\.json|tokenizer.*|vocab\.\w+|merges\.txt|)"
         R"((special_tokens_map|added_tokens|manifest)\.json|chat_template\..*|.*\.(index\.json|model|tiktoken))$)");
-    return std::ranges::count(kWeightSuffixes, lowerCase(fs::path(name).extension().string())) > 0 ||
+    return std::ranges::contains(kWeightSuffixes, lowerCase(fs::path(name).extension().string())) ||
            companions.match(QString::fromStdString(name)).hasMatch();
 }
 

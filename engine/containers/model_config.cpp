@@ -132,8 +132,7 @@ std::string ModelConfig::method() const {
 }
 
 bool isConfigName(std::string_view name) {
-    return name == "config.json" || name == kAdapterConfigName ||
-           std::ranges::count(kQuantizationConfigNames, name) > 0;
+    return name == "config.json" || name == kAdapterConfigName || std::ranges::contains(kQuantizationConfigNames, name);
 }
 
 ModelConfig readModelConfig(const fs::path& folder) {

@@ -96,7 +96,7 @@ bool isFallback(const Storage& storage, int64_t width) {
     constexpr std::array kTypes{ggmlTypeNamed("Q4_0"), ggmlTypeNamed("IQ4_NL"), ggmlTypeNamed("Q5_0"),
                                 ggmlTypeNamed("Q5_1"), ggmlTypeNamed("Q8_0")};
     if (storage.ggmlType)
-        return width % 256 != 0 && std::ranges::count(kTypes, *storage.ggmlType) > 0;
+        return width % 256 != 0 && std::ranges::contains(kTypes, *storage.ggmlType);
     return width % 32 != 0 && storage.dtype == describe(DType::F16).torchName;
 }
 

@@ -79,7 +79,7 @@ void findAdded(Inspection& model) {
     // AutoGPTQ and GPTQModel give every layer a bias of zeros, which changes nothing.
     std::erase_if(added, [&](TensorId tensor) {
         const Entry& entry = model.entry(tensor);
-        const bool isZero = std::ranges::count(entry.diagnoses, Symptom::AllZero, &Diagnosis::symptom) > 0;
+        const bool isZero = std::ranges::contains(entry.diagnoses, Symptom::AllZero, &Diagnosis::symptom);
         return model.record(tensor).name.ends_with(".bias") && (isZero || entry.basis != Basis::Weights);
     });
     if (!added.empty())

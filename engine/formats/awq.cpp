@@ -28,7 +28,8 @@ void describeLayer(Layer& tensors, Weight& weight, const ModelConfig& config, co
     const Extent cells{stackedExtent(scales).rows, 8 * words};
     ofShape(codes, {inputs, words});
     ofShape(scales, {cells.rows, cells.cols});
-    const StoredTensor& zeros = ofShape(ofType(tensors.need("qzeros"), {DType::I32}), {cells.rows, words});
+    const Shape zerosShape{cells.rows, words};
+    const StoredTensor& zeros = ofShape(ofType(tensors.need("qzeros"), {DType::I32}), zerosShape);
     weight.shape = {cells.cols, inputs};
     weight.scheme = Scheme::ofUnsigned("awq", 4, sizes.groupSizeOf(inputs, cells.rows, scales));
     weight.scheme.layout = Layout::Awq;

@@ -130,8 +130,9 @@ void describeFourBits(Layer& tensors, Weight& weight) {
     const int shift = blockShiftOf(state, "blocksize", source);
     const int64_t blocks = ceilDiv(extent.area(), int64_t{1} << shift);
     const Nesting nesting = nestingOf(tensors, state, source, blocks);
-    const StoredTensor& absmax =
-        ofShape(ofType(tensors.need("weight.absmax"), {nesting.levels != nullptr ? DType::U8 : DType::F32}), {blocks});
+    const Shape absmaxShape{blocks};
+    const StoredTensor& absmax = ofShape(
+        ofType(tensors.need("weight.absmax"), {nesting.levels != nullptr ? DType::U8 : DType::F32}), absmaxShape);
     const auto scales = std::make_shared<BlockScales>(absmax, nesting, extent, shift);
 
     weight.shape = shape;

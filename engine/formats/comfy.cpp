@@ -151,8 +151,9 @@ private:
         ScaledCodes layer = format.describe(m_codes, format.shapeOf(m_codes), m_weight);
         m_weight.padding = format.block;
         const Extent cells{layer.codes.extent.rows, ceilDiv(layer.codes.extent.cols, format.block)};
-        const StoredTensor& scales = ofShape(ofType(m_tensors.need("weight_scale"), {format.scaleType, DType::U8}),
-                                             {roundUp(cells.rows, 128), roundUp(cells.cols, 4)});
+        const Shape padded{roundUp(cells.rows, 128), roundUp(cells.cols, 4)};
+        const StoredTensor& scales =
+            ofShape(ofType(m_tensors.need("weight_scale"), {format.scaleType, DType::U8}), padded);
         layer.scales = picked(TiledScales{&scales, cells, format.bits == 4 ? &e4m3 : &e8m0});
         if (format.bits == 4) {
             layer.codes.packing.order = Packing::Order::HighFirst;

@@ -31,7 +31,7 @@ class Describer {
 public:
     explicit Describer(const ModelConfig& config) : m_method(config.method()), m_sizes(config) {}
 
-    [[nodiscard]] bool knowsMethod() const { return m_method.empty() || std::ranges::count(kMethods, m_method) > 0; }
+    [[nodiscard]] bool knowsMethod() const { return m_method.empty() || std::ranges::contains(kMethods, m_method); }
     [[nodiscard]] bool needsScales() const { return !m_method.empty(); }
 
     void describeLayer(Layer& tensors, Weight& weight) const {

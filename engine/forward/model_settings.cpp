@@ -96,7 +96,7 @@ void ModelSettings::readGguf(const Json& values, const std::string& architecture
     const auto known = tables().at("architectures").items();
     const auto found = std::find_if(known.begin(), known.end(), [&](const auto& item) {
         const std::string names = item.value().value("gguf", "");
-        return std::ranges::count(split(names, ' '), architecture) > 0;
+        return std::ranges::contains(split(names, ' '), architecture);
     });
     if (found == known.end()) {
         throw errorOf("general.architecture", concat("is '", architecture, kUnknownArchitecture),

@@ -78,7 +78,7 @@ ModelPtr openAdapter(const std::filesystem::path& path) {
 std::string attachAdapter(const Model& adapter, const Model& reference, std::vector<Job>& jobs) {
     const std::vector<Unit> wanted = unitsOf(reference);
     Matcher matcher(reference, wanted, adapter);
-    if (std::ranges::count(matcher.isUsed, false) > 0)
+    if (std::ranges::contains(matcher.isUsed, false))
         matchLoosely(wanted, matcher);
     std::vector<std::string> problems;
     std::unordered_map<std::string_view, size_t> usable;

@@ -34,7 +34,7 @@ std::optional<Step::Kind> lookUp(const std::vector<std::pair<Pattern, Step::Kind
 /// The names of its traits; null if the tables do not have it.
 const Json* traitsOf(std::string_view architecture) {
     for (const auto& [names, traits] : tables().at("architectures").items()) {
-        if (std::ranges::count(split(names, ' '), spelledPlainly(architecture), spelledPlainly) > 0)
+        if (std::ranges::contains(split(names, ' '), spelledPlainly(architecture), spelledPlainly))
             return &traits;
     }
     return nullptr;
@@ -92,7 +92,11 @@ Recipe Architecture::findRecipe(std::string_view kind, bool isInBlock, bool isGg
         rules, [&](const Rule& one) { return (isFromBank || !one.isForBanks) && one.match.matches(stem); });
     if (rule == rules.end() && !isGguf)
         return {};
-    Recipe recipe = rule == rules.end() ? Recipe{.parts = {{std::string(stem), {}}}} : rule->recipe;
+    Recipe recipe;
+    if (rule == rules.end())
+        recipe.parts.push_back({std::string(stem), {}});
+    else
+        recipe = rule->recipe;
     recipe.isTransposed &= stem == kind;
     const bool isConverted = isGguf || rule->isConverted;
     for (Recipe::Part& part : recipe.parts) {

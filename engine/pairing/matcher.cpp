@@ -24,7 +24,7 @@ Matcher::Matcher(const Model& reference, const std::vector<Unit>& wanted, const 
     : units(unitsOf(candidate)), matches(wanted.size()), isUsed(units.size()), m_reference(reference), m_wanted(wanted),
       m_candidate(candidate) {
     matchByName(); // also across containers: GGUFs of diffusion models keep their names
-    if (std::ranges::count(matches, nullptr, &Operand::weight) > 0 && std::ranges::count(isUsed, false) > 0)
+    if (std::ranges::contains(matches, nullptr, &Operand::weight) && std::ranges::contains(isUsed, false))
         matchByParts();
 }
 

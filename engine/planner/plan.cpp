@@ -107,7 +107,7 @@ std::vector<NamedPlan> plansOfCandidates(const PlanSpace& space, const Report& r
     for (const CandidateId candidate : report.reference ? report.candidateIds() : IdRange<CandidateId>(0)) {
         const bool hasTypeOfQuantizer = std::ranges::any_of(report.tensors, [&](const RecordPtr& record) {
             const Storage& storage = *record->candidates[candidate].storage;
-            return storage.quantized && std::ranges::count(space.types(), storage.format, &PlanType::format) > 0;
+            return storage.quantized && std::ranges::contains(space.types(), storage.format, &PlanType::format);
         });
         if (hasTypeOfQuantizer)
             plans.push_back({report.candidates[candidate].label, planOfCandidate(space, report, candidate)});

@@ -114,7 +114,7 @@ private:
     [[nodiscard]] TypeSet possibleTypesOf(const PlanLayer::Tensor& tensor, const Recipe& recipe) const {
         // The converter transposes the keys' half of DeepSeek's kv_b_proj, whose rows are then as short as a head.
         const bool getsShortRows =
-            m_isLlamaCpp && !m_model.isGguf() && std::ranges::count(recipe.parts, "attn_k_b", &Recipe::Part::name) > 0;
+            m_isLlamaCpp && !m_model.isGguf() && std::ranges::contains(recipe.parts, "attn_k_b", &Recipe::Part::name);
         TypeSet possible = 0;
         for (size_t id = 0; const PlanType& type : m_space.types()) {
             const bool fits =

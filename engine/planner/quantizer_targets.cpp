@@ -27,7 +27,7 @@ std::vector<std::string> modulesOfExpert(std::string layer) {
 std::vector<std::string> modulesOf(const std::string& layer, const NameParts& place, Extent extent) {
     static const Pattern otherTowers("visual|vision|audio|(^|\\.)mtp(\\.|$)");
     const NameTables& tables = NameTables::builtIn();
-    const bool isHead = std::ranges::count(tables.heads, concat(tables.unwrapped(layer), ".weight")) > 0;
+    const bool isHead = std::ranges::contains(tables.heads, concat(tables.unwrapped(layer), ".weight"));
     if ((!place.block && !isHead) || extent.rows % 32 != 0 || extent.cols % 32 != 0 ||
         otherTowers.matches(place.stack) || tables.notLinear.matches(layer) || tables.routers.matches(layer))
         return {};

@@ -135,7 +135,7 @@ bool Suggester::choose(Selection& selection, size_t unit, size_t option) const {
 
 void Suggester::spendTheRest(Selection& selection, std::span<const size_t> fixed) const {
     const auto isNext = [&](const Step& step) {
-        return selection.options[step.unit] == step.from && std::ranges::count(fixed, step.unit) == 0;
+        return selection.options[step.unit] == step.from && !std::ranges::contains(fixed, step.unit);
     };
     for (const Step& step : m_steps) {
         if (isNext(step))

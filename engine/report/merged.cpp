@@ -74,7 +74,7 @@ Report mergedReport(std::vector<std::pair<std::string, Report>> parts) {
                 throw Error(name, kDoNotAddUp);
         }
     }
-    if (std::ranges::count(records, RecordPtr()) > 0)
+    if (std::ranges::contains(records, RecordPtr()))
         throw Error(firstName, kDoNotAddUp);
     Report whole = std::move(parts[indexOfPart.at(1)].second);
     whole.tensors = std::move(records);

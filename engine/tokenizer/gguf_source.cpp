@@ -111,14 +111,14 @@ const Json& preTokenizerNamed(const Setting& pre) {
         throw pre.error("is missing, so the way to split a text is not known; convert the model again",
                         Error::Kind::Unsupported);
     for (const Json& entry : table) {
-        if (std::ranges::count(textsOf(entry.at("names")), pre.text()) > 0)
+        if (std::ranges::contains(textsOf(entry.at("names")), pre.text()))
             return entry;
     }
     throw pre.unsupported();
 }
 
 Defaults describeByteLevel(const GgufKeys& keys, TokenizerDescription& description) {
-    const Json& entry = preTokenizerNamed(keys["pre"]);
+    const Json entry = preTokenizerNamed(keys["pre"]);
     if (keys["add_space_prefix"].flagOr(false))
         throw keys["add_space_prefix"].unsupported();
     for (const std::string& pattern : textsOf(entry.at("patterns")))

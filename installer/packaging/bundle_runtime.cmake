@@ -1,5 +1,5 @@
 # Installs the libraries, Qt plugins and font that the archive carries, with the licence of each. Needs dpkg.
-cmake_policy(VERSION 3.25)
+cmake_policy(VERSION 4.4)
 set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
 set(plugins platforms/libqxcb.so platforms/libqoffscreen.so imageformats/libqsvg.so iconengines/libqsvgicon.so
     platforminputcontexts/libcomposeplatforminputcontextplugin.so)
@@ -9,9 +9,9 @@ foreach(plugin IN LISTS plugins)
 endforeach()
 list(TRANSFORM plugins PREPEND "${qt_plugins}/")
 
-# The C and C++ runtimes must be the system's, which may be newer.
+# The C library must be the system's, and the compiler's runtime comes with the program.
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "${program}" MODULES ${plugins} RESOLVED_DEPENDENCIES_VAR libraries
-    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\\+\\+)\\.so")
+    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|gcc_s|gomp|stdc\\+\\+)\\.so")
 file(COPY ${libraries} DESTINATION "${prefix}/lib/quantloupe" FOLLOW_SYMLINK_CHAIN)
 
 set(fonts /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf /usr/share/fonts/truetype/dejavu/DejaVuSans-Bold.ttf)

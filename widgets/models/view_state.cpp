@@ -54,7 +54,7 @@ void ViewState::open(TensorId tensor) {
 
 void ViewState::openIn(std::optional<CandidateId> candidate, TensorId tensor,
                        const std::optional<WeightError>& weight) {
-    if (candidate && std::ranges::count(m_shown, *candidate) == 0)
+    if (candidate && !std::ranges::contains(m_shown, *candidate))
         Q_EMIT candidateWanted(*candidate);
     open(tensor);
     if (weight)

@@ -14,7 +14,7 @@ const StoredTensor& notEmpty(const StoredTensor& tensor) {
 } // namespace
 
 const StoredTensor& ofType(const StoredTensor& tensor, std::initializer_list<DType> types) {
-    if (std::ranges::count(types, tensor.dtype) == 0) {
+    if (!std::ranges::contains(types, tensor.dtype)) {
         std::vector<std::string_view> names;
         for (const DType type : types)
             names.push_back(describe(type).name);

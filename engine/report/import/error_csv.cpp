@@ -29,7 +29,7 @@ constexpr auto kSums =
                                                                 {"max_abs_error", &Sums::maxAbsError}});
 
 bool isHeader(const std::vector<std::string>& cells) {
-    return std::ranges::count(cells, "parameter") > 0 && std::ranges::any_of(cells, findMetric);
+    return std::ranges::contains(cells, "parameter") && std::ranges::any_of(cells, findMetric);
 }
 
 /// One row. Its methods throw Error for a cell that is not what its column holds.
@@ -93,7 +93,7 @@ private:
         const auto isFilled = [](const std::string& cell) { return !cell.empty(); };
         const auto lacksSum = [&](const auto& sum) {
             return std::ranges::find(m_header, sum.first) - m_header.begin() >= std::ssize(m_cells) &&
-                   std::ranges::count(m_header, sum.first) > 0;
+                   std::ranges::contains(m_header, sum.first);
         };
         if (m_cells.size() > m_header.size()
                 ? std::any_of(m_cells.begin() + std::ssize(m_header), m_cells.end(), isFilled)
@@ -162,7 +162,7 @@ private:
         }
         const std::array percentiles{number("abs_error_p50_sampled"), number("abs_error_p95_sampled"),
                                      number("abs_error_p99_sampled"), number("abs_error_p999_sampled")};
-        if (std::ranges::count(percentiles, std::optional<double>()) == 0)
+        if (!std::ranges::contains(percentiles, std::optional<double>()))
             std::ranges::transform(percentiles, own.absErrorPercentiles.emplace().begin(),
                                    [](auto value) { return value.value_or(0); });
     }

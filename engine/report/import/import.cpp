@@ -63,7 +63,7 @@ bool isImportable(const fs::path& path) {
     if (isConfigName(name) || name == Manifest::kFileName)
         return !leadsToWeights(path);
     // A model's file has its own messages, also when it is a web page or an LFS pointer.
-    if (std::ranges::count(kWeightSuffixes, lowerCase(path.extension().string())) > 0)
+    if (std::ranges::contains(kWeightSuffixes, lowerCase(path.extension().string())))
         return false;
     // Every container has zeros in its first bytes.
     return !contains(pageText(startOf(path)), std::string(1, '\0'));

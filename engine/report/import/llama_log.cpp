@@ -89,7 +89,7 @@ private:
 
     void startRun() {
         std::string label = m_recipe.empty() ? m_path.stem().string() : m_recipe;
-        if (std::ranges::count(m_importer.report.candidates, label, &ModelInfo::label) > 0)
+        if (std::ranges::contains(m_importer.report.candidates, label, &ModelInfo::label))
             label += concat("-", m_importer.report.candidates.size() + 1);
         ModelInfo& model = m_importer.report.candidates[m_run.emplace(m_importer.candidateLabelled(label))];
         model.metadata = std::exchange(m_metadata, {});

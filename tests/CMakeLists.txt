@@ -9,18 +9,18 @@ string(COMPARE NOTEQUAL "${QUANTLOUPE_SANITIZE}" "" is_sanitized)
 target_compile_definitions(quantloupe_test_support
     PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" PROGRAM="$<TARGET_FILE:quantloupe>"
     IS_SANITIZED=${is_sanitized})
-target_precompile_headers(quantloupe_test_support
-    PRIVATE <QtWidgets> <QtTest> <filesystem> <random> <stop_token> <nlohmann/json.hpp>)
+set(common_headers <QtWidgets> <QtTest> <filesystem> <random> <stop_token> <nlohmann/json.hpp>)
+target_precompile_headers(quantloupe_test_support PRIVATE ${common_headers})
 
 function(add_test_program name)
     add_executable(${name} ${ARGN})
     target_link_libraries(${name} PRIVATE quantloupe_test_support)
-    target_precompile_headers(${name} REUSE_FROM quantloupe_test_support)
     add_dependencies(${name} quantloupe)
 endfunction()
 
 file(GLOB bench CONFIGURE_DEPENDS bench/*.cpp)
 add_test_program(quantloupe_bench ${bench})
+target_precompile_headers(quantloupe_bench REUSE_FROM quantloupe_test_support)
 
 if(QUANTLOUPE_FUZZ)
     target_compile_options(quantloupe_engine PRIVATE -fsanitize=fuzzer-no-link)
@@ -38,6 +38,13 @@ foreach(source IN LISTS tests)
     add_test_program(${name} ${source})
     # Tests spend their time in the engine, and compile several times faster with little optimization.
     target_compile_options(${name} PRIVATE -Og)
+    # That needs headers that are precompiled alike, which the first test makes for all.
+    if(first_test)
+        target_precompile_headers(${name} REUSE_FROM ${first_test})
+    else()
+        target_precompile_headers(${name} PRIVATE ${common_headers})
+        set(first_test ${name})
+    endif()
     add_test(NAME ${name} COMMAND ${name})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "QT_QPA_PLATFORM=offscreen;QTEST_FUNCTION_TIMEOUT=120000")
 endforeach()

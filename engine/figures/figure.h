@@ -89,9 +89,8 @@ struct Series {
     std::vector<TensorId> tensors;
     std::vector<std::string> pointNames;
     bool isInKey = true;
-    /// Whether, and where, each point's name is written beside it.
-    enum class Names : uint8_t { OnHover, Above, Below };
-    Names names = Names::OnHover;
+    /// Each point's name is written beside it, where there is room. A later series chooses its places first.
+    bool showsNames = false;
 
     void add(double atX, double atY) {
         x.push_back(atX);

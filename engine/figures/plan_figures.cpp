@@ -65,17 +65,16 @@ Figure planCurveFigure(const PlanSpace& space, const Plan& plan, TypeSet allowed
     const Series stock = pointsOf({.name = hasMixes ? "stock mixes" : "one type for all",
                                    .color = Series::kNeutral,
                                    .marker = 2,
-                                   .names = Series::Names::Above},
+                                   .showsNames = true},
                                   hasMixes ? stockMixes(space) : uniformPlans(space, allowed));
-    const Series open = pointsOf({.name = "open files", .color = 2, .names = Series::Names::Below}, files);
+    const Series open = pointsOf({.name = "open files", .color = 2, .showsNames = true}, files);
     Series own{.name = "this plan", .style = Series::Style::Points, .color = 1, .marker = 1};
     add(own, planned, "");
     Figure figure{.name = "plan-curve",
                   .title = "Size against divergence",
                   .subtitle = planSubtitle(space, plan),
                   .panels = {{.x = {.title = "Bits per weight"},
-                              .y = {.title = space.measuredOn ? "KL divergence, estimated" : "KL divergence, guessed",
-                                    .isLog = true},
+                              .y = {.title = space.measuredOn ? "Estimated KL" : "Guessed KL", .isLog = true},
                               .series = {suggested, stock, open, own}}}};
     fitAxesToSeries(figure);
     return figure;

@@ -4,7 +4,7 @@
 #include "engine/forward/logits.h"
 
 #include <cmath>
-#include <numeric>
+#include <ranges>
 
 namespace ql {
 namespace {
@@ -37,16 +37,15 @@ Activations gradientAfterBlocks(const Network& network, const Activations& hidde
         gradientThroughHead(network.head(), normalized.at(Stream::Hidden), options.targets, pass);
     finalNorm.runBack(start, gradients, scored, pass);
     Activations ofAll = zeros({hidden.tokens(), hidden.width()}, pass.memory);
-    for (int64_t row = 0; const int64_t token : scored)
-        std::ranges::copy(gradients.at(Stream::Hidden).row(row++), ofAll.at(token));
+    for (const auto [row, token] : std::views::enumerate(scored))
+        std::ranges::copy(gradients.at(Stream::Hidden).row(row), ofAll.at(token));
     return ofAll;
 }
 
 } // namespace
 
 void backpropagate(const Network& network, Pass& pass, const BackwardOptions& options) {
-    std::vector<int64_t> tokens(static_cast<size_t>(pass.batch.size()));
-    std::iota(tokens.begin(), tokens.end(), 0);
+    const auto tokens = std::views::iota(int64_t{0}, pass.batch.size()) | std::ranges::to<std::vector>();
     const int64_t stride = savingStride(network, pass.batch, options);
 
     std::map<int64_t, State> inputOfBlock;

@@ -39,7 +39,11 @@ std::string notImplemented(const Json& value) {
 /// A key that is switched off, or that the tables list as having no part in the computation.
 bool isHarmless(std::string_view key, const Json& value) {
     static const Pattern harmless = [] {
-        std::vector<std::string> kinds(tables().at("harmless").begin(), tables().at("harmless").end());
+        // The iterators of a JSON object look as if they could be subtracted, but throw, so a vector cannot be made
+        // from them.
+        std::vector<std::string> kinds;
+        for (const Json& kind : tables().at("harmless"))
+            kinds.push_back(kind);
         return Pattern(join(kinds, "|"), Pattern::Anchor::Whole);
     }();
     return value.empty() || value == false || value == 0 || harmless.matches(key);

@@ -53,7 +53,7 @@ std::string layerConfig(const PlanSpace& space, const Plan& plan) {
 std::string recipe(const PlanSpace& space, const Plan& plan) {
     std::map<TypeId, std::vector<std::string>> targetsOfType;
     for (size_t i = 0; i < space.layers.size(); ++i)
-        std::ranges::copy(space.layers[i].targets, std::back_inserter(targetsOfType[plan.choices[i].type]));
+        targetsOfType[plan.choices[i].type].append_range(space.layers[i].targets);
     Json modifier{{"config_groups", Json::object()}, {"ignore", targetsOfType[space.unquantized()]}};
     targetsOfType.erase(space.unquantized());
     for (const auto& [id, targets] : targetsOfType) {

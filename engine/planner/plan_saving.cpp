@@ -2,6 +2,8 @@
 
 #include "engine/core/text.h"
 
+#include <ranges>
+
 namespace ql {
 
 SavedPlan savedPlanOf(const PlanSpace& space, const Plan& plan, const PlanSettings& settings) {
@@ -10,8 +12,8 @@ SavedPlan savedPlanOf(const PlanSpace& space, const Plan& plan, const PlanSettin
         if (holds(settings.allowed.value_or(0), type))
             saved.allowedTypes.push_back(space.types()[type].name);
     }
-    for (size_t layer = 0; const Plan::Choice& choice : plan.choices)
-        saved.layers.push_back({space.layers[layer++].name, space.types()[choice.type].name, choice.isPinned});
+    for (const auto& [layer, choice] : std::views::zip(space.layers, plan.choices))
+        saved.layers.push_back({layer.name, space.types()[choice.type].name, choice.isPinned});
     return saved;
 }
 
@@ -29,11 +31,10 @@ RestoredPlan restorePlan(const PlanSpace& space, const SavedPlan& saved, Plan st
     size_t named = 0;
     size_t missing = 0;
     size_t changed = 0;
-    for (size_t index = 0; index < space.layers.size(); ++index) {
-        const PlanLayer& layer = space.layers[index];
+    for (auto&& [layer, own] : std::views::zip(space.layers, restored.plan.choices)) {
         std::vector<std::string> names{layer.name};
-        names.insert(names.end(), layer.targets.begin(), layer.targets.end());
-        const auto name = std::ranges::find_if(names, [&](const std::string& own) { return byName.contains(own); });
+        names.append_range(layer.targets);
+        const auto name = std::ranges::find_if(names, [&](const std::string& one) { return byName.contains(one); });
         if (name == names.end()) {
             missing += layer.isOptional ? 0 : 1;
             continue;
@@ -42,7 +43,7 @@ RestoredPlan restorePlan(const PlanSpace& space, const SavedPlan& saved, Plan st
         const TypeId wanted = typeNamed(space.quantizer, choice.type);
         const TypeId type = nearestPossible(space, layer, wanted);
         // A head that a suggestion quantized unasked would not load.
-        restored.plan.choices[index] = {type, choice.isPinned || (layer.isOptional && type == space.unquantized())};
+        own = {type, choice.isPinned || (layer.isOptional && type == space.unquantized())};
         ++named;
         changed += type == wanted ? 0 : 1;
     }

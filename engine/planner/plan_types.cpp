@@ -69,12 +69,15 @@ PlanType ggmlType(std::string_view name, int bits, Rounding rounding, bool needs
 
 /// docs/planning.md says how the factors of the codebooks were measured.
 std::vector<PlanType> ggmlTypes() {
-    return {ggmlType("IQ2_XXS", 2, {FullRange, 32, Always, 16, 1.02F}, true),
-            ggmlType("IQ2_XS", 2, {FullRange, 16, Always, 16, 0.98F}, true),
-            ggmlType("IQ2_S", 2, {FullRange, 16, Always, 16, 0.82F}, true),
+    const auto codebook = [](int64_t group, float errorFactor, float gain) {
+        return Rounding{.grid = FullRange, .group = group, .search = Always, .codebook = {{errorFactor, gain}}};
+    };
+    return {ggmlType("IQ2_XXS", 2, codebook(32, 1.02F, 1), true),
+            ggmlType("IQ2_XS", 2, codebook(16, 0.98F, 1), true),
+            ggmlType("IQ2_S", 2, codebook(16, 0.82F, 0.9875F), true),
             ggmlType("Q2_K", 2, {Minimum, 16, Always, 15}),
-            ggmlType("IQ3_XXS", 3, {FullRange, 32, Always, 16, 1.10F}, true),
-            ggmlType("IQ3_S", 3, {FullRange, 32, Always, 16, 0.83F}),
+            ggmlType("IQ3_XXS", 3, codebook(32, 1.10F, 1.0125F), true),
+            ggmlType("IQ3_S", 3, codebook(32, 0.81F, 1.033F)),
             ggmlType("Q3_K", 3, {FullRange, 16, Always, 32}),
             ggmlType("IQ4_XS", 4, {NonLinear, 32, Always, 32}),
             ggmlType("Q4_K", 4, {Minimum, 32, Always, 63}),

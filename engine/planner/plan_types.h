@@ -46,8 +46,14 @@ struct Rounding {
     Search search = Search::Never;
     /// The scales of 256 weights are themselves rounded to so many steps; 0 if they are not.
     int scaleSteps = 0;
-    /// For a type that rounds several weights at once to a codebook: its RMS error over that of this grid.
-    float codebookFactor = 1;
+    /// For a type that rounds several weights at once, which this grid stands in for.
+    struct Codebook {
+        /// Its RMS error over that of the grid.
+        float errorFactor = 1;
+        /// ggml multiplies the scales by this when it stores them.
+        float gain = 1;
+    };
+    std::optional<Codebook> codebook;
 
     [[nodiscard]] bool searches(bool hasImportance) const {
         return search == Search::Always || (search == Search::WithImportance && hasImportance);

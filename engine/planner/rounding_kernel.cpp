@@ -89,11 +89,25 @@ HWY_INLINE Levels levelsOf(const Span& span, const PlanType& type, float extraSt
     }
 }
 
-void roundScales(std::span<Levels> groups, V Levels::* term, int steps) {
+HWY_INLINE V largestOf(std::span<const Levels> groups, V Levels::* term) {
     V largest = hn::Zero(d);
     for (const Levels& group : groups)
         largest = hn::Max(largest, hn::Abs(group.*term));
-    const V step = hn::Mul(largest, hn::Set(d, 1.0F / static_cast<float>(steps)));
+    return largest;
+}
+
+/// A codebook's scale is stored as an odd number of 31sts of the largest, after the codes are chosen. So even a weight
+/// that the search has fitted exactly is off by a few percent.
+HWY_INLINE V storedCodebookScale(V scale, V largest, float gain) {
+    const V half = hn::Set(d, 0.5F);
+    const V unit = hn::Mul(largest, hn::Set(d, 1.0F / 31));
+    const V index = hn::Round(hn::MulSub(hn::Mul(hn::Abs(scale), inverseOrZero(unit)), half, half));
+    const V units = hn::MulAdd(hn::Max(index, hn::Zero(d)), hn::Set(d, 2), hn::Set(d, 1));
+    return hn::CopySign(hn::Mul(hn::Mul(units, unit), hn::Set(d, gain)), scale);
+}
+
+void roundScales(std::span<Levels> groups, V Levels::* term, int steps) {
+    const V step = hn::Mul(largestOf(groups, term), hn::Set(d, 1.0F / static_cast<float>(steps)));
     const V inverse = inverseOrZero(step);
     for (Levels& group : groups)
         group.*term = hn::Mul(hn::Round(hn::Mul(group.*term, inverse)), step);
@@ -187,15 +201,19 @@ HWY_INLINE Levels searchedLevels(const Run& group, const Span& span, V meanSquar
     return best;
 }
 
+/// The weights are rounded to `levels` with `errorFactor` times their error, and read back with `storedScale`.
 template <bool kIsNonLinear>
-HWY_INLINE void addErrors(const Run& run, const Levels& levels, V& squared, V& weighted) {
+HWY_INLINE void addErrors(const Run& run, const Levels& levels, V storedScale, float errorFactor, V& squared,
+                          V& weighted) {
+    const V scaleError = hn::Sub(levels.scale, storedScale);
     const V inverse = inverseOrZero(levels.scale);
     V own = hn::Zero(d);
     V ownWeighted = hn::Zero(d);
     for (int64_t input = 0; input < run.count; ++input) {
         const V value = hn::Sub(run.at(input), levels.offset);
         const V level = nearestLevel<kIsNonLinear>(hn::Mul(value, inverse), levels);
-        const V error = hn::NegMulAdd(level, levels.scale, value);
+        const V ofRounding = hn::Mul(hn::NegMulAdd(level, levels.scale, value), hn::Set(d, errorFactor));
+        const V error = hn::MulAdd(level, scaleError, ofRounding);
         const V square = hn::Mul(error, error);
         own = hn::Add(own, square);
         ownWeighted = hn::MulAdd(square, run.stakeAt(input), ownWeighted);
@@ -213,7 +231,7 @@ Energy errorsOfChunk(const Run& chunk, const Span* spans, const Span& ofRow, con
     const std::span<Levels> groups(all.data(), static_cast<size_t>(ceilDiv(chunk.count, size)));
     const bool searches = rounding.searches(chunk.importance != nullptr);
     const V meanSquare = searches ? meanSquareOf(chunk) : hn::Zero(d);
-    for (int64_t first = 0; Levels & group : groups) {
+    for (int64_t first = 0; Levels& group : groups) {
         const Run run = chunk.part(first, size);
         Span span = rounding.group == Rounding::kWholeRow ? ofRow : spans[first / kLeastGroup];
         for (const int64_t end = std::min(first + size, chunk.count); first < end; first += kLeastGroup)
@@ -229,10 +247,14 @@ Energy errorsOfChunk(const Run& chunk, const Span* spans, const Span& ofRow, con
     }
     V squared = hn::Zero(d);
     V weighted = hn::Zero(d);
-    for (int64_t first = 0; const Levels& group : groups)
-        addErrors<kIsNonLinear>(chunk.part(std::exchange(first, first + size), size), group, squared, weighted);
-    const double left = rounding.codebookFactor * rounding.codebookFactor;
-    return {left * sumOfLanes(d, squared), left * sumOfLanes(d, weighted)};
+    const V largestScale = largestOf(groups, &Levels::scale);
+    for (int64_t first = 0; const Levels& group : groups) {
+        const auto [errorFactor, gain] = rounding.codebook.value_or(Rounding::Codebook());
+        const V storedScale = rounding.codebook ? storedCodebookScale(group.scale, largestScale, gain) : group.scale;
+        addErrors<kIsNonLinear>(chunk.part(std::exchange(first, first + size), size), group, storedScale, errorFactor,
+                                squared, weighted);
+    }
+    return {sumOfLanes(d, squared), sumOfLanes(d, weighted)};
 }
 
 void addStripErrors(const Strip& strip, const std::vector<PlanType>& types, TypeSet wanted, std::span<Energy> errors) {

@@ -7,6 +7,8 @@
 #include "engine/pairing/layouts.h"
 #include "engine/planner/estimate.h"
 
+#include <ranges>
+
 namespace ql {
 namespace {
 
@@ -133,7 +135,7 @@ Kind kindOf(const PlanLayer& layer) {
     if (layer.isHead || layer.isEmbedding)
         return layer.isHead ? Kind::Head : Kind::Embedding;
     const std::string names = join(layer.targets, " ");
-    const auto found = std::ranges::find_if(kinds, [&](const auto& kind) { return contains(names, kind.first); });
+    const auto found = std::ranges::find_if(kinds, [&](const auto& kind) { return names.contains(kind.first); });
     return found == kinds.end() ? Kind::Other : found->second;
 }
 
@@ -171,8 +173,7 @@ std::vector<NamedPlan> stockMixes(const PlanSpace& space) {
         if (mix.needsImportance && !space.importance)
             continue;
         Plan& plan = plans.emplace_back(NamedPlan{std::string(mix.name)}).plan;
-        for (size_t index = 0; const PlanLayer& layer : space.layers) {
-            const Place& place = places[index++];
+        for (const auto& [layer, place] : std::views::zip(space.layers, places)) {
             const TypeName name = typeOf(mix, place);
             TypeId type = typeNamed(space.quantizer, name);
             if (layer.tensors.front().extent.cols % space.types()[type].rowMultiple != 0)

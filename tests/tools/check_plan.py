@@ -40,8 +40,8 @@ def main() -> int:
     summary = subprocess.run([PROGRAM, "plan", reference, *args.options, "--out", "plan", "--csv", "plan.csv"],
                              check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
     is_gguf = "llama-quantize" in summary[-1]
-    subprocess.run(summary[-1] + (PLAIN_ROUNDING if summary[-1].startswith("auto-round") else ""), shell=True, check=True,
-                   capture_output=True)
+    command = summary[-1] + (PLAIN_ROUNDING if summary[-1].startswith("auto-round") else "")
+    subprocess.run(command, shell=True, check=True, capture_output=True)
     files = [Path("planned.gguf")] if is_gguf else list(Path("planned").rglob("*.safetensors"))
     actual = {row["parameter"].removesuffix(".weight"): row for row in rows_of("compare", reference, files[0])}
     planned = list(csv.DictReader(Path("plan.csv").open()))

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Writes gradients.json beside each forward fixture: for each tensor of its original, the gradient of the scored tokens'
-log-likelihood from PyTorch, times what the rounded copy changes in that tensor."""
+"""Writes gradients.json beside each forward fixture: for each tensor of its original, the gradient of the scored
+tokens' log-likelihood from PyTorch, times what the rounded copy changes in that tensor."""
 import argparse
 import json
 import tempfile
@@ -16,7 +16,7 @@ from make_forward_fixtures import FORWARD, load_plainly, write_folder
 
 
 def numbered(case: Case, original: Path, names: list[str]) -> PreTrainedModel:
-    """A model whose every weight is the number of its tensor in the file, however transformers fuses and renames them."""
+    """A model whose every weight is the number of its tensor in the file, however transformers fuses them."""
     tensors = load_tensors(original)
     numbers = {name: torch.full(tensors[name].shape, float(number)) for number, name in enumerate(names)}
     with tempfile.TemporaryDirectory() as scratch:

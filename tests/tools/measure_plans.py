@@ -22,6 +22,7 @@ def main() -> None:
     parser.add_argument("model", type=Path, help="an F16 GGUF")
     parser.add_argument("text", type=Path, help="to score with")
     parser.add_argument("imatrix", type=Path, help="for the plan and for every quantization")
+    parser.add_argument("options", nargs=argparse.REMAINDER, help="for quantloupe plan")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         logits, plan, result = (Path(scratch) / name for name in ("logits", "plan", "result.gguf"))
@@ -34,11 +35,12 @@ def main() -> None:
 
         for mix in MIXES:
             size, stock = measure(mix)
-            summary = run(PROGRAM, "plan", args.model, "--imatrix", args.imatrix, "--budget", f"{size}B", "--out", plan)
+            summary = run(PROGRAM, "plan", args.model, "--imatrix", args.imatrix, "--budget", f"{size}B", "--out", plan,
+                          *args.options)
             own_size, own = measure(mix, "--tensor-type-file", plan)
             estimate = re.findall(r"KL divergence (\S+),", summary)[0]
-            print(f"{mix}: {size} bytes, KL {stock:.4f}; planned {own_size} bytes, KL {own:.4f} (estimated {estimate}), "
-                  f"{stock / own:.2f} times lower", flush=True)
+            print(f"{mix}: {size} bytes, KL {stock:.4f}; planned {own_size} bytes, KL {own:.4f} "
+                  f"(estimated {estimate}), {stock / own:.2f} times lower", flush=True)
 
 
 if __name__ == "__main__":

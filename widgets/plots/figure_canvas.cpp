@@ -2,6 +2,7 @@
 
 #include "widgets/plots/axes.h"
 #include "widgets/plots/key_element.h"
+#include "widgets/plots/point_names.h"
 #include "widgets/qt_text.h"
 
 namespace ql {
@@ -108,6 +109,8 @@ void FigureCanvas::addPanels(QCPLayoutGrid& body) {
         for (const Series& series : panel.series)
             addSeries(*area, panel, series);
         m_owned.push_back(std::make_unique<PanelLayer>(area, panel, m_colors, m_theme, m_highlight));
+        if (std::ranges::any_of(panel.series, &Series::showsNames))
+            m_owned.push_back(std::make_unique<PointNames>(area, panel, m_theme));
     }
 }
 
@@ -173,26 +176,6 @@ void FigureCanvas::addSeries(QCPAxisRect& area, const Panel& panel, const Series
     }
     if (series.style == Points || series.style == MarkedLine)
         graph->setScatterStyle(markerOf(series, m_theme));
-    if (series.names != Series::Names::OnHover)
-        addPointNames(area, panel, series);
-}
-
-void FigureCanvas::addPointNames(QCPAxisRect& area, const Panel& panel, const Series& series) {
-    for (size_t point = 0; point < series.x.size(); ++point) {
-        auto* name = new QCPItemText(this);
-        name->position->setAxes(area.axis(QCPAxis::atBottom), area.axis(QCPAxis::atLeft));
-        name->position->setCoords(series.x[point], series.y[point]);
-        name->setClipAxisRect(&area);
-        name->setText(plotText(series.pointNames[point]));
-        name->setFont(area.axis(QCPAxis::atBottom)->tickLabelFont());
-        name->setColor(series.color == Series::kNeutral ? area.axis(QCPAxis::atBottom)->tickLabelColor()
-                                                        : m_theme.series(series.color));
-        name->setPadding({6, 0, 6, 0});
-        // Near the right edge it goes to the left of its point.
-        const bool isAtEdge = series.x[point] > panel.x.range.high - panel.x.range.size() / 6;
-        name->setPositionAlignment((isAtEdge ? Qt::AlignRight : Qt::AlignLeft) |
-                                   (series.names == Series::Names::Above ? Qt::AlignBottom : Qt::AlignTop));
-    }
 }
 
 QCPColorScale* FigureCanvas::makeColorBar(const ColorScale& scale) {

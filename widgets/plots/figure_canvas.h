@@ -31,7 +31,7 @@ private:
     void addPanels(QCPLayoutGrid& body);
     QCPAxisRect* makeArea(const Panel& panel);
     void addSeries(QCPAxisRect& area, const Panel& panel, const Series& series);
-    void addPointNames(QCPAxisRect& area, const Panel& panel, const Series& series);
+
     QCPColorScale* makeColorBar(const ColorScale& scale);
     [[nodiscard]] int marginsOf(const Panel& panel) const;
 

@@ -47,9 +47,7 @@ QString HarmBar::text() const {
                   "the output.");
     case Phase::Running:
         return tr("The original is being run forward and back on a text, to estimate each tensor's harm.");
-    case Phase::Refused:
-        return state().metric().display.needsHarm ? tr("Harm cannot be measured: %1.").arg(m_scoring.harmRefusal())
-                                                  : QString();
+    case Phase::Refused: return tr("Harm cannot be measured: %1.").arg(m_scoring.harmRefusal());
     case Phase::Unavailable:
     case Phase::Done: break;
     }

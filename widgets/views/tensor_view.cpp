@@ -22,7 +22,7 @@ QString resultText(const Report& report, const TensorRecord& record, CandidateId
     if (report.reference && !isFailure(entry.status) && (entry.basis != Basis::Stated || Totals(entry).isExact()))
         parts << qs(whyNoError(report, entry));
     for (const std::string_view id :
-         {"snr_db", "weighted_relative_squared_error", "max_abs_error", "abs_error_p99_sampled"}) {
+         {"harm", "snr_db", "weighted_relative_squared_error", "max_abs_error", "abs_error_p99_sampled"}) {
         if (const auto value = metric(id).of(entry); value && entry.problems.empty() && !Totals(entry).isExact())
             parts << qs(concat(metric(id).title, " ", metric(id).text(*value)));
     }

@@ -2,6 +2,8 @@
 
 #include "engine/core/threads.h"
 
+#include <ranges>
+
 namespace ql {
 namespace {
 
@@ -89,10 +91,9 @@ private:
         const Activations output = outputOf(expert, *flow.in[0], dispatch, pass);
         State gradients;
         const Activations& ofOutput = gradients[Stream::Hidden] = rowsOf(flow.ofOut, tokens, pass.memory);
-        for (int64_t row = 0; const int64_t token : tokens) {
+        for (const auto [row, token] : std::views::enumerate(tokens)) {
             *flow.ofIn[1]->at(token, column) += dotOf(ofOutput.row(row), output.at(row));
             shiftAndScale(ofOutput.row(row), 0, *flow.in[1]->at(token, column), ofOutput.at(row));
-            ++row;
         }
         State start;
         start[Stream::Hidden] = rowsOf(*flow.in[0], tokens, pass.memory);

@@ -18,6 +18,15 @@ fs::path forwardCase(const QString& name) {
     return fixture("forward") / name.toStdString();
 }
 
+std::vector<fs::path> forwardCases() {
+    std::vector<fs::path> folders;
+    for (const auto& entry : fs::directory_iterator(fixture("forward"))) {
+        if (entry.is_directory())
+            folders.push_back(entry.path());
+    }
+    return folders;
+}
+
 ReferenceOnTextPtr referenceOf(const ComparisonPtr& comparison, const ScoringRequest& request) {
     return std::make_shared<ReferenceOnText>(comparison->reference(), request, Problem::Owner::Reference,
                                              std::stop_token());
@@ -103,10 +112,8 @@ private Q_SLOTS:
 
     void everyArchitecturesGradientsAgreeWithPyTorch_data() {
         QTest::addColumn<QString>("name");
-        for (const auto& entry : fs::directory_iterator(fixture("forward"))) {
-            if (entry.is_directory())
-                QTest::newRow(entry.path().filename().c_str()) << asQString(entry.path().filename());
-        }
+        for (const fs::path& folder : forwardCases())
+            QTest::newRow(folder.filename().c_str()) << asQString(folder.filename());
     }
     void everyArchitecturesGradientsAgreeWithPyTorch() {
         QFETCH(const QString, name);
@@ -187,17 +194,17 @@ private Q_SLOTS:
     }
 
     void theHarmsAddUpToAboutWhatTransformersMeasures() {
+        // With so few tokens, one model's sum is off by up to twice either way.
         double logShares = 0;
-        const std::array names{"llama", "gpt2", "gemma3", "qwen3", "phi3", "gpt-neox"};
-        for (const char* name : names) {
-            const fs::path folder = forwardCase(name);
+        const std::vector<fs::path> folders = forwardCases();
+        for (const fs::path& folder : folders) {
             const double divergence =
                 nlohmann::json::parse(readFile(folder / "expected.json")).at("rounded").at("kl_divergence");
             logShares += std::log(
                 Measured({folder / "original", folder / "rounded"}, onTokenIds(folder / "ids.txt")).totalHarm() /
                 divergence);
         }
-        QVERIFY_CLOSE(logShares / names.size(), 0.0, std::log(1.3));
+        QVERIFY_CLOSE(logShares / static_cast<double>(folders.size()), 0.0, std::log(1.2));
     }
 
     void theCommandLineGivesColumnsASentenceAndAReport() {

@@ -185,6 +185,27 @@ private Q_SLOTS:
         }
     }
 
+    void theImportanceMatrixIsCompletedForTheHeadAndTheEmbedding() {
+        const Sandbox box;
+        writeFile(box / "ids.txt", "5 6 7 8 9 1 2 3 4 5 6 7\n");
+        const auto given = std::make_shared<ImportanceFile>(fixture("gguf/imatrix.gguf"));
+        PlanSpace outline(std::make_shared<Model>(fixture("gguf/llama")), Quantizer::LlamaCpp, given);
+        const PlanSpacePtr space = Simulation(std::move(outline), onTokenIds(box / "ids.txt"), 2).run();
+        const NamedPlan stock = stockMixNamed(*space, "Q4_K_M").value();
+        QVERIFY(estimatePlan(*space, stock.plan).damage < estimatePlan(*space, stock).damage);
+
+        for (const OutputFile& file : planFiles(space, stock.plan, box / "types.txt"))
+            writeOutput(file, {});
+        QVERIFY_CONTAINS(planCommand(*space, stock.plan, box / "types.txt"), "types.imatrix.dat --tensor-type-file");
+        const ImportanceFile written(box / "types.imatrix.dat");
+        const PlanLayer& embedding = space->layers[layerNamed(*space, "embed")];
+        const int64_t width = embedding.tensors.front().extent.cols;
+        QVERIFY(written.read("token_embd.weight", {}, width) == embedding.addedImportance &&
+                !embedding.addedImportance.empty());
+        const std::vector<float> kept = written.read("blk.0.attn_q.weight", {}, width);
+        QVERIFY(kept == given->read("blk.0.attn_q.weight", {}, width) && !kept.empty());
+    }
+
     void llamaCppsOwnRulesSayWhatIsPlanned() {
         const Sandbox box;
         const std::string zeros(size_t{4} * 2 * 64 * 64, '\0');

@@ -24,7 +24,7 @@ TypeSet typesNamed(Quantizer quantizer, const std::string& names) {
 /// A name that is both a type and a stock mix, such as Q6_K, means the type.
 NamedPlan startOf(const PlanSpace& space, const std::string& name, const Report& report) {
     if (name.empty() && report.reference)
-        return {report.candidates.front().label, planOfCandidate(space, report, kFirstCandidate)};
+        return startOfCandidate(space, report, kFirstCandidate);
     const bool isType = std::ranges::contains(space.types(), upperCase(name), &PlanType::name);
     if (std::optional<NamedPlan> mix = isType ? std::nullopt : stockMixNamed(space, name))
         return std::move(*mix);
@@ -117,7 +117,7 @@ CommandOutput runPlan(const Arguments& arguments, Inputs& inputs) {
                                                     " for the quantizer's file and command.\n")
                                            : printable(planCommand(*space, plan, request.file)) + "\n";
     if (!request.file.empty())
-        output.files.push_back({request.file, [space, plan] { return planFile(*space, plan); }});
+        output.files = planFiles(space, plan, request.file);
     if (!arguments.outputs.csv.empty())
         output.files.push_back(
             {arguments.outputs.csv, [space, plan, measured] { return planCsv(*space, plan, measured); }});

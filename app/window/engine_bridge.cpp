@@ -332,7 +332,10 @@ void EngineBridge::save(std::vector<OutputFile> files) {
     m_saveLane.start([this, inputs = m_inputs, files = std::move(files)](const std::stop_token& stop) {
         for (const OutputFile& file : files)
             writeOutput(file, inputs, stop);
-        const std::string more = files.size() > 1 ? concat(" and ", counted(files.size() - 1, "plot")) : "";
+        const std::string more =
+            files.size() > 1
+                ? concat(" and ", counted(files.size() - 1, files.front().createsFolder ? "plot" : "more file"))
+                : "";
         return [this, message = qs(concat("Saved ", files.empty() ? "nothing" : files.back().path.string(), more))] {
             Q_EMIT noted(message);
         };

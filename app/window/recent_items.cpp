@@ -13,7 +13,7 @@ constexpr qsizetype kMostItems = 8;
 QList<RecentItem> recentItems() {
     QSettings settings;
     QList<RecentItem> items(std::min<qsizetype>(settings.beginReadArray(kKey), kMostItems));
-    for (int i = 0; RecentItem & item : items) {
+    for (int i = 0; RecentItem& item : items) {
         settings.setArrayIndex(i++);
         item = {settings.value("title").toString(), settings.value("paths").toStringList()};
     }

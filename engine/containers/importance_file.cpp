@@ -3,6 +3,7 @@
 #include "engine/containers/byte_cursor.h"
 #include "engine/core/text.h"
 
+#include <bit>
 #include <cmath>
 
 namespace ql {
@@ -80,6 +81,40 @@ void ImportanceFile::readOlderForm(const SystemFile& file) {
         entry.sumsOffset = cursor.offset();
         cursor.skip(static_cast<uint64_t>(entry.sumCount) * sizeof(float));
     }
+}
+
+std::vector<float> ImportanceFile::readWhole(const std::string& tensorName) const {
+    const Entry& entry = m_entries.at(tensorName);
+    const int64_t matrices = std::max<int64_t>(entry.experts, 1);
+    const int64_t inputs = entry.sumCount / matrices;
+    std::vector<float> whole;
+    for (int64_t matrix = 0; inputs > 0 && matrix < matrices; ++matrix) {
+        std::vector<float> own = read(tensorName, matrix, inputs);
+        own.resize(static_cast<size_t>(inputs), 1); // as llama-quantize takes an expert that was never used
+        whole.append_range(own);
+    }
+    return whole;
+}
+
+std::string ImportanceFile::bytesWith(const std::map<std::string, std::vector<float>>& added) const {
+    std::map<std::string, std::vector<float>> all = added;
+    for (const std::string& name : tensorNames()) {
+        if (std::vector<float> values = readWhole(name); !values.empty())
+            all.try_emplace(name, std::move(values));
+    }
+    std::string bytes;
+    const auto appendCount = [&](size_t count) {
+        bytes.append_range(std::bit_cast<std::array<char, 4>>(static_cast<uint32_t>(count)));
+    };
+    appendCount(all.size());
+    for (const auto& [name, values] : all) {
+        appendCount(name.size());
+        bytes += name;
+        appendCount(1); // the number of calls that the values are the sum of
+        appendCount(values.size());
+        bytes.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
+    }
+    return bytes;
 }
 
 std::vector<std::string> ImportanceFile::tensorNames() const {

@@ -54,7 +54,7 @@ Figure planCurveFigure(const PlanSpace& space, const Plan& plan, TypeSet allowed
         series.style = Series::Style::Points;
         series.isInKey = !plans.empty();
         for (const NamedPlan& named : plans)
-            add(series, estimatePlan(space, named.plan), named.name);
+            add(series, estimatePlan(space, named), named.name);
         return series;
     };
     Series suggested{.name = "suggestions"};

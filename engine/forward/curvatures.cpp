@@ -70,6 +70,16 @@ MatrixPtr Curvatures::of(const Operand& stored) const {
     return m_roles->inStoredLayout(parts);
 }
 
+std::vector<float> Curvatures::ofInputs(const Operand& stored) const {
+    const auto found = m_tensors.find({stored.weight, stored.slice});
+    if (found == m_tensors.end())
+        return {};
+    std::vector<float> total(found->second.begin()->second.ofColumns.size());
+    for (const auto& [role, sums] : found->second)
+        addTo(sums.ofColumns, 1, total.data());
+    return total;
+}
+
 std::string Curvatures::bytes() const {
     Json all = Json::array();
     for (const auto& [tensor, parts] : m_tensors) {

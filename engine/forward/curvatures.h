@@ -20,6 +20,9 @@ public:
     /// its roles. Null for a vector, and for an expert that no token reached.
     [[nodiscard]] MatrixPtr of(const Operand& stored) const;
 
+    /// The sum of that over each input, for a tensor whose inputs are stored in order. Empty if it has none.
+    [[nodiscard]] std::vector<float> ofInputs(const Operand& stored) const;
+
     /// For the cache, which only this very program reads back.
     [[nodiscard]] std::string bytes() const;
     void restore(const std::string& bytes);

@@ -25,6 +25,11 @@ std::string whyUnusable(const RoundedTensor& rounded) {
     return std::isfinite(weights.squared + weights.weighted) ? "" : "holds NaN or infinity";
 }
 
+/// Of an error that is weighted by curvature.
+double harmOf(const Energy& error) {
+    return error.weighted / 2;
+}
+
 double shareOrZero(double part, double whole) {
     return whole > 0 ? part / whole : 0;
 }
@@ -59,7 +64,7 @@ public:
         for (size_t type = 0; type + 1 < rounded.errors.size(); ++type) {
             const Energy& error = rounded.errors[type];
             if (rounded.hasCurvature)
-                damage.push_back(error.weighted / 2);
+                damage.push_back(harmOf(error));
             else if (ofBank != nullptr)
                 damage.push_back(error.squared * shareOrZero((*ofBank)[type].weighted, (*ofBank)[type].squared) / 2);
             else
@@ -92,6 +97,11 @@ void assignDamage(const std::vector<RoundedTensor>& tensors, PlanSpace& space, c
         for (size_t type = 0; const double damage : model.of(rounded)) {
             layer.squaredErrors[type] += rounded.errors[type].squared;
             layer.damage[type++] += damage;
+        }
+        if (!rounded.errorsWithoutAddition.empty()) {
+            for (const Energy& error : rounded.errorsWithoutAddition)
+                layer.damageWithoutAddition.push_back(harmOf(error));
+            layer.damageWithoutAddition.back() = 0; // the unquantized type
         }
         if (!rounded.hasCurvature)
             ++(model.isUnreachedExpert(rounded) ? unreached : guessed);

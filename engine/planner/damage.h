@@ -13,6 +13,8 @@ struct RoundedTensor {
     std::vector<Energy> errors;
     /// The errors are weighted by it, and otherwise by importance.
     bool hasCurvature = false;
+    /// The same without the layer's added importance; empty if it has none.
+    std::vector<Energy> errorsWithoutAddition;
     std::optional<Problem> failure;
 };
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <ranges>
 
 namespace ql {
 namespace {
@@ -72,6 +73,15 @@ Estimate estimatePlan(const PlanSpace& space, const Plan& plan, const Measuremen
         total.squaredError += own.squaredError;
         total.damage += own.damage;
         total.measuredLayers += own.measuredLayers;
+    }
+    return total;
+}
+
+Estimate estimatePlan(const PlanSpace& space, const NamedPlan& named) {
+    Estimate total = estimatePlan(space, named.plan);
+    for (const auto& [layer, choice] : std::views::zip(space.layers, named.plan.choices)) {
+        if (named.isMadeElsewhere && !layer.damageWithoutAddition.empty())
+            total.damage += layer.damageWithoutAddition[choice.type] - layer.damage[choice.type];
     }
     return total;
 }

@@ -47,6 +47,8 @@ struct Estimate {
 
 Estimate estimateLayer(const PlanSpace& space, size_t layer, TypeId type, const Measurements& measured = {});
 Estimate estimatePlan(const PlanSpace& space, const Plan& plan, const Measurements& measured = {});
+Estimate estimatePlan(const PlanSpace& space, const NamedPlan& named);
+
 /// Of a file of that size. As everywhere, its header is left out.
 double bitsPerWeight(const PlanSpace& space, uint64_t bytes);
 /// A flag for each layer whose fused group has more than one type.

@@ -102,6 +102,10 @@ Plan planOfCandidate(const PlanSpace& space, const Report& report, CandidateId c
     return plan;
 }
 
+NamedPlan startOfCandidate(const PlanSpace& space, const Report& report, CandidateId candidate) {
+    return {report.candidates[candidate].label, planOfCandidate(space, report, candidate), true};
+}
+
 std::vector<NamedPlan> plansOfCandidates(const PlanSpace& space, const Report& report) {
     std::vector<NamedPlan> plans;
     for (const CandidateId candidate : report.reference ? report.candidateIds() : IdRange<CandidateId>(0)) {
@@ -110,7 +114,7 @@ std::vector<NamedPlan> plansOfCandidates(const PlanSpace& space, const Report& r
             return storage.quantized && std::ranges::contains(space.types(), storage.format, &PlanType::format);
         });
         if (hasTypeOfQuantizer)
-            plans.push_back({report.candidates[candidate].label, planOfCandidate(space, report, candidate)});
+            plans.push_back(startOfCandidate(space, report, candidate));
     }
     return plans;
 }

@@ -23,6 +23,8 @@ struct Plan {
 struct NamedPlan {
     std::string name;
     Plan plan;
+    /// It is a stock mix or a file, and so lacks what a plan adds to the importance matrix.
+    bool isMadeElsewhere = false;
 };
 
 /// The quantized type that most of its layers have, among `types`.
@@ -41,6 +43,7 @@ Plan uniformPlan(const PlanSpace& space, TypeId type);
 NamedPlan uniformStart(const PlanSpace& space, TypeId type);
 /// The types that one of the report's candidates has, or those nearest to them.
 Plan planOfCandidate(const PlanSpace& space, const Report& report, CandidateId candidate);
+NamedPlan startOfCandidate(const PlanSpace& space, const Report& report, CandidateId candidate);
 /// Those of the candidates that this quantizer could have made.
 std::vector<NamedPlan> plansOfCandidates(const PlanSpace& space, const Report& report);
 

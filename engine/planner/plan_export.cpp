@@ -1,6 +1,7 @@
 #include "engine/planner/plan_export.h"
 
 #include "engine/core/pattern.h"
+#include "engine/core/system.h"
 #include "engine/core/text.h"
 #include "engine/planner/stock_mixes.h"
 
@@ -84,18 +85,35 @@ std::string tensorTypes(const PlanSpace& space, const Plan& plan) {
     return text;
 }
 
+std::map<std::string, std::vector<float>> addedImportanceOf(const PlanSpace& space) {
+    std::map<std::string, std::vector<float>> added;
+    for (const PlanLayer& layer : space.layers) {
+        if (!layer.addedImportance.empty())
+            added[layer.targets.front()] = layer.addedImportance;
+    }
+    return added;
+}
+
+std::filesystem::path importanceFileBeside(std::filesystem::path file) {
+    return file == "-" || isStandardOutput(file) ? "planned.imatrix.dat" : file.replace_extension(".imatrix.dat");
+}
+
 std::string llamaCppCommand(const PlanSpace& space, const Plan& plan, const std::string& model,
-                            const std::string& file) {
+                            const std::filesystem::path& file) {
+    std::string importance;
+    if (space.importance) {
+        const std::filesystem::path path =
+            addedImportanceOf(space).empty() ? space.importance->source().path : importanceFileBeside(file);
+        importance = concat("--imatrix ", shellWord(path.string()), " ");
+    }
     const bool isGguf = space.model->isGguf();
     const std::string source =
         isGguf ? shellWord(space.model->checkpoint().files.front()->path.string()) : "model-f16.gguf";
     // The file names every tensor, so the recipe only sets the type that the result says it is.
     const std::string stamp = stockMixNear(space, estimatePlan(space, plan).bytes).value().name;
     return concat(isGguf ? "" : concat("convert_hf_to_gguf.py ", model, " --outtype f16 --outfile ", source, " && "),
-                  "llama-quantize ",
-                  space.importance ? concat("--imatrix ", shellWord(space.importance->source().path.string()), " ")
-                                   : "",
-                  "--tensor-type-file ", file, " ", source, " planned.gguf ", stamp);
+                  "llama-quantize ", importance, "--tensor-type-file ", shellWord(file.string()), " ", source,
+                  " planned.gguf ", stamp);
 }
 
 std::string autoRoundCommand(const PlanSpace& space, const Plan& plan, const std::string& model,
@@ -130,13 +148,22 @@ std::string planFile(const PlanSpace& space, const Plan& plan) {
     return space.quantizer == Quantizer::LlamaCpp ? tensorTypes(space, plan) : recipe(space, plan);
 }
 
+std::vector<OutputFile> planFiles(const PlanSpacePtr& space, const Plan& plan, const std::filesystem::path& file) {
+    std::vector<OutputFile> files;
+    if (!addedImportanceOf(*space).empty())
+        files.push_back(
+            {importanceFileBeside(file), [space] { return space->importance->bytesWith(addedImportanceOf(*space)); }});
+    files.push_back({file, [space, plan] { return planFile(*space, plan); }});
+    return files;
+}
+
 std::string planCommand(const PlanSpace& space, const Plan& plan, const std::filesystem::path& file) {
     const Checkpoint& checkpoint = space.model->checkpoint();
     const std::string model = shellWord(checkpoint.files.front()->path.parent_path().string());
     const std::string own = shellWord(file.string());
     if (isAutoRound(space.quantizer))
         return autoRoundCommand(space, plan, model, own);
-    return space.quantizer == Quantizer::LlamaCpp ? llamaCppCommand(space, plan, model, own)
+    return space.quantizer == Quantizer::LlamaCpp ? llamaCppCommand(space, plan, model, file)
                                                   : llmCompressorCommand(model, own);
 }
 

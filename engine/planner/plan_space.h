@@ -40,6 +40,11 @@ struct PlanLayer {
     std::vector<double> damage;
 
     double squaredWeights = 0;
+
+    /// For each input, where the plan brings an entry that the importance matrix lacks.
+    std::vector<float> addedImportance;
+    /// What `damage` is without that entry. Empty if there is none.
+    std::vector<double> damageWithoutAddition;
 };
 
 /// All that could be made of one model by one quantizer. It holds on to the model.

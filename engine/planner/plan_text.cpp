@@ -116,10 +116,11 @@ std::string describeChange(const PlanSpace& space, const NamedPlan& start, const
         if (before != after)
             ++(bytes[after] > bytes[before] ? raised : bytes[after] < bytes[before] ? lowered : swapped);
     }
-    if (raised + lowered + swapped == 0)
-        return {};
-    const Estimate before = estimatePlan(space, start.plan);
+
+    const Estimate before = estimatePlan(space, start);
     const Estimate after = estimatePlan(space, plan);
+    if (raised + lowered + swapped == 0 && before.damage == after.damage)
+        return {};
     return concat("Against the start, ", start.name, ": ", sizeChange(before.bytes, after.bytes),
                   ", and divergence from ", divergenceText(before.damage), " to ", divergenceText(after.damage), ". ",
                   counted(raised + lowered + swapped, "layer"), " changed: ", raised, " up and ", lowered, " down",

@@ -6,6 +6,8 @@
 #include "engine/matrix/transposed.h"
 #include "engine/planner/damage.h"
 
+#include <numeric>
+
 namespace ql {
 namespace {
 
@@ -123,28 +125,66 @@ CurvaturesPtr Simulation::measureCurvatures(const std::stop_token& stop) {
     return m_backwardPass->curvatures();
 }
 
+/// llama-imatrix has no entry for an embedding, and by default none for a head, where a few inputs may matter most of
+/// all.
+void Simulation::completeImportance(const Curvatures& curvatures) {
+    // An input that counted for nothing could be rounded to anything.
+    constexpr float kLeast = 1e-4F;
+    std::vector<std::string_view> completed;
+    for (PlanLayer& layer : m_space.layers) {
+        const Job& job = layer.tensors.front().job;
+        if (!(layer.isHead || layer.isEmbedding) || job.readImportance)
+            continue;
+        std::vector<float> importance = curvatures.ofInputs(job.reference);
+        const auto mean = static_cast<float>(std::reduce(importance.begin(), importance.end(), 0.0) /
+                                             static_cast<double>(importance.size()));
+        if (!std::isnormal(mean))
+            continue;
+        for (float& value : importance)
+            value = std::max(value / mean, kLeast);
+        layer.addedImportance = std::move(importance);
+        completed.emplace_back(layer.name);
+    }
+    if (!completed.empty())
+        m_space.notes.push_back(concat("the plan counts on what it measured for ", join(completed, " and "),
+                                       ", and exports the importance matrix with that added"));
+}
+
 PlanSpacePtr Simulation::run(const std::stop_token& stop) {
     const CurvaturesPtr curvatures = measureCurvatures(stop);
+    if (curvatures && m_space.importance && m_space.quantizer == Quantizer::LlamaCpp)
+        completeImportance(*curvatures);
     std::vector<RoundedTensor> rounded;
     for (PlanLayer& layer : m_space.layers) {
         for (const PlanLayer::Tensor& tensor : layer.tensors)
             rounded.push_back({&layer, &tensor, std::vector<Energy>(m_space.types().size())});
     }
     WorkspacePool pool(m_threads);
-    const auto round = [&](RoundedTensor& result) {
-        const OpenTensor tensor(*result.tensor, curvatures.get());
-        const Rect whole = Rect::covering(result.tensor->extent);
+    const auto errorsOf = [&](const OpenTensor& tensor, const PlanLayer& layer, double shareOfWork) {
+        const Rect whole = Rect::covering(tensor.values->extent());
         std::vector<std::vector<Energy>> ofBands(static_cast<size_t>(ceilDiv(whole.rows, kTaskRows)));
         parallelFor(ofBands.size(), [&](size_t index) {
             const Rect band = Rect{static_cast<int64_t>(index) * kTaskRows, 0, kTaskRows, whole.cols}.clippedTo(whole);
-            ofBands[index] = roundBand(tensor, band, m_space.types(), result.layer->possible, pool, stop);
-            m_rounding.add(flopsToRound(m_space, *result.layer, band.area()));
+            ofBands[index] = roundBand(tensor, band, m_space.types(), layer.possible, pool, stop);
+            m_rounding.add(shareOfWork * flopsToRound(m_space, layer, band.area()));
         });
-        result.hasCurvature = tensor.curvature != nullptr;
-        for (const std::vector<Energy>& errors : ofBands) {
+        std::vector<Energy> errors(m_space.types().size());
+        for (const std::vector<Energy>& ofBand : ofBands) {
             for (size_t type = 0; type < errors.size(); ++type)
-                result.errors[type].merge(errors[type]);
+                errors[type].merge(ofBand[type]);
         }
+        return errors;
+    };
+    const auto round = [&](RoundedTensor& result) {
+        const PlanLayer& layer = *result.layer;
+        OpenTensor tensor(*result.tensor, curvatures.get());
+        result.hasCurvature = tensor.curvature != nullptr;
+        const bool isRoundedTwice = !layer.addedImportance.empty();
+        if (isRoundedTwice) {
+            result.errorsWithoutAddition = errorsOf(tensor, layer, 0.5);
+            tensor.importance = layer.addedImportance;
+        }
+        result.errors = errorsOf(tensor, layer, isRoundedTwice ? 0.5 : 1);
     };
     m_rounding.time([&] {
         parallelFor(rounded.size(), [&](size_t index) {

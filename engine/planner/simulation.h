@@ -22,6 +22,7 @@ private:
     /// Null if the table is to be used.
     CurvaturesPtr measureCurvatures(const std::stop_token& stop);
     void fallBackToTable(const Error& cause);
+    void completeImportance(const Curvatures& curvatures);
 
     PlanSpace m_space;
     int m_threads;

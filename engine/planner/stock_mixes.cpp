@@ -172,7 +172,7 @@ std::vector<NamedPlan> stockMixes(const PlanSpace& space) {
     for (const Mix& mix : kMixes) {
         if (mix.needsImportance && !space.importance)
             continue;
-        Plan& plan = plans.emplace_back(NamedPlan{std::string(mix.name)}).plan;
+        Plan& plan = plans.emplace_back(NamedPlan{.name = std::string(mix.name), .isMadeElsewhere = true}).plan;
         for (const auto& [layer, place] : std::views::zip(space.layers, places)) {
             const TypeName name = typeOf(mix, place);
             TypeId type = typeNamed(space.quantizer, name);

@@ -122,7 +122,7 @@ void PlanControls::showSpace() {
 
 void PlanControls::showAllowedTypes() {
     const TypeSet types = m_state.space() ? m_state.allowedTypes() : 0;
-    for (size_t type = 0; QAction * action : m_allowed->actions())
+    for (size_t type = 0; QAction* action : m_allowed->actions())
         action->setChecked(holds(types, type++));
 }
 
@@ -144,10 +144,12 @@ void PlanControls::fillStartMenu(QMenu& menu) {
     };
     const Report& report = m_view.report();
     for (const CandidateId candidate : report.reference ? report.candidateIds() : IdRange<CandidateId>(0))
-        add({report.candidates[candidate].label, planOfCandidate(*space, report, candidate)});
+        add(startOfCandidate(*space, report, candidate));
     menu.addSeparator();
-    for (const NamedPlan& mix : stockMixes(*space))
-        add({"stock " + mix.name, mix.plan});
+    for (NamedPlan& mix : stockMixes(*space)) {
+        mix.name.insert(0, "stock ");
+        add(mix);
+    }
     menu.addSeparator();
     for (TypeId type = 0; type <= space->unquantized(); ++type)
         add(uniformStart(*space, type));
@@ -210,7 +212,7 @@ void PlanControls::pinChosen(bool isPinned) {
 void PlanControls::exportPlan() {
     pickOutputFile(this, tr("Export the plan"), qs(planFileName(m_state.space()->quantizer)),
                    [this, space = m_state.space(), plan = m_state.plan()](const std::filesystem::path& path) {
-                       m_view.backend().save({{path, [=] { return planFile(*space, plan); }}});
+                       m_view.backend().save(planFiles(space, plan, path));
                        const QString command = qs(planCommand(*space, plan, path));
                        QGuiApplication::clipboard()->setText(command);
                        Q_EMIT said(tr("Copied to the clipboard: %1").arg(command));

@@ -186,10 +186,8 @@ void PlanView::adopt(const PlanSpacePtr& space) {
 NamedPlan PlanView::usualStart(const PlanSpace& space) const {
     const Report& report = state().report();
     const bool isLlamaCpp = space.quantizer == Quantizer::LlamaCpp;
-    if (report.reference && isLlamaCpp == (m_source.quantizer == Quantizer::LlamaCpp)) {
-        const CandidateId candidate = state().shown().front();
-        return {report.candidates[candidate].label, planOfCandidate(space, report, candidate)};
-    }
+    if (report.reference && isLlamaCpp == (m_source.quantizer == Quantizer::LlamaCpp))
+        return startOfCandidate(space, report, state().shown().front());
     return isLlamaCpp ? stockMixNamed(space, "Q4_K_M").value() : uniformStart(space, usualType(space));
 }
 

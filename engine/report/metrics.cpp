@@ -267,7 +267,7 @@ std::optional<double> Metric::of(const Totals& totals) const {
     const bool hasData = measures == Measures::Codes  ? totals.codes > 0
                          : measures == Measures::Size ? totals.storedWeights > 0 && totals.storedBytes > 0
                                                       : measures == Measures::Adapter || totals.sums.count > 0;
-    if (!hasData)
+    if (!hasData || (display.needsHarm && !totals.harm))
         return std::nullopt;
     return measures == Measures::Error && totals.sums.nonFiniteErrors > 0 ? std::nan("") : formula(totals);
 }

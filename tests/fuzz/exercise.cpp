@@ -66,6 +66,7 @@ void present(const Report& given) {
 }
 
 size_t import(const fs::path& path) {
+    errorOf([&] { importPlan(path); });
     ReportPtr report;
     errorOf([&] { report = std::make_shared<Report>(importFile(path)); });
     if (!report)

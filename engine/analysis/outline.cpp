@@ -24,7 +24,7 @@ Boxed<Storage> shared(Storage storage) {
     thread_local size_t next = 0;
     const auto* same =
         std::ranges::find_if(recent, [&](const Boxed<Storage>& known) { return known && *known == storage; });
-    return same != recent.end() ? *same : recent.at(next++ % recent.size()) = std::move(storage);
+    return same != recent.end() ? *same : recent.at(next++ % recent.size()) = storage;
 }
 
 std::optional<uint32_t> ggmlTypeOf(const Operand& operand) {

@@ -51,7 +51,7 @@ MatrixPtr Operand::open() const {
 
 MatrixPtr Operand::openAs(Extent extent) const {
     if (assembly) {
-        const MatrixPtr matrix = assembly->open();
+        MatrixPtr matrix = assembly->open();
         if (matrix->extent() == extent)
             return matrix;
         if (matrix->extent() != Extent{extent.cols, extent.rows})

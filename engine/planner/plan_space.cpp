@@ -83,9 +83,8 @@ private:
             return std::ranges::all_of(names, llamaCppQuantizes) ? names : std::vector<std::string>();
         }
         // llm-compressor does not take GPT-2's Conv1D.
-        const bool isConv1d = tensor.isTransposed && !job.reference.slice;
-        const bool isLinear = dimensions == 2 && (weight.name.ends_with(".weight") || job.reference.slice) &&
-                              !(isConv1d && m_space.quantizer == Quantizer::LlmCompressor);
+        const bool isRefusedConv1d = tensor.isTransposed && !job.reference.slice && m_space.quantizer == Quantizer::LlmCompressor;
+        const bool isLinear = dimensions == 2 && (weight.name.ends_with(".weight") || job.reference.slice) && !isRefusedConv1d;
         return isLinear ? modulesOf(std::string(withoutSuffix(job.name, ".weight")), place, tensor.extent)
                         : std::vector<std::string>();
     }
@@ -118,7 +117,7 @@ private:
         TypeSet possible = 0;
         for (size_t id = 0; const PlanType& type : m_space.types()) {
             const bool fits =
-                tensor.extent.cols % type.rowMultiple == 0 && !(getsShortRows && type.rowMultiple > kLeastBlock);
+                tensor.extent.cols % type.rowMultiple == 0 && (!getsShortRows || type.rowMultiple <= kLeastBlock);
             possible |= fits && (!type.needsImportance || tensor.job.readImportance) ? only(id) : 0;
             ++id;
         }

@@ -3,6 +3,8 @@
 #include "engine/core/name_tables.h"
 #include "engine/core/text.h"
 
+#include <set>
+
 namespace ql {
 namespace {
 

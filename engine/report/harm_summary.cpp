@@ -4,6 +4,7 @@
 #include "engine/report/output_tables.h"
 
 #include <cmath>
+#include <set>
 
 namespace ql {
 

@@ -11,7 +11,7 @@ namespace {
 std::string withDigits(double value, int digits) {
     constexpr double kLeastPlain = 1e-5;
     constexpr double kMostPlain = 1e7;
-    if (!(value >= kLeastPlain && value < kMostPlain))
+    if (const bool isPlain = value >= kLeastPlain && value < kMostPlain; !isPlain)
         return shortNumber(value, 2);
     return fixedNumber(value, std::max(0, digits - 1 - static_cast<int>(std::floor(std::log10(value)))));
 }

@@ -7,6 +7,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <numeric>
+
 namespace ql::test {
 namespace {
 
@@ -94,8 +96,8 @@ std::string timeTask(const Task& task) {
     else if (task.command.front() != "inspect")
         command << "--no-cache";
     readEverything(files, false);
-    for (double spent = 0; times["ours"].size() < kRounds && spent < kEnoughMilliseconds;
-         spent += times["ours"].back()) {
+    const auto spent = [&] { return std::reduce(times["ours"].begin(), times["ours"].end()); };
+    while (times["ours"].size() < kRounds && spent() < kEnoughMilliseconds) {
         time("ours", [&] { runToEnd("/usr/bin/time", command); });
         time("reading", [&] { readEverything(files, task.isCold); });
         if (!task.baseline.empty())

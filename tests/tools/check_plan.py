@@ -23,7 +23,7 @@ def rows_of(*arguments: object) -> list[dict[str, str]]:
 
 def format_of(planned: str) -> set[str]:
     if planned in ("W16", "F16"):
-        return {"bf16", "f16"}
+        return {"bf16", "f16", "f32"}  # the last from auto-round on a processor without bf16
     bits, _, group = planned[1:].partition("G")
     packed = {f"{family}-int{bits}-{'g' + group if group else 'channel'}" for family in ("gptq", "awq", "ct")}
     return packed if planned.startswith("W") else {planned}

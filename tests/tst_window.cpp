@@ -10,7 +10,6 @@
 #include <QHeaderView>
 #include <QLabel>
 #include <QLineEdit>
-#include <QSettings>
 #include <QTabWidget>
 #include <QToolTip>
 #include <QTreeView>
@@ -49,7 +48,6 @@ class TestWindow : public QObject {
 private Q_SLOTS:
     void init() {
         m_box = std::make_unique<Sandbox>();
-        QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, asQString(inBox("config")));
         setUpApplication();
     }
 

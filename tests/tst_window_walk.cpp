@@ -11,7 +11,6 @@
 #include <QHeaderView>
 #include <QLineEdit>
 #include <QMenu>
-#include <QSettings>
 #include <QTabBar>
 #include <QTabWidget>
 
@@ -151,7 +150,6 @@ class TestWindowWalk : public QObject {
 private Q_SLOTS:
     void noOrderOfActionsBreaksTheWindow() {
         const Sandbox box;
-        QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, asQString(box / "config"));
         setUpApplication();
         Walker walker(box, qEnvironmentVariableIntValue("QUANTLOUPE_SEED"));
         const ViewState& state = walker.user.state();

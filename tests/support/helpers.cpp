@@ -2,6 +2,7 @@
 
 #include "engine/pairing/adapter.h"
 
+#include <QSettings>
 #include <nlohmann/json.hpp>
 
 #include <fstream>
@@ -12,6 +13,8 @@ Sandbox::Sandbox() {
     for (const auto& [variable, name] :
          {std::pair{"XDG_CACHE_HOME", "cache"}, {"XDG_CONFIG_HOME", "config"}, {"HF_HUB_CACHE", "hub"}})
         qputenv(variable, (*this / name).c_str());
+    // Qt reads the variable only once for these.
+    QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, asQString(*this / "config"));
 }
 
 std::string readFile(const fs::path& path) {

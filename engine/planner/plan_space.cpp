@@ -83,8 +83,10 @@ private:
             return std::ranges::all_of(names, llamaCppQuantizes) ? names : std::vector<std::string>();
         }
         // llm-compressor does not take GPT-2's Conv1D.
-        const bool isRefusedConv1d = tensor.isTransposed && !job.reference.slice && m_space.quantizer == Quantizer::LlmCompressor;
-        const bool isLinear = dimensions == 2 && (weight.name.ends_with(".weight") || job.reference.slice) && !isRefusedConv1d;
+        const bool isRefusedConv1d =
+            tensor.isTransposed && !job.reference.slice && m_space.quantizer == Quantizer::LlmCompressor;
+        const bool isLinear =
+            dimensions == 2 && (weight.name.ends_with(".weight") || job.reference.slice) && !isRefusedConv1d;
         return isLinear ? modulesOf(std::string(withoutSuffix(job.name, ".weight")), place, tensor.extent)
                         : std::vector<std::string>();
     }

@@ -80,13 +80,7 @@ class TestForward : public QObject {
 private Q_SLOTS:
     void cleanup() { selectSimdTarget(""); }
 
-    void everyArchitectureAgreesWithTransformers_data() {
-        QTest::addColumn<QString>("name");
-        for (const auto& entry : fs::directory_iterator(fixture("forward"))) {
-            if (entry.is_directory())
-                QTest::newRow(entry.path().filename().c_str()) << asQString(entry.path().filename());
-        }
-    }
+    void everyArchitectureAgreesWithTransformers_data() { addForwardCases(); }
     void everyArchitectureAgreesWithTransformers() {
         QFETCH(const QString, name);
         const fs::path folder = fixture("forward") / name.toStdString();

@@ -18,15 +18,6 @@ fs::path forwardCase(const QString& name) {
     return fixture("forward") / name.toStdString();
 }
 
-std::vector<fs::path> forwardCases() {
-    std::vector<fs::path> folders;
-    for (const auto& entry : fs::directory_iterator(fixture("forward"))) {
-        if (entry.is_directory())
-            folders.push_back(entry.path());
-    }
-    return folders;
-}
-
 ReferenceOnTextPtr referenceOf(const ComparisonPtr& comparison, const ScoringRequest& request) {
     return std::make_shared<ReferenceOnText>(comparison->reference(), request, Problem::Owner::Reference,
                                              std::stop_token());
@@ -110,11 +101,7 @@ class TestHarm : public QObject {
 private Q_SLOTS:
     void cleanup() { selectSimdTarget(""); }
 
-    void everyArchitecturesGradientsAgreeWithPyTorch_data() {
-        QTest::addColumn<QString>("name");
-        for (const fs::path& folder : forwardCases())
-            QTest::newRow(folder.filename().c_str()) << asQString(folder.filename());
-    }
+    void everyArchitecturesGradientsAgreeWithPyTorch_data() { addForwardCases(); }
     void everyArchitecturesGradientsAgreeWithPyTorch() {
         QFETCH(const QString, name);
         const std::map<std::string, double> expected =

@@ -332,10 +332,11 @@ void EngineBridge::save(std::vector<OutputFile> files) {
     m_saveLane.start([this, inputs = m_inputs, files = std::move(files)](const std::stop_token& stop) {
         for (const OutputFile& file : files)
             writeOutput(file, inputs, stop);
-        const std::string more =
-            files.size() > 1
-                ? concat(" and ", counted(files.size() - 1, files.front().createsFolder ? "plot" : "more file"))
-                : "";
+        std::string more;
+        if (files.size() > 1) {
+            const bool arePlots = files.front().createsFolder;
+            more = concat(" and ", counted(files.size() - 1, arePlots ? "plot" : "more file"));
+        }
         return [this, message = qs(concat("Saved ", files.empty() ? "nothing" : files.back().path.string(), more))] {
             Q_EMIT noted(message);
         };

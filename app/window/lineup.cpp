@@ -41,6 +41,7 @@ void Lineup::put(Slot slot, SourcePtr source) {
     tidy();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): it swaps two slots, and is not the swap that containers call
 void Lineup::swap(Slot first, Slot second) {
     m_slots.resize(std::max({m_slots.size(), first + 1, second + 1}));
     std::swap(m_slots[first], m_slots[second]);

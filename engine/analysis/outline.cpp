@@ -24,7 +24,11 @@ Boxed<Storage> shared(Storage storage) {
     thread_local size_t next = 0;
     const auto* same =
         std::ranges::find_if(recent, [&](const Boxed<Storage>& known) { return known && *known == storage; });
-    return same != recent.end() ? *same : recent.at(next++ % recent.size()) = storage;
+    if (same != recent.end())
+        return *same;
+    Boxed<Storage>& oldest = recent.at(next++ % recent.size());
+    oldest = Boxed<Storage>(std::move(storage));
+    return oldest;
 }
 
 std::optional<uint32_t> ggmlTypeOf(const Operand& operand) {

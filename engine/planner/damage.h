@@ -13,7 +13,7 @@ struct RoundedTensor {
     std::vector<Energy> errors;
     /// The errors are weighted by it, and otherwise by importance.
     bool hasCurvature = false;
-    /// The same without the layer's added importance; empty if it has none.
+    /// What `errors` are if the quantizer is not given PlanLayer::addedImportance. Empty if the layer has none.
     std::vector<Energy> errorsWithoutAddition;
     std::optional<Problem> failure;
 };

@@ -81,6 +81,25 @@ std::vector<Energy> roundBand(const OpenTensor& tensor, const Rect& band, const 
     return errors;
 }
 
+/// The same for all bands, on all threads. `onRounded` is told the number of weights of each.
+std::vector<Energy> roundWhole(const OpenTensor& tensor, const std::vector<PlanType>& types, TypeSet possible,
+                               WorkspacePool& pool, const std::stop_token& stop,
+                               const std::function<void(int64_t)>& onRounded) {
+    const Rect whole = Rect::covering(tensor.values->extent());
+    std::vector<std::vector<Energy>> ofBands(static_cast<size_t>(ceilDiv(whole.rows, kTaskRows)));
+    parallelFor(ofBands.size(), [&](size_t index) {
+        const Rect band = Rect{static_cast<int64_t>(index) * kTaskRows, 0, kTaskRows, whole.cols}.clippedTo(whole);
+        ofBands[index] = roundBand(tensor, band, types, possible, pool, stop);
+        onRounded(band.area());
+    });
+    std::vector<Energy> errors(types.size());
+    for (const std::vector<Energy>& ofBand : ofBands) {
+        for (size_t type = 0; type < errors.size(); ++type)
+            errors[type].merge(ofBand[type]);
+    }
+    return errors;
+}
+
 } // namespace
 
 Simulation::Simulation(PlanSpace space, std::optional<ScoringRequest> request, int threads, const std::stop_token& stop)
@@ -160,31 +179,22 @@ PlanSpacePtr Simulation::run(const std::stop_token& stop) {
             rounded.push_back({&layer, &tensor, std::vector<Energy>(m_space.types().size())});
     }
     WorkspacePool pool(m_threads);
-    const auto errorsOf = [&](const OpenTensor& tensor, const PlanLayer& layer, double shareOfWork) {
-        const Rect whole = Rect::covering(tensor.values->extent());
-        std::vector<std::vector<Energy>> ofBands(static_cast<size_t>(ceilDiv(whole.rows, kTaskRows)));
-        parallelFor(ofBands.size(), [&](size_t index) {
-            const Rect band = Rect{static_cast<int64_t>(index) * kTaskRows, 0, kTaskRows, whole.cols}.clippedTo(whole);
-            ofBands[index] = roundBand(tensor, band, m_space.types(), layer.possible, pool, stop);
-            m_rounding.add(shareOfWork * flopsToRound(m_space, layer, band.area()));
-        });
-        std::vector<Energy> errors(m_space.types().size());
-        for (const std::vector<Energy>& ofBand : ofBands) {
-            for (size_t type = 0; type < errors.size(); ++type)
-                errors[type].merge(ofBand[type]);
-        }
-        return errors;
-    };
     const auto round = [&](RoundedTensor& result) {
         const PlanLayer& layer = *result.layer;
         OpenTensor tensor(*result.tensor, curvatures.get());
         result.hasCurvature = tensor.curvature != nullptr;
-        const bool isRoundedTwice = !layer.addedImportance.empty();
-        if (isRoundedTwice) {
-            result.errorsWithoutAddition = errorsOf(tensor, layer, 0.5);
+        const int roundings = layer.addedImportance.empty() ? 1 : 2;
+        const auto onRounded = [&](int64_t weights) {
+            m_rounding.add(flopsToRound(m_space, layer, weights) / roundings);
+        };
+        const auto errorsNow = [&] {
+            return roundWhole(tensor, m_space.types(), layer.possible, pool, stop, onRounded);
+        };
+        if (!layer.addedImportance.empty()) { // the stock mixes are made without it
+            result.errorsWithoutAddition = errorsNow();
             tensor.importance = layer.addedImportance;
         }
-        result.errors = errorsOf(tensor, layer, isRoundedTwice ? 0.5 : 1);
+        result.errors = errorsNow();
     };
     m_rounding.time([&] {
         parallelFor(rounded.size(), [&](size_t index) {

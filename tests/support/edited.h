@@ -34,4 +34,21 @@ inline void addSafetensorsCases() {
     }
 }
 
+/// The folder of each tiny model that can be run.
+inline std::vector<fs::path> forwardCases() {
+    std::vector<fs::path> folders;
+    for (const auto& entry : fs::directory_iterator(fixture("forward"))) {
+        if (entry.is_directory())
+            folders.push_back(entry.path());
+    }
+    return folders;
+}
+
+/// A row of test data for each of those.
+inline void addForwardCases() {
+    QTest::addColumn<QString>("name");
+    for (const fs::path& folder : forwardCases())
+        QTest::newRow(folder.filename().c_str()) << asQString(folder.filename());
+}
+
 } // namespace ql::test

@@ -9,6 +9,9 @@ target_precompile_headers(quantloupe_app PRIVATE <QtWidgets> <filesystem> <funct
 file(GLOB_RECURSE demo_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/demo/*)
 qt_add_resources(quantloupe_app demo PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources OPTIONS --no-compress
     FILES ${demo_files})
+file(GLOB_RECURSE manual_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md ${PROJECT_SOURCE_DIR}/docs/*.png)
+qt_add_resources(quantloupe_app manual PREFIX /manual BASE ${PROJECT_SOURCE_DIR} BIG_RESOURCES
+    FILES ${PROJECT_SOURCE_DIR}/README.md ${manual_files})
 
 add_executable(quantloupe main.cpp)
 set_target_properties(quantloupe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

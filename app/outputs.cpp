@@ -1,20 +1,49 @@
 #include "app/outputs.h"
 
 #include "engine/core/text.h"
-#include "engine/figures/figure_set.h"
 #include "engine/report/export/json_report.h"
-#include "engine/report/export/prose.h"
+#include "engine/report/export/model_card.h"
 #include "engine/report/export/tables.h"
 
 namespace ql {
+namespace {
 
-OutputFile plotFile(const Figure& figure, const OutputRequest& request) {
-    return {request.plotFolder / concat(figure.name, ".", kPlotFormatNames.at(static_cast<size_t>(request.plotFormat))),
-            renderFigure(figure, request.plotFormat), true};
+namespace fs = std::filesystem;
+
+fs::path pathOf(const Figure& figure, const OutputRequest& request) {
+    return request.plotFolder / concat(figure.name, ".", kPlotFormatNames.at(static_cast<size_t>(request.plotFormat)));
 }
 
-std::vector<OutputFile> prepareOutputs(const ReportPtr& report, const OutputRequest& request) {
-    namespace fs = std::filesystem;
+std::vector<ImageLink> linksTo(std::span<const StandardFigure> figures, const OutputRequest& request) {
+    const fs::path cardFolder =
+        fs::absolute(request.markdown.empty() ? "-" : request.markdown).lexically_normal().parent_path();
+    std::vector<ImageLink> links;
+    for (const auto& [figure, onCard] : figures) {
+        const fs::path path = fs::absolute(pathOf(figure, request)).lexically_normal().lexically_relative(cardFolder);
+        if (onCard != StandardFigure::OnCard::No)
+            links.push_back({figure.title, path.generic_string(), onCard == StandardFigure::OnCard::Main});
+    }
+    return links;
+}
+
+} // namespace
+
+OutputFile plotFile(const Figure& figure, const OutputRequest& request) {
+    return {pathOf(figure, request), renderFigure(figure, request.plotFormat), true};
+}
+
+std::vector<StandardFigure> figuresFor(const Report& report, const OutputRequest& request,
+                                       const Comparison* comparison) {
+    if (request.plotFolder.empty())
+        return {};
+    std::vector<CandidateId> compared = request.compared.empty() ? report.candidateIds().toVector() : request.compared;
+    compared.resize(std::min<size_t>(compared.size(), 2));
+    return standardFigures(report, request.metric != nullptr ? *request.metric : rankingMetric(report), compared,
+                           comparison != nullptr ? readWorstMap(report, compared.front(), *comparison) : nullptr);
+}
+
+std::vector<OutputFile> textFiles(const ReportPtr& report, const OutputRequest& request,
+                                  std::span<const StandardFigure> figures) {
     std::vector<OutputFile> files;
     const auto add = [&](const fs::path& path, std::function<std::string()> makeBytes, bool isReport = false) {
         if (!path.empty())
@@ -23,21 +52,7 @@ std::vector<OutputFile> prepareOutputs(const ReportPtr& report, const OutputRequ
     add(request.csv, [report] { return tensorCsv(*report); });
     add(request.summaryCsv, [report] { return summaryCsv(*report); });
     add(request.json, [report] { return reportJson(*report); }, true);
-
-    std::vector<ImageLink> images;
-    if (!request.plotFolder.empty()) {
-        const std::vector<CandidateId> candidates =
-            request.candidates.empty() ? report->candidateIds().toVector() : request.candidates;
-        const fs::path linkBase =
-            fs::absolute(request.markdown.empty() ? "-" : request.markdown).lexically_normal().parent_path();
-        for (const Figure& figure : standardFigures(
-                 *report, candidates, request.metric != nullptr ? *request.metric : rankingMetric(*report))) {
-            const fs::path path = files.emplace_back(plotFile(figure, request)).path;
-            images.push_back(
-                {figure.title, fs::absolute(path).lexically_normal().lexically_relative(linkBase).generic_string()});
-        }
-    }
-    add(request.markdown, [report, images] { return markdownSummary(*report, images); });
+    add(request.markdown, [report, images = linksTo(figures, request)] { return modelCard(*report, images); });
     return files;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/figures/figure_set.h"
 #include "engine/run/output.h"
 #include "widgets/plots/figure_export.h"
 
@@ -15,14 +16,20 @@ struct OutputRequest {
     PlotFormat plotFormat = PlotFormat::Png;
     /// Null for the report's rankingMetric().
     const Metric* metric = nullptr;
-    /// The candidates to plot, in order; all if empty.
-    std::vector<CandidateId> candidates;
+    /// For the plots of one or two candidates; empty for the first two.
+    std::vector<CandidateId> compared;
+
+    bool operator==(const OutputRequest&) const = default;
 };
 
 /// Draws one figure for the folder of plots. It needs a QApplication.
 OutputFile plotFile(const Figure& figure, const OutputRequest& request);
 
-/// Draws the plots, which needs a QApplication if there are any. All else is left to the files' makeBytes.
-std::vector<OutputFile> prepareOutputs(const ReportPtr& report, const OutputRequest& request);
+/// The figures that `request` asks for, on any thread. `comparison` may be null; with it, a map is read in full detail.
+std::vector<StandardFigure> figuresFor(const Report& report, const OutputRequest& request,
+                                       const Comparison* comparison);
+/// All files but the plots, of which the model card links `figures`. The work is left to their makeBytes.
+std::vector<OutputFile> textFiles(const ReportPtr& report, const OutputRequest& request,
+                                  std::span<const StandardFigure> figures = {});
 
 } // namespace ql

@@ -80,10 +80,10 @@ private Q_SLOTS:
         QApplication::sendEvent(heatmap.surface(), &help);
         QVERIFY_CONTAINS(QToolTip::text(), "mixed: SNR 8.54 dB");
 
-        WindowDriver::clickRow(user.find<ListView>("worst"), 0);
+        user.clickRow(user.find<ListView>("worst"), 0);
         QCOMPARE(user.find<QTabWidget>("views").currentIndex(), 1);
         QTRY_COMPARE(user.find<QLabel>("tensorName").text(), kWorstOfMixed);
-        WindowDriver::clickRow(user.find<ListView>("largestErrors"), 0);
+        user.clickRow(user.find<ListView>("largestErrors"), 0);
         const WeightError worst =
             recordNamed(user.state().report(), kWorstOfMixed).candidates[0].detail->largestErrors.at(0);
         FigureView& map = user.plot("map");
@@ -104,9 +104,9 @@ private Q_SLOTS:
             WindowDriver user;
             user.open({fixture(reference), fixture(name) / "model"});
             user.waitForResults(2);
-            WindowDriver::clickRow(user.find<ListView>("worst"), 0);
+            user.clickRow(user.find<ListView>("worst"), 0);
             QTRY_VERIFY(user.find<ListView>("largestErrors").model()->rowCount() > 0);
-            WindowDriver::clickRow(user.find<ListView>("largestErrors"), 0);
+            user.clickRow(user.find<ListView>("largestErrors"), 0);
             QTRY_VERIFY(user.find<QLabel>("readout").text().contains(words));
         }
     }
@@ -182,7 +182,7 @@ private Q_SLOTS:
         QCOMPARE(user.find<ListView>("overridesA/overrideLayers").rows().rowCount(), 12);
         QCOMPARE(user.find<ListView>("overridesB/overrideLayers").rows().rowCount(), 0);
         user.find<QLineEdit>("overrideFilter").setText("0.self_attn.o_proj");
-        WindowDriver::clickRow(user.find<ListView>("overridesA/rules"), 0);
+        user.clickRow(user.find<ListView>("overridesA/rules"), 0);
         QCOMPARE(user.selectedName(), "model.layers.0.self_attn.o_proj.weight");
         QCOMPARE(
             std::ranges::count_if(user.plot("overridesA/overridesMap").figure().panels.at(0).grid, &GridCell::isLit),
@@ -198,13 +198,13 @@ private Q_SLOTS:
         auto& list = user.find<ListView>("findings");
         QTRY_COMPARE(cellText(list, 0, 1), "unexplained-error");
         QVERIFY_CONTAINS(user.find<QLabel>("findingMessage").text(), "the two were swapped");
-        WindowDriver::clickRow(user.find<ListView>("findingTensors"), 1);
+        user.clickRow(user.find<ListView>("findingTensors"), 1);
         QTRY_COMPARE(user.find<QLabel>("tensorName").text(), "model.layers.2.mlp.gate_proj.weight");
         QCOMPARE(user.find<QLineEdit>("slotB/label").text(), "damaged");
 
         user.press(QKeySequence("Ctrl+7"));
         list.rows().setFilter("outlier-weight");
-        WindowDriver::clickRow(list, 0);
+        user.clickRow(list, 0);
         user.click("openFinding");
         QTRY_VERIFY(showsSingleWeights(user.plot("map")));
         QTRY_VERIFY(user.find<QLabel>("readout").text().startsWith("[92, 64]"));
@@ -351,7 +351,7 @@ private Q_SLOTS:
         QCOMPARE(rows.size(), 6U);
         QCOMPARE(rows[0].at("parameter"), kWorstOfMixed);
         QVERIFY(rows[0].contains("snr_db") && !rows[0].contains("shape"));
-        WindowDriver::clickRow(table, 1);
+        user.clickRow(table, 1);
         QCOMPARE(user.selectedName(), rows[1].at("parameter"));
         QTest::keySequence(&table, QKeySequence::Copy);
         QCOMPARE(QApplication::clipboard()->text().count(u'\n'), 2);
@@ -370,7 +370,7 @@ private Q_SLOTS:
             user.saveAs(inBox("report.json"));
         }
         WindowDriver user;
-        WindowDriver::clickRow(user.find<ListView>("recent"), 0);
+        user.clickRow(user.find<ListView>("recent"), 0);
         user.waitForResults(2);
         QTRY_VERIFY(user.find<QLabel>("runStatus").text().contains("From the cache"));
         QVERIFY(tensorCsv(user.state().report()) == fresh);
@@ -380,7 +380,7 @@ private Q_SLOTS:
         QTest::keyClicks(&user.find("pathBox"), asQString(inBox("report.json")) + "\r");
         user.waitForResults(2);
         QVERIFY(tensorCsv(user.state().report()) == fresh);
-        WindowDriver::clickRow(user.find<ListView>("worst"), 0);
+        user.clickRow(user.find<ListView>("worst"), 0);
         QTRY_VERIFY(!user.plot("map").figure().panels.empty());
         QCOMPARE(user.plot("map").figure().panels[0].maps.size(), 1U);
         QCOMPARE(user.plot("errors").figure().panels.size(), 1U);

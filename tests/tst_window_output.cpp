@@ -68,7 +68,7 @@ private Q_SLOTS:
         QCOMPARE(qs(user.state().metric().id), "harm");
         QCOMPARE(tensorCsv(user.state().report()), run(box, "compare original w4 --harm --no-cache --csv -").out);
 
-        WindowDriver::clickRow(user.find<ListView>("worst"), 0);
+        user.clickRow(user.find<ListView>("worst"), 0);
         user.chooseFromBox("mapQuantity", "Harm");
         QTRY_VERIFY(!user.plot("map").figure().panels.at(0).maps.empty());
         QCOMPARE(qs(user.plot("map").figure().title), "Harm map");

@@ -88,7 +88,8 @@ void readScoring(const QCommandLineParser& parser, Arguments& arguments) {
             throw Error("--max-kl needs a number from 0 up, such as 0.05");
     }
     arguments.scoring = {.size = size,
-                         .runsControls = arguments.command == Check,
+                         // A card states the findings, and so needs all the evidence that the window has.
+                         .runsControls = arguments.command == Check || !arguments.outputs.markdown.empty(),
                          .threads = arguments.analysis.threads,
                          .usesCache = arguments.usesCache};
     arguments.scoringFile = parser.value(hasIds ? "token-ids" : "text").toStdString();
@@ -124,7 +125,8 @@ Arguments parseArguments(const std::vector<std::string>& words) {
                         .outputs = outputsOf(parser),
                         .plan = planRequestOf(parser),
                         .usesCache = !parser.isSet("no-cache"),
-                        .opensDemo = parser.isSet("demo")};
+                        .opensDemo = parser.isSet("demo"),
+                        .printsMetadata = parser.isSet("metadata")};
     for (const QString& path : parser.positionalArguments())
         arguments.paths.emplace_back(path.toStdString());
     for (const QString& label : parser.values("label"))

@@ -41,6 +41,7 @@ struct Arguments {
     PlanRequest plan;
     bool usesCache = true;
     bool opensDemo = false;
+    bool printsMetadata = false;
 };
 
 /// `words` come after the program's name. Throws Error for bad usage.

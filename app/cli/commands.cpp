@@ -16,9 +16,13 @@
 #include "engine/report/coverage.h"
 #include "engine/report/export/prose.h"
 #include "engine/report/export/tables.h"
+#include "engine/report/finding_text.h"
 #include "engine/report/import/import.h"
+#include "engine/report/importance_table.h"
 #include "engine/report/merged.h"
+#include "engine/report/model_facts.h"
 #include "engine/report/summary.h"
+#include "engine/run/full_metadata.h"
 
 #include <QApplication>
 
@@ -55,16 +59,33 @@ void printProblems(const Report& report) {
     }
 }
 
-/// Labels a report and writes all that was asked of it. Returns the status of `compare`.
-int finish(Report report, const Arguments& arguments, const InputFiles& inputs) {
-    std::vector<std::string> labels = report.labels();
-    std::ranges::copy(arguments.labels, labels.begin() + static_cast<ptrdiff_t>(report.modelIdOf(kFirstCandidate)));
-    report.setLabels(labels);
-    printProblems(report);
-    const OutputRequest& outputs = arguments.outputs;
-    const auto screen = outputs.plotFolder.empty() ? nullptr : std::make_unique<Application>(Application::Screen::None);
-    const auto shared = std::make_shared<const Report>(std::move(report));
-    CommandOutput{prepareOutputs(shared, outputs), plainSummary(*shared) + plainFindings(*shared)}.write(inputs);
+/// A report under the labels that the user gave, with the figures that were asked for.
+struct Labelled {
+    ReportPtr report;
+    std::vector<StandardFigure> figures;
+
+    /// `comparison` may be null.
+    Labelled(Report results, const Arguments& arguments, const Comparison* comparison) {
+        std::vector<std::string> labels = results.labels();
+        std::ranges::copy(arguments.labels,
+                          labels.begin() + static_cast<ptrdiff_t>(results.modelIdOf(kFirstCandidate)));
+        results.setLabels(labels);
+        report = std::make_shared<const Report>(std::move(results));
+        figures = figuresFor(*report, arguments.outputs, comparison);
+    }
+};
+
+/// Writes all that was asked for, and `more` after the summary. Returns the status of `compare`.
+int finish(const Labelled& results, const Arguments& arguments, const InputFiles& inputs, std::string_view more = {}) {
+    const ReportPtr& shared = results.report;
+    printProblems(*shared);
+    const auto screen = results.figures.empty() ? nullptr : std::make_unique<Application>(Application::Screen::None);
+    CommandOutput output{.summary = concat(plainSummary(*shared), plainFindings(*shared), more)};
+    for (const StandardFigure& own : results.figures)
+        output.files.push_back(plotFile(own.figure, arguments.outputs));
+    output.files.append_range(textFiles(shared, arguments.outputs, results.figures));
+    output.write(inputs);
+
     const bool comparedNothing = std::ranges::any_of(
         shared->candidateIds().toVector(), [&](CandidateId candidate) { return pairsNothing(*shared, candidate); });
     const bool lacksOutputError = std::ranges::any_of(
@@ -77,8 +98,9 @@ int compare(const Arguments& arguments) {
     Inputs inputs(arguments, arguments.paths, Takes::NothingElse);
     checkLabels(arguments.labels, inputs.candidateCount());
     Report report = inputs.report(Depth::Weights);
+    const Labelled results(std::move(report), arguments, inputs.comparison());
     inputs.close();
-    return finish(std::move(report), arguments, inputs.files());
+    return finish(results, arguments, inputs.files());
 }
 
 /// `paths` are one model, or a reference and its candidates.
@@ -93,14 +115,14 @@ int checkTogether(const Arguments& arguments, const std::vector<fs::path>& paths
     for (const ModelInfo& candidate : report->candidates) {
         for (const std::string& note : isPartial ? std::vector<std::string>() : candidate.notes)
             printProblem(concat(candidate.label, ": ", note));
-        summary += printable(concat(candidate.label, ": ", join(candidate.facts(), ", "))) + "\n";
+        summary += printable(concat(candidate.label, ": ", join(briefFactsOf(candidate), ", "))) + "\n";
     }
     if (const std::string coverage = describeCoverage(*report); !coverage.empty())
         summary += printable(coverage) + ".\n";
     summary += concat(plainOutputError(*report), plainFindings(*report), "\n", countFindings(*report), ".\n");
     for (const std::string& gap : describeUntested(*report))
         summary += concat("Not tested: ", gap, ".\n");
-    CommandOutput{prepareOutputs(report, arguments.outputs), summary}.write(inputs.files());
+    CommandOutput{textFiles(report, arguments.outputs), summary}.write(inputs.files());
     if (!report->findings.empty() && report->findings.front().severity <= arguments.failOn)
         return kFoundFault;
     return isPartial ? kNotAllTested : kDone;
@@ -130,14 +152,37 @@ int check(const Arguments& arguments) {
     return *std::ranges::find_first_of(kGravestFirst, statuses);
 }
 
+/// Of the model if it is at hand, and else of each candidate of the report.
+std::string plainMetadata(const Report& report, const std::vector<ModelPtr>& models) {
+    std::string text;
+    for (const ModelInfo& info : report.candidates) {
+        text += concat("\nMetadata of ", printable(info.label), ":\n");
+        for (const auto& [key, value] : models.empty() ? info.metadata : fullMetadataOf(models.front()->checkpoint())) {
+            const std::string readable = key.contains("chat_template") ? readableTemplate(value) : value;
+            std::vector<std::string> lines;
+            std::ranges::transform(split(readable, '\n'), std::back_inserter(lines), printable);
+            text += concat("  ", printable(key), lines.size() > 1 ? ":\n    " : ": ", join(lines, "\n    "), "\n");
+        }
+    }
+    return text;
+}
+
 int inspect(const Arguments& arguments) {
+    if (arguments.paths.size() == 1 && ImportanceFile::recognizes(arguments.paths.front())) {
+        if (arguments.outputs != OutputRequest())
+            throw Error(arguments.paths.front().string(), "is an importance matrix, which has no report to save");
+        printOutput(plainTable(importanceTable(ImportanceFile(arguments.paths.front()))));
+        return kDone;
+    }
     Inputs inputs(arguments, arguments.paths, Takes::OneModelOrResults);
     if (inputs.models().size() > 1)
         throw Error("inspect takes one model, or several reports; for several models use `quantloupe compare`");
     checkLabels(arguments.labels, inputs.candidateCount());
     // An adapter's headers say next to nothing, and it is small.
     const bool isAdapter = !inputs.models().empty() && inputs.models().front()->isAdapter();
-    finish(inputs.report(isAdapter ? Depth::Weights : Depth::Headers), arguments, inputs.files());
+    const Labelled results(inputs.report(isAdapter ? Depth::Weights : Depth::Headers), arguments, nullptr);
+    finish(results, arguments, inputs.files(),
+           arguments.printsMetadata ? plainMetadata(*results.report, inputs.models()) : "");
     // Taking half a million tensors apart would add a fifth to the time.
     std::fflush(nullptr);
     std::quick_exit(kDone);
@@ -180,7 +225,7 @@ int merge(const Arguments& arguments) {
     });
     Report whole = withFindings(mergedReport(std::move(parts)));
     checkLabels(arguments.labels, whole.candidates.size());
-    return finish(std::move(whole), arguments, inputs);
+    return finish({std::move(whole), arguments, nullptr}, arguments, inputs);
 }
 
 int demo(const Arguments& arguments) {

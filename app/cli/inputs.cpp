@@ -20,12 +20,14 @@ void checkIsModelOrResults(const Input& input, const fs::path& path) {
         throw Error(path.string(), "is a plan, not a model; open it with `quantloupe plan REFERENCE FILE`");
 }
 
-/// A folder of several models stands for all of them but the reference.
+/// A folder of several models stands for all of them but the reference, and links to it.
 std::vector<ModelPtr> modelsBeside(const Model& reference, const SeveralModels& several) {
     std::vector<ModelPtr> models;
     for (const fs::path& path : several.paths()) {
         auto model = std::make_shared<Model>(path);
-        if (model->checkpoint().files.front()->path != reference.checkpoint().files.front()->path)
+        std::error_code ignored;
+        if (!fs::equivalent(model->checkpoint().files.front()->path, reference.checkpoint().files.front()->path,
+                            ignored))
             models.push_back(std::move(model));
     }
     return models;

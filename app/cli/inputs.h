@@ -24,6 +24,8 @@ public:
 
     /// With its findings, any output error that was asked for, and the candidates in the order of the paths.
     [[nodiscard]] Report report(Depth depth);
+    /// That of the last report(); null if no model is open.
+    [[nodiscard]] const Comparison* comparison() const { return m_run ? m_run->comparison().get() : nullptr; }
     /// Lets go of the models, which can take as much memory as the outputs that follow.
     void close();
 

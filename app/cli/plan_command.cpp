@@ -128,7 +128,7 @@ CommandOutput runPlan(const Arguments& arguments, Inputs& inputs) {
             output.files.push_back(plotFile(figure, arguments.outputs));
     }
     report.plan = savedPlanOf(*space, plan, draft.settings);
-    std::ranges::move(prepareOutputs(std::make_shared<Report>(std::move(report)), {.json = arguments.outputs.json}),
+    std::ranges::move(textFiles(std::make_shared<Report>(std::move(report)), {.json = arguments.outputs.json}),
                       std::back_inserter(output.files));
     return output;
 }

@@ -3,9 +3,8 @@
 #include "engine/core/text.h"
 #include "engine/matrix/cropped.h"
 #include "engine/planner/simulation.h"
+#include "widgets/models/freed_in_background.h"
 #include "widgets/qt_text.h"
-
-#include <QElapsedTimer>
 
 namespace ql {
 namespace {
@@ -55,7 +54,7 @@ EngineBridge::EngineBridge(QObject* parent) : QObject(parent) {
     for (const Lane* lane : {&m_saveLane, &m_openLane, &m_runLane, &m_simulationLane})
         connect(lane, &Lane::busyChanged, this, &EngineBridge::activityChanged);
     for (const Lane* lane : {&m_saveLane, &m_openLane, &m_runLane, &m_findingsLane, &m_simulationLane, &m_detailLane,
-                             &m_zoomLane, &m_probeLane, &m_computeLane}) {
+                             &m_zoomLane, &m_probeLane}) {
         connect(lane, &Lane::busyChanged, this, &EngineBridge::onBusyChanged);
         // The Plan view says why its simulation failed. A cache that cannot be written is done without.
         if (lane != &m_simulationLane)
@@ -66,7 +65,7 @@ EngineBridge::EngineBridge(QObject* parent) : QObject(parent) {
     connect(&m_scoring, &ScoringJob::changed, this, &EngineBridge::activityChanged);
     connect(&m_scoring, &ScoringJob::resultsChanged, this, [this] {
         if (m_run && !m_unpaired)
-            Q_EMIT resultsChanged(m_run->snapshot());
+            publishResults();
     });
     connect(&m_runLane, &Lane::failed, this, [this] { end(Ending::Failed); });
     connect(&m_simulationLane, &Lane::failed, this,
@@ -107,21 +106,26 @@ void EngineBridge::onBusyChanged() {
     }
 }
 
+void EngineBridge::publishResults() {
+    // Showing a huge report again and again must not take the cores from measuring it.
+    constexpr size_t kEntriesPerMillisecond = 150;
+    Report report = m_run->snapshot();
+    m_nextResults.setRemainingTime(
+        static_cast<qint64>(report.tensors.size() * report.candidates.size() / kEntriesPerMillisecond));
+    Q_EMIT resultsChanged(report);
+}
+
 void EngineBridge::poll() {
-    QElapsedTimer timer;
-    timer.start();
     Q_EMIT activityChanged();
     if (m_scoring.phase() == ScoringBackend::Phase::Running || m_scoring.harmPhase() == ScoringBackend::Phase::Running)
         Q_EMIT m_scoring.changed();
     if (m_simulation && m_simulationLane.isBusy())
         m_unsimulated.value().calls.progressed(m_simulation->progress());
-    if (isRunning() && !m_unpaired) {
+    if (isRunning() && !m_unpaired && m_nextResults.hasExpired()) {
         const size_t done = m_run->progress().doneTensors;
         if (std::exchange(m_publishedTensors, done) != done)
-            Q_EMIT resultsChanged(m_run->snapshot());
+            publishResults();
     }
-    // Showing a huge report must not take the cores from measuring it.
-    m_poll.setInterval(std::max(kPollMilliseconds, 30 * static_cast<int>(timer.elapsed())));
 }
 
 void EngineBridge::open(PathFinder findPaths, std::function<void(Opened)> done) {
@@ -140,7 +144,7 @@ void EngineBridge::pair() {
     m_scoring.clear(m_unpaired.value().models.size() > 1);
     m_isRunUnfinished = true;
     m_runLane.restart([this, request = m_unpaired.value()](const std::stop_token& /*stop*/) {
-        const auto paired = std::make_shared<Run>(request);
+        const auto paired = freedInBackground(std::make_shared<Run>(request));
         paired->updateFindings();
         return [this, paired] { adopt(paired); };
     });
@@ -160,7 +164,8 @@ void EngineBridge::adopt(std::shared_ptr<Run> run) {
     clear();
     m_run = std::move(run);
     m_publishedTensors = 0;
-    const Report outline = m_run->snapshot();
+    m_nextResults = {};
+    Report outline = m_run->snapshot();
     if (hasWeights())
         execute();
     Q_EMIT outlineReady(outline);
@@ -182,7 +187,7 @@ void EngineBridge::end(Ending ending) {
         Q_EMIT ended(ending, {});
         return;
     }
-    Q_EMIT resultsChanged(m_run->snapshot());
+    publishResults();
     Q_EMIT ended(ending, m_run->progress());
     if (ending == Ending::Finished) {
         m_cacheLane.start([run = m_run](const std::stop_token& /*stop*/) {
@@ -198,7 +203,7 @@ void EngineBridge::end(Ending ending) {
     m_findingsLane.restart([this, run = m_run](const std::stop_token& /*stop*/) {
         run->updateFindings();
         return [this, run] {
-            Q_EMIT resultsChanged(run->snapshot());
+            publishResults();
             m_scoring.offer(run, false);
         };
     });
@@ -240,6 +245,15 @@ void EngineBridge::resume() {
 void EngineBridge::prioritize(TensorId tensor) {
     if (m_run)
         m_run->prioritize(tensor);
+}
+
+ModelPtr EngineBridge::modelOf(ModelId model) const {
+    const std::vector<ModelPtr> models = hasWeights() ? m_run->comparison()->models() : std::vector<ModelPtr>();
+    return model < models.size() ? models[model] : nullptr;
+}
+
+ComparisonPtr EngineBridge::comparison() const {
+    return hasWeights() ? m_run->comparison() : nullptr;
 }
 
 void EngineBridge::measureInFull(TensorId tensor, const std::vector<CandidateId>& candidates,
@@ -322,10 +336,6 @@ void EngineBridge::stopSimulating() {
     m_simulation.reset();
     m_simulationLane.stop();
     Q_EMIT activityChanged();
-}
-
-void EngineBridge::compute(std::function<std::function<void()>()> work) {
-    m_computeLane.restart([work = std::move(work)](const std::stop_token& /*stop*/) { return work(); });
 }
 
 void EngineBridge::save(std::vector<OutputFile> files) {

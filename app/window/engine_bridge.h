@@ -1,10 +1,11 @@
 #pragma once
 
-#include "app/window/lane.h"
 #include "app/window/opening.h"
 #include "app/window/scoring_job.h"
 #include "widgets/models/backend.h"
+#include "widgets/models/lane.h"
 
+#include <QDeadlineTimer>
 #include <QTimer>
 
 namespace ql {
@@ -57,6 +58,9 @@ public:
     [[nodiscard]] bool isRunning() const { return m_runLane.isBusy(); }
 
     [[nodiscard]] bool hasWeights() const override { return m_run && m_run->comparison(); }
+    [[nodiscard]] ModelPtr modelOf(ModelId model) const override;
+    /// That of the report on show; null if it has no weights.
+    [[nodiscard]] ComparisonPtr comparison() const;
     void measureInFull(TensorId tensor, const std::vector<CandidateId>& candidates,
                        std::function<void(RecordPtr)> done) override;
     void zoom(const ZoomRequest& request, std::function<void(ZoomResult)> done) override;
@@ -67,13 +71,14 @@ public:
     [[nodiscard]] PlanSource planSource() const override { return m_planSource; }
     void simulate(const PlanSource& source, const SimulationSettings& settings, SimulationCalls calls) override;
     void stopSimulating() override;
-    void compute(std::function<std::function<void()>()> work) override;
+
     void save(std::vector<OutputFile> files) override;
 
 Q_SIGNALS:
     /// From here on, tensor ids are those of this report.
-    void outlineReady(const ql::Report& report);
-    void resultsChanged(const ql::Report& report);
+    void outlineReady(ql::Report& report);
+    /// The receiver of either may take the report, which spares a copy.
+    void resultsChanged(ql::Report& report);
     /// activity() has changed, or its progress has.
     void activityChanged();
     /// The run has finished, failed or been cancelled.
@@ -94,6 +99,7 @@ private:
     void execute();
     void end(Ending ending);
     void startSimulation();
+    void publishResults();
     void poll();
     void onBusyChanged();
 
@@ -101,6 +107,7 @@ private:
     std::shared_ptr<Run> m_run;
     bool m_isRunUnfinished = false;
     size_t m_publishedTensors = 0;
+    QDeadlineTimer m_nextResults;                   ///< of a run that is under way
     std::optional<SimulationRequest> m_unsimulated; ///< until it is done or no longer wanted
     std::shared_ptr<const Simulation> m_simulation;
     PlanSource m_planSource;
@@ -117,9 +124,9 @@ private:
     Lane m_detailLane;
     Lane m_zoomLane;
     Lane m_probeLane;
-    Lane m_computeLane;
+
     /// Short jobs for one view each.
-    const std::array<Lane*, 4> m_viewLanes{&m_detailLane, &m_zoomLane, &m_probeLane, &m_computeLane};
+    const std::array<Lane*, 3> m_viewLanes{&m_detailLane, &m_zoomLane, &m_probeLane};
 };
 
 } // namespace ql

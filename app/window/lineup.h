@@ -53,6 +53,8 @@ public:
     ImportancePtr importance;
     SourcePtr adapter;
 
+    bool isDemo = false;
+
 private:
     void tidy();
 

@@ -1,7 +1,6 @@
 #include "app/window/main_window.h"
 
 #include "app/window/menus.h"
-#include "app/window/notices.h"
 #include "app/window/recent_items.h"
 #include "app/window/run_status.h"
 #include "widgets/parts/controls.h"
@@ -10,10 +9,11 @@
 #include "widgets/views/compare_view.h"
 #include "widgets/views/findings_view.h"
 #include "widgets/views/layer_panel.h"
-#include "widgets/views/models_view.h"
+#include "widgets/views/manual_window.h"
 #include "widgets/views/overrides_view.h"
 #include "widgets/views/overview_view.h"
 #include "widgets/views/plan_view.h"
+#include "widgets/views/summary_view.h"
 #include "widgets/views/table_view.h"
 #include "widgets/views/tensor_view.h"
 
@@ -47,11 +47,14 @@ void setUpApplication() {
 }
 
 MainWindow::MainWindow()
-    : m_pages(new QStackedWidget), m_start(new StartPage), m_slots(new SlotBar), m_notices(new NoticeBar),
+    : m_pages(new QStackedWidget), m_start(new StartPage), m_folder(new FolderPage),
+      m_summary(new SummaryView(m_session.state())), m_slots(new SlotBar), m_notices(new NoticeBar),
       m_tabs(new QTabWidget) {
     setAcceptDrops(true);
     m_pages->addWidget(m_start);
-    m_pages->addWidget(makeWorkspace());
+    m_pages->addWidget(m_folder);
+    m_workspace = makeWorkspace();
+    m_pages->addWidget(m_workspace);
     QWidget* central = makeColumn({m_slots, m_notices, m_pages}, 6);
     central->layout()->setContentsMargins(6, 4, 6, 0);
     setCentralWidget(central);
@@ -65,14 +68,20 @@ MainWindow::MainWindow()
         m_notices->forgetClosed();
         showNotices();
     });
-    connect(state, &ViewState::changed, this, &MainWindow::showNotices);
-    connect(state, &ViewState::reportReset, this, [this, state] {
-        m_pages->setCurrentIndex(state->isEmpty() ? 0 : 1);
-        if (state->isEmpty())
-            m_tabs->setCurrentIndex(0);
-        else if (state->report().origin == Origin::Config)
-            m_tabs->setCurrentWidget(findChild<OverridesView*>());
+    connect(&m_session, &Session::folderChoiceChanged, this, [this] {
+        if (const std::optional<FolderChoice>& choice = m_session.folderChoice())
+            m_folder->setChoice(*choice);
+        showPage();
     });
+    connect(m_tabs, &QTabWidget::currentChanged, this, &MainWindow::showNotices);
+    connect(state, &ViewState::changed, this, &MainWindow::findProblems);
+    connect(state, &ViewState::reportReset, this, [this, state] {
+        m_problemNotices.clear();
+        showPage();
+        if (state->isEmpty())
+            m_tabs->setCurrentWidget(m_summary);
+    });
+    connect(&m_session, &Session::openedAfresh, this, [this] { m_tabs->setCurrentWidget(m_summary); });
     showLineup();
     restoreLayout();
 }
@@ -81,6 +90,7 @@ MainWindow::MainWindow()
 MainWindow::~MainWindow() {
     m_session.disconnect(this);
     m_session.state().disconnect(this);
+    m_tabs->disconnect(this);
     delete takeCentralWidget();
 }
 
@@ -89,14 +99,16 @@ QWidget* MainWindow::makeWorkspace() {
     auto* layers = new LayerPanel(state);
     auto* tensor = new TensorView(state);
     m_tabs->setObjectName("views");
-    m_tabs->addTab(new OverviewView(state), tr("Overview"));
+    m_tabs->addTab(m_summary, tr("Summary"));
+    auto* overview = new OverviewView(state);
+    m_tabs->addTab(overview, tr("Overview"));
     m_tabs->addTab(tensor, tr("Tensor"));
     m_tabs->addTab(new CompareView(state), tr("Compare"));
     m_tabs->addTab(new OverridesView(state), tr("Overrides"));
     m_tabs->addTab(new PlanView(state), tr("Plan"));
     m_tabs->addTab(new TableView(state), tr("Table"));
     const int findings = m_tabs->addTab(new FindingsView(state), tr("Findings"));
-    m_tabs->addTab(new ModelsView(state), tr("Models"));
+
     m_tabs->setDocumentMode(true);
     connect(&m_session, &Session::planOpened, this, [this] { m_tabs->setCurrentWidget(findChild<PlanView*>()); });
     connect(&state, &ViewState::tensorOpened, this, [this, tensor] { m_tabs->setCurrentWidget(tensor); });
@@ -104,14 +116,25 @@ QWidget* MainWindow::makeWorkspace() {
         const size_t count = state.report().findings.size();
         m_tabs->setTabText(findings, count > 0 ? tr("Findings (%1)").arg(count) : tr("Findings"));
     });
-    addMenus(*this, m_session, *m_tabs, *layers);
+    // The summary is of whole models, and takes the tree's room.
+    layers->hide();
+    connect(m_tabs, &QTabWidget::currentChanged, layers, [layers](int tab) { layers->setVisible(tab != 0); });
+    const auto findLayer = [this, layers, overview] {
+        if (m_tabs->currentWidget() == m_summary)
+            m_tabs->setCurrentWidget(overview);
+        layers->focusFilter();
+    };
+    addMenus(*this, m_session, *m_tabs, findLayer);
+    connect(m_summary, &SummaryView::cardWanted, this, [this] { exportModelCard(*this, m_session); });
     return makeSplitter("main", Qt::Horizontal, {layers, m_tabs}, {23, 77});
 }
 
 void MainWindow::connectStartPage() {
     const auto open = [this](const std::filesystem::path& path) { m_session.open({path}); };
     connect(m_start, &StartPage::browseRequested, this,
-            [this, open](Pick pick) { pickModel(this, tr("Choose a model"), pick, open); });
+            [this, open] { pickModel(this, tr("Choose a file or a folder"), open); });
+    connect(m_folder, &FolderPage::chosen, &m_session, &Session::choose);
+    connect(m_folder, &FolderPage::dismissed, this, [this] { m_session.choose({}); });
     connect(m_start, &StartPage::pathEntered, this, open);
     connect(m_start, &StartPage::demoRequested, &m_session, &Session::openDemo);
     connect(m_start, &StartPage::recentChosen, &m_session, &Session::openRecent);
@@ -160,10 +183,48 @@ void MainWindow::showLineup() {
     showNotices();
 }
 
+void MainWindow::showPage() {
+    if (m_session.folderChoice())
+        m_pages->setCurrentWidget(m_folder);
+    else
+        m_pages->setCurrentWidget(m_session.state().isEmpty() ? m_start : m_workspace);
+}
+
+NoticeTargets MainWindow::noticeTargets() {
+    return {.browse = [this](Slot slot) { m_slots->browse(slot); },
+            .showAllProblems =
+                [this](CandidateId candidate) {
+                    Q_EMIT m_session.state().candidateWanted(candidate, 0);
+                    m_tabs->setCurrentWidget(m_summary);
+                    m_summary->showModel();
+                },
+            .showFindings = [this] { m_tabs->setCurrentWidget(findChild<FindingsView*>()); },
+            .explainFigures = [this] { showManual(this, kPageOnFigures); }};
+}
+
+void MainWindow::findProblems() {
+    showNotices();
+    m_findingProblems.run(
+        [scene = m_session.state().scene(), targets = noticeTargets()] { return problemNotices(scene, targets); },
+        [this](std::vector<Notice> notices) {
+            m_problemNotices = std::move(notices);
+            showNotices();
+        });
+}
+
 void MainWindow::showNotices() {
-    m_notices->setNotices(noticesOf(m_session, {[this](Slot slot) { m_slots->browse(slot, Pick::Folder); },
-                                                [this] { m_tabs->setCurrentWidget(findChild<ModelsView*>()); },
-                                                [this] { m_tabs->setCurrentWidget(findChild<FindingsView*>()); }}));
+    const NoticeTargets targets = noticeTargets();
+    std::vector<Notice> notices = sessionNotices(m_session, targets);
+    notices.append_range(m_problemNotices);
+    const bool isOnSummary = m_tabs->currentWidget() == m_summary;
+    const bool showsFindings = isOnSummary || qobject_cast<FindingsView*>(m_tabs->currentWidget()) != nullptr;
+    if (const std::optional<Notice> finding =
+            showsFindings ? std::nullopt : findingNotice(m_session.state().scene(), targets))
+        notices.push_back(*finding);
+    if (isOnSummary && m_session.isDemo())
+        notices.push_back(demoNotice(targets));
+    std::ranges::stable_partition(notices, &Notice::isError);
+    m_notices->setNotices(notices);
 }
 
 void MainWindow::restoreLayout() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/window/notices.h"
 #include "app/window/session.h"
 
 #include <QMainWindow>
@@ -9,7 +10,8 @@ class QTabWidget;
 
 namespace ql {
 
-class NoticeBar;
+class FolderPage;
+class SummaryView;
 
 /// Gives the QApplication its name, icon and theme. Call it before making a window.
 void setUpApplication();
@@ -36,15 +38,23 @@ private:
     void connectSlotBar();
     void addStatusBar();
     void showLineup();
+    void showPage();
+    [[nodiscard]] NoticeTargets noticeTargets();
+    void findProblems();
     void showNotices();
     void restoreLayout();
 
     Session m_session;
     QStackedWidget* m_pages;
     StartPage* m_start;
+    FolderPage* m_folder;
+    QWidget* m_workspace = nullptr;
+    SummaryView* m_summary;
     SlotBar* m_slots;
     NoticeBar* m_notices;
     QTabWidget* m_tabs;
+    std::vector<Notice> m_problemNotices;
+    Background m_findingProblems{m_session.state(), this};
 };
 
 } // namespace ql

@@ -5,7 +5,7 @@
 #include "app/window/session.h"
 #include "widgets/parts/theme.h"
 #include "widgets/qt_text.h"
-#include "widgets/views/layer_panel.h"
+#include "widgets/views/manual_window.h"
 
 #include <QActionGroup>
 #include <QMainWindow>
@@ -34,17 +34,15 @@ void enableWhileOpen(Session& session, const QList<QAction*>& actions) {
 
 void addFileMenu(QMainWindow& window, Session& session) {
     QMenu& menu = *window.menuBar()->addMenu(tr("&File"));
-    const auto browse = [&window, &session](Pick pick, void (Session::*action)(const Paths&)) {
-        return [&window, &session, pick, action] {
-            pickModel(&window, tr("Choose a model"), pick,
+    const auto browse = [&window, &session](void (Session::*action)(const Paths&)) {
+        return [&window, &session, action] {
+            pickModel(&window, tr("Choose a file or a folder"),
                       [&session, action](const fs::path& path) { (session.*action)({path}); });
         };
     };
-    menu.addAction(tr("&Open a folder…"), QKeySequence::Open, &window, browse(Pick::Folder, &Session::open));
-    menu.addAction(tr("Open a &file or report…"), QKeySequence("Ctrl+Shift+O"), &window,
-                   browse(Pick::File, &Session::open));
-    QAction* add =
-        menu.addAction(tr("&Add a model…"), QKeySequence("Ctrl+Shift+A"), &window, browse(Pick::Folder, &Session::add));
+    menu.addAction(tr("&Open…"), &window, browse(&Session::open))
+        ->setShortcuts({QKeySequence::Open, QKeySequence("Ctrl+Shift+O")});
+    QAction* add = menu.addAction(tr("&Add a model…"), QKeySequence("Ctrl+Shift+A"), &window, browse(&Session::add));
     QMenu* recent = menu.addMenu(tr("Open &recent"));
     QObject::connect(&menu, &QMenu::aboutToShow, recent, [recent, &session] {
         recent->clear();
@@ -63,46 +61,47 @@ void addFileMenu(QMainWindow& window, Session& session) {
 
 void addExportMenu(QMainWindow& window, Session& session) {
     QMenu& menu = *window.menuBar()->addMenu(tr("&Export"));
-    const auto save = [&session](OutputRequest request) {
-        request.metric = &session.state().metric();
-        request.candidates = session.state().shown();
-        session.bridge().save(prepareOutputs(session.reportToSave(), request));
-    };
     const auto addFile = [&](const QString& caption, const QKeySequence& keys, const QString& name,
                              fs::path OutputRequest::* field) {
-        menu.addAction(caption + "…", keys, &window, [&window, save, caption, name, field] {
-            pickOutputFile(&window, QString(caption).remove(u'&'), name, [save, field](const fs::path& path) {
+        menu.addAction(caption + "…", keys, &window, [&window, &session, caption, name, field] {
+            pickOutputFile(&window, QString(caption).remove(u'&'), name, [&session, field](const fs::path& path) {
                 OutputRequest request;
                 request.*field = path;
-                if (field == &OutputRequest::markdown)
-                    request.plotFolder = path.parent_path() / (path.stem().string() + "-plots");
-                save(request);
+                session.exportFiles(request);
             });
         });
     };
-    addFile(tr("&Model card section, as Markdown with plots"), QKeySequence("Ctrl+M"), "quantization.md",
-            &OutputRequest::markdown);
+    menu.addAction(tr("&Model card, with PNG plots…"), QKeySequence("Ctrl+M"), &window,
+                   [&window, &session] { exportModelCard(window, session); });
+    menu.addAction(tr("Model card, with S&VG plots…"), &window,
+                   [&window, &session] { exportModelCard(window, session, PlotFormat::Svg); });
     addFile(tr("Every &tensor, as CSV"), QKeySequence("Ctrl+E"), "tensors.csv", &OutputRequest::csv);
     addFile(tr("&Summary, as CSV"), {}, "summary.csv", &OutputRequest::summaryCsv);
     addFile(tr("Whole &report, as JSON"), QKeySequence::Save, "report.json", &OutputRequest::json);
     QMenu* plots = menu.addMenu(tr("All &plots"));
     for (const std::string_view name : kPlotFormatNames) {
-        plots->addAction(qs(name).toUpper() + "…", &window, [&window, save, format = plotFormatNamed(name).value()] {
-            pickOutputFolder(&window, tr("Choose a folder for the plots"), [save, format](const fs::path& path) {
-                save({.plotFolder = path, .plotFormat = format});
-            });
-        });
+        plots->addAction(qs(name).toUpper() + "…", &window,
+                         [&window, &session, format = plotFormatNamed(name).value()] {
+                             pickOutputFolder(&window, tr("Choose a folder for the plots"),
+                                              [&session, format](const fs::path& path) {
+                                                  const Scene scene = session.state().scene();
+                                                  session.exportFiles({.plotFolder = path,
+                                                                       .plotFormat = format,
+                                                                       .metric = scene.metric,
+                                                                       .compared = scene.shown});
+                                              });
+                         });
     }
     enableWhileOpen(session, menu.actions());
 }
 
-void addViewMenu(QMainWindow& window, Session& session, QTabWidget& tabs, LayerPanel& layers) {
+void addViewMenu(QMainWindow& window, Session& session, QTabWidget& tabs, const std::function<void()>& findLayer) {
     QMenu& menu = *window.menuBar()->addMenu(tr("&View"));
     for (int tab = 0; tab < tabs.count(); ++tab)
         menu.addAction(tabs.tabText(tab), QKeySequence(QStringLiteral("Ctrl+%1").arg(tab + 1)), &tabs,
                        [&tabs, tab] { tabs.setCurrentIndex(tab); });
     menu.addSeparator();
-    menu.addAction(tr("&Filter layers"), QKeySequence::Find, &layers, &LayerPanel::focusFilter);
+    menu.addAction(tr("&Filter layers"), QKeySequence::Find, &window, findLayer);
     for (const bool isNext : {true, false}) {
         menu.addAction(isNext ? tr("&Next tensor") : tr("&Previous tensor"),
                        QKeySequence(isNext ? "Ctrl+Down" : "Ctrl+Up"), &window, [&state = session.state(), isNext] {
@@ -129,7 +128,12 @@ void addViewMenu(QMainWindow& window, Session& session, QTabWidget& tabs, LayerP
 }
 
 void addHelpMenu(QMainWindow& window) {
-    window.menuBar()->addMenu(tr("&Help"))->addAction(tr("&About Quantloupe"), &window, [&window] {
+    QMenu& menu = *window.menuBar()->addMenu(tr("&Help"));
+    menu.addAction(tr("&Manual"), QKeySequence::HelpContents, &window,
+                   [&window] { showManual(&window, "docs/window.md"); });
+    menu.addAction(tr("What &good figures look like"), &window, [&window] { showManual(&window, kPageOnFigures); });
+    menu.addSeparator();
+    menu.addAction(tr("&About Quantloupe"), &window, [&window] {
         QMessageBox::about(&window, tr("About Quantloupe"),
                            tr("Quantloupe " QUANTLOUPE_VERSION
                               " inspects quantized model weights. It uses no network and never writes to a model.\n\n"
@@ -139,10 +143,20 @@ void addHelpMenu(QMainWindow& window) {
 
 } // namespace
 
-void addMenus(QMainWindow& window, Session& session, QTabWidget& tabs, LayerPanel& layers) {
+// It depends on nothing that is chosen in the window, so that the command line writes the same.
+void exportModelCard(QMainWindow& window, Session& session, PlotFormat format) {
+    pickOutputFile(&window, tr("Save a section for the model card"), "quantization.md",
+                   [&session, format](const fs::path& path) {
+                       session.exportFiles({.markdown = path,
+                                            .plotFolder = path.parent_path() / (path.stem().string() + "-plots"),
+                                            .plotFormat = format});
+                   });
+}
+
+void addMenus(QMainWindow& window, Session& session, QTabWidget& tabs, const std::function<void()>& findLayer) {
     addFileMenu(window, session);
     addExportMenu(window, session);
-    addViewMenu(window, session, tabs, layers);
+    addViewMenu(window, session, tabs, findLayer);
     addHelpMenu(window);
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/containers/hub_cache.h"
 #include "engine/core/text.h"
+#include "engine/report/model_facts.h"
 #include "engine/report/summary.h"
 #include "widgets/qt_text.h"
 
@@ -38,27 +39,14 @@ Notice askForReference(Session& session, const NoticeTargets& targets) {
             notice.actions.push_back({tr("Use it"), [&session, path = *base] { session.put(kReferenceSlot, path); }});
             break;
         }
-        if (!source->info.baseModel.empty()) {
-            notice.text += u' ' + tr("The model to fetch is %1.").arg(qs(source->info.baseModel));
+        if (const std::string named = originalNamedBy(source->info); !named.empty()) {
+            notice.text +=
+                u' ' + (source->info.baseModel.empty() ? tr("The file calls it %1.") : tr("The model to fetch is %1."))
+                           .arg(qs(named));
             break;
         }
     }
     notice.actions.push_back({tr("Choose the original…"), [targets] { targets.browse(kReferenceSlot); }});
-    return notice;
-}
-
-Notice offerChoices(Session& session) {
-    const Paths paths = session.choices();
-    std::filesystem::path folder = paths.front().parent_path();
-    if (std::ranges::any_of(paths,
-                            [&](const auto& path) { return !path.string().starts_with((folder / "").string()); }))
-        folder = folder.parent_path();
-    Notice notice{.text = qs(concat(folder.string(), " holds ", counted(paths.size(), "model"), "."))};
-    for (const std::filesystem::path& path : paths)
-        notice.choices.push_back(
-            {qs(path.lexically_relative(folder).string()), [&session, path] { session.choose({path}); }});
-    if (paths.size() > 1)
-        notice.actions.push_back({tr("Open all"), [&session, paths] { session.choose(paths); }});
     return notice;
 }
 
@@ -89,44 +77,54 @@ std::optional<Notice> nextStep(Session& session, const NoticeTargets& targets) {
     return std::nullopt;
 }
 
-/// Damaged files have said so already.
-std::optional<Notice> pointToFindings(const Report& report, const NoticeTargets& targets) {
-    const auto grave = std::ranges::find_if(report.findings, [](const Finding& finding) {
-        return finding.severity == Severity::Error && finding.code != FindingCode::DamagedFile &&
-               finding.code != FindingCode::MissingCompanion && finding.code != FindingCode::NonFinite;
+} // namespace
+
+std::vector<Notice> problemNotices(const Scene& scene, const NoticeTargets& targets) {
+    std::vector<Notice> notices;
+    for (const CandidateId candidate : scene.shown) {
+        const ModelInfo& model = scene.report->candidates[candidate];
+        const std::vector<std::string> problems = problemsOf(*scene.report, candidate);
+        if (problems.empty())
+            continue;
+        Notice& notice =
+            notices.emplace_back(problems.size() > model.notes.size(), qs(concat(model.label, ": ", problems.front())));
+        if (problems.size() > 1)
+            notice.actions.push_back({tr("Show all"), [targets, candidate] { targets.showAllProblems(candidate); }});
+    }
+    return notices;
+}
+
+std::optional<Notice> findingNotice(const Scene& scene, const NoticeTargets& targets) {
+    const auto grave = std::ranges::find_if(scene.report->findings, [&](const Finding& finding) {
+        // These have a problem that says so already.
+        constexpr std::array kAlsoProblems{FindingCode::DamagedFile, FindingCode::MissingCompanion,
+                                           FindingCode::NonFinite};
+        const bool isInView = !finding.candidate || std::ranges::contains(scene.shown, *finding.candidate);
+        return finding.severity != Severity::Info && isInView && !std::ranges::contains(kAlsoProblems, finding.code);
     });
-    if (grave == report.findings.end())
+    if (grave == scene.report->findings.end())
         return std::nullopt;
     return Notice{true,
-                  qs(concat(report.modelOf(*grave).label, ": ", grave->seen)),
+                  qs(concat(scene.report->modelOf(*grave).label, ": ", grave->seen)),
                   {{tr("Show the findings"), targets.showFindings}}};
 }
 
-} // namespace
-
-std::vector<Notice> noticesOf(Session& session, const NoticeTargets& targets) {
+std::vector<Notice> sessionNotices(Session& session, const NoticeTargets& targets) {
     std::vector<Notice> notices;
     for (const QString& problem : session.problems().mid(0, 3))
         notices.push_back({true, problem, {}});
-    if (!session.choices().empty())
-        notices.push_back(offerChoices(session));
-    const Report& report = session.state().report();
-    for (const CandidateId candidate : session.state().shown()) {
-        const std::vector<std::string> problems = problemsOf(report, candidate);
-        if (problems.empty())
-            continue;
-        Notice notice{problems.size() > report.candidates[candidate].notes.size(),
-                      qs(concat(report.candidates[candidate].label, ": ", problems.front())),
-                      {}};
-        if (problems.size() > 1)
-            notice.actions.push_back({tr("Show all"), targets.showAllProblems});
-        notices.push_back(std::move(notice));
-    }
-    if (std::optional<Notice> found = pointToFindings(report, targets))
-        notices.push_back(std::move(*found));
-    if (std::optional<Notice> step = nextStep(session, targets))
+    if (std::optional<Notice> step = session.folderChoice() ? std::nullopt : nextStep(session, targets))
         notices.push_back(std::move(*step));
     return notices;
+}
+
+Notice demoNotice(const NoticeTargets& targets) {
+    return {
+        .text = tr(
+            "The demo is a tiny Llama, quantized three times: w4 has 4 bits throughout, mixed has rules that give some "
+            "layers more bits and some fewer, and damaged is w4 after a faulty export. Below is which one to "
+            "publish; Overview shows the error of each layer."),
+        .actions = {{tr("What are good figures?"), targets.explainFigures}}};
 }
 
 } // namespace ql

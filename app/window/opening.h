@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/window/lineup.h"
+#include "engine/run/folder_contents.h"
 
 #include <QStringList>
 
@@ -16,8 +17,8 @@ struct Opened {
     /// From a report or an export.
     std::optional<SavedPlan> plan;
     bool hasExportedPlan = false;
-    /// The models of a folder that holds several.
-    std::vector<std::filesystem::path> choices;
+    /// Of the folders that hold several models.
+    std::optional<FolderContents> folder;
     QStringList problems;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "app/window/lane.h"
 #include "engine/run/run.h"
+#include "widgets/models/lane.h"
 #include "widgets/models/scoring_backend.h"
 
 namespace ql {

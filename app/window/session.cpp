@@ -4,7 +4,9 @@
 #include "app/window/recent_items.h"
 #include "engine/core/text.h"
 #include "engine/pairing/adapter.h"
+#include "engine/report/model_facts.h"
 #include "engine/report/summary.h"
+#include "widgets/models/freed_in_background.h"
 #include "widgets/models/kept_plans.h"
 #include "widgets/qt_text.h"
 
@@ -44,18 +46,18 @@ Paths pathsOf(const RecentItem& item) {
 } // namespace
 
 Session::Session(QObject* parent) : QObject(parent) {
-    connect(&m_bridge, &EngineBridge::outlineReady, this, [this](const Report& report) {
+    connect(&m_bridge, &EngineBridge::outlineReady, this, [this](Report& report) {
         m_reported = m_requested;
-        publish(report, true);
+        publish(std::move(report), true);
         if (isSavedReport())
             selectWorst();
     });
-    connect(&m_bridge, &EngineBridge::resultsChanged, this, [this](const Report& report) { publish(report, false); });
+    connect(&m_bridge, &EngineBridge::resultsChanged, this,
+            [this](Report& report) { publish(std::move(report), false); });
     connect(&m_bridge, &EngineBridge::ended, this, &Session::selectWorst);
-    connect(&m_bridge, &EngineBridge::failed, this, [this](const QString& message) {
-        m_problems = {message};
-        Q_EMIT problemsChanged();
-    });
+    connect(&m_bridge, &EngineBridge::failed, this, &Session::fail);
+    connect(&m_state, &ViewState::failed, this, &Session::fail);
+    connect(&m_exporter, &Exporter::failed, this, &Session::fail);
     connect(&m_state, &ViewState::candidateWanted, this, &Session::bringIntoView);
     connect(&m_state, &ViewState::selectionChanged, this, [this] {
         if (const std::optional<TensorId> selection = m_state.selection())
@@ -63,24 +65,35 @@ Session::Session(QObject* parent) : QObject(parent) {
     });
 }
 
-QString Session::title() const {
-    std::vector<std::string> labels;
-    for (const SourcePtr& source : m_lineup.sources())
-        labels.push_back(source->info.label);
-    if (labels.size() < 2 || !m_lineup.hasReference())
-        return qs(join(labels, labels.size() > 2 ? ", " : " and "));
-    return qs(
-        concat(join(std::span(labels).subspan(1), labels.size() > 3 ? ", " : " and "), " against ", labels.front()));
+void Session::fail(const QString& message) {
+    m_problems = {message};
+    Q_EMIT problemsChanged();
 }
 
-ReportPtr Session::reportToSave() const {
-    auto report = std::make_shared<Report>(m_state.report());
+QString Session::title() const {
+    Report names;
+    for (const SourcePtr& source : m_lineup.sources())
+        names.candidates.push_back({.label = source->info.label});
+    if (m_lineup.hasReference() && names.candidates.size() > 1) {
+        names.reference = names.candidates.front();
+        names.candidates.erase(names.candidates.begin());
+    }
+    // The reference's name has the start that the others leave out.
+    if (const ShortLabels labels(names); names.reference && names.reference->label.starts_with(labels.prefix)) {
+        for (const CandidateId candidate : names.candidateIds())
+            names.candidates[candidate].label = labels[candidate];
+    }
+    return qs(namesOf(names, names.candidateIds().toVector()));
+}
+
+void Session::exportFiles(const OutputRequest& request) {
+    const auto report = std::make_shared<Report>(m_state.report());
     const PlanSource source = m_lineup.planSource();
     if (source.opened && !source.opened->isTakenUp)
         report->plan = source.opened->plan;
     else if (const std::optional<SavedPlan> kept = source.model ? keptPlanOf(*source.model) : std::nullopt)
         report->plan = *kept;
-    return report;
+    m_exporter.start(freedInBackground(report), request, m_bridge.comparison());
 }
 
 RecentItem Session::asRecentItem() const {
@@ -90,8 +103,10 @@ RecentItem Session::asRecentItem() const {
         if (!source || source->model || !item.paths.contains(path)) // a report brings all its candidates
             item.paths << path;
     }
-    if (isSavedReport())
-        item.title.prepend(qs(m_lineup.stored().front()->path().filename().string()) + ": ");
+    if (isSavedReport()) {
+        const std::filesystem::path file = m_lineup.stored().front()->path().filename();
+        item.title = qs(file.string()) + (item.title == qs(file.stem().string()) ? QString() : ": " + item.title);
+    }
     if (m_lineup.adapter)
         item.paths << qs(m_lineup.adapter->path().string());
     if (m_lineup.importance)
@@ -104,6 +119,10 @@ void Session::open(const Paths& paths) {
 }
 
 void Session::choose(const Paths& paths) {
+    if (paths.empty()) {
+        offerFolder(std::nullopt, Wanted::Everything);
+        return;
+    }
     load([paths] { return paths; }, m_placeChoice);
 }
 
@@ -122,7 +141,10 @@ void Session::removeAdapter() {
 }
 
 void Session::openDemo() {
-    load(writeDemoToCache, replaceAll);
+    load(writeDemoToCache, [](Lineup& lineup, const Sources& sources) {
+        replaceAll(lineup, sources);
+        lineup.isDemo = true;
+    });
 }
 
 void Session::openRecent(const RecentItem& item) {
@@ -154,32 +176,47 @@ void Session::add(const Paths& paths) {
                  std::ranges::any_of(sources, isOriginal))
                  lineup = {};
              addAll(lineup, sources);
-         });
+         },
+         m_lineup.hasReference() ? Wanted::Quantizations : Wanted::Everything);
 }
 
 void Session::put(Slot slot, const std::filesystem::path& path) {
     load([path] { return Paths{path}; },
          [slot](Lineup& lineup, Sources sources) {
-             const SourcePtr first = sources.front().at(0);
+             std::erase(sources, std::vector<SourcePtr>());
+             const SourcePtr first = sources.front().front();
              sources.front().erase(sources.front().begin());
              if (first->model && first->info.isAdapter)
                  lineup.add(first);
              else
                  lineup.put(slot, first);
              addAll(lineup, sources);
-         });
+         },
+         slot == kReferenceSlot ? Wanted::Original : Wanted::Quantizations);
 }
 
-void Session::load(EngineBridge::PathFinder findPaths, Placer placer) {
-    m_bridge.open(std::move(findPaths), [this, placer = std::move(placer)](Opened opened) {
+void Session::load(EngineBridge::PathFinder findPaths, Placer placer, Wanted wanted) {
+    m_bridge.open(std::move(findPaths), [this, placer = std::move(placer), wanted](Opened opened) {
+        std::optional<FolderContents> folder = std::exchange(opened.folder, std::nullopt);
         place(std::move(opened), placer);
+        offerFolder(std::move(folder), wanted);
         Q_EMIT problemsChanged();
     });
 }
 
+void Session::offerFolder(std::optional<FolderContents> contents, Wanted wanted) {
+    m_folderChoice.reset();
+    if (contents) {
+        m_folderChoice = FolderChoice{std::move(*contents), wanted};
+        // Opening a folder afresh replaces what is open, and so does not leave that out.
+        for (const SourcePtr& source : wanted == Wanted::Everything ? std::vector<SourcePtr>() : m_lineup.sources())
+            m_folderChoice->open.push_back(source->path());
+    }
+    Q_EMIT folderChoiceChanged();
+}
+
 void Session::place(Opened opened, const Placer& placer) {
     m_problems = opened.problems;
-    m_choices = opened.choices;
     const auto isFilled = [](const std::vector<SourcePtr>& ofPath) { return !ofPath.empty(); };
     const auto filled = std::ranges::count_if(opened.sources, isFilled);
     bool standsAlone = false;
@@ -205,7 +242,13 @@ void Session::place(Opened opened, const Placer& placer) {
             m_lineup = {};
             m_lineup.plan = plan;
         }
+        const Paths before = pathsOf(asRecentItem());
         placer(m_lineup, opened.sources);
+        const auto wasOpen = [&](const SourcePtr& source) {
+            return !source->isAbsentReference() && std::ranges::contains(before, source->path());
+        };
+        if (std::ranges::none_of(m_lineup.sources(), wasOpen))
+            Q_EMIT openedAfresh();
     }
     if (opened.importance && m_lineup.measurable().empty())
         m_problems << tr("%1 is an importance matrix. Open the models first, then add it.")
@@ -223,17 +266,24 @@ void Session::place(Opened opened, const Placer& placer) {
 }
 
 void Session::selectWorst() {
-    const std::vector<TensorId> worst =
-        worstTensors(m_state.report(), m_state.shown(), rankingMetric(m_state.report()), 1);
-    if (!m_state.selection() && !worst.empty())
-        m_state.select(worst.front());
+    if (m_state.selection())
+        return;
+    const auto findWorst = [scene = m_state.scene()] {
+        return worstTensors(*scene.report, scene.shown, rankingMetric(*scene.report), 1);
+    };
+    m_selecting.run(findWorst, [this](const std::vector<TensorId>& worst) {
+        if (!m_state.selection() && !worst.empty())
+            m_state.select(worst.front());
+    });
 }
 
-void Session::bringIntoView(CandidateId candidate) {
+void Session::bringIntoView(CandidateId candidate, size_t place) {
     const SourcePtr& wanted = m_reported.at(m_state.report().modelIdOf(candidate));
     const auto slot = static_cast<Slot>(std::ranges::find(m_lineup.bySlot(), wanted) - m_lineup.bySlot().begin());
-    if (slot >= kFirstQueued && slot < m_lineup.bySlot().size())
-        swap(slot, kSlotB);
+    // Without an original, A is what the others are measured against.
+    const Slot target = m_state.report().reference && !m_lineup.hasReference() ? kSlotB : kSlotA + place;
+    if (slot != target && std::max(slot, target) < m_lineup.bySlot().size())
+        swap(slot, target);
 }
 
 void Session::swap(Slot first, Slot second) {
@@ -256,7 +306,7 @@ void Session::close() {
     m_bridge.stopOpening();
     m_lineup = {};
     m_problems.clear();
-    m_choices.clear();
+    offerFolder(std::nullopt, Wanted::Everything);
     applyLineup();
     Q_EMIT problemsChanged();
 }

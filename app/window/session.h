@@ -1,8 +1,11 @@
 #pragma once
 
 #include "app/window/engine_bridge.h"
+#include "app/window/exporter.h"
 #include "app/window/lineup.h"
+#include "widgets/models/background.h"
 #include "widgets/models/view_state.h"
+#include "widgets/views/folder_page.h"
 #include "widgets/views/start_page.h"
 
 namespace ql {
@@ -20,16 +23,17 @@ public:
     [[nodiscard]] const Lineup& lineup() const { return m_lineup; }
     /// What is on show comes from files of results alone.
     [[nodiscard]] bool isSavedReport() const { return !m_lineup.isEmpty() && m_lineup.measurable().empty(); }
-    /// "w4 and mixed against original".
+    [[nodiscard]] bool isDemo() const { return m_lineup.isDemo; }
+    /// "w4 and mixed against original", or "12 quantizations against original".
     [[nodiscard]] QString title() const;
-    /// What is on show, with the plan that goes with it.
-    [[nodiscard]] ReportPtr reportToSave() const;
+    /// Of what is on show, with the plan that goes with it.
+    void exportFiles(const OutputRequest& request);
     /// What went wrong since the user last opened something.
     [[nodiscard]] const QStringList& problems() const { return m_problems; }
 
-    /// The models of a folder that held several, until the user has chosen.
-    [[nodiscard]] const Paths& choices() const { return m_choices; }
-    /// Opens some of choices() as the folder was meant to be.
+    /// A folder that holds several models, until the user has chosen among them.
+    [[nodiscard]] const std::optional<FolderChoice>& folderChoice() const { return m_folderChoice; }
+    /// Opens some of its models as the folder was meant to be. With none, it only ends the choice.
     void choose(const Paths& paths);
 
     /// These replace what is open, unless none of the paths opens.
@@ -51,17 +55,25 @@ public:
 
 Q_SIGNALS:
     void lineupChanged();
+    /// Nothing that was open before is open now.
+    void openedAfresh();
     void problemsChanged();
+    void folderChoiceChanged();
     /// An exported plan was opened beside its model.
     void planOpened();
 
 private:
     using Placer = std::function<void(Lineup&, const std::vector<std::vector<SourcePtr>>&)>;
 
-    void load(EngineBridge::PathFinder findPaths, Placer placer);
+    using Wanted = FolderChoice::Wanted;
+
+    /// `wanted` is what to tick if a path is a folder of several models.
+    void load(EngineBridge::PathFinder findPaths, Placer placer, Wanted wanted = Wanted::Everything);
+    void offerFolder(std::optional<FolderContents> contents, Wanted wanted);
+    void fail(const QString& message);
     void place(Opened opened, const Placer& placer);
     void selectWorst();
-    void bringIntoView(CandidateId candidate);
+    void bringIntoView(CandidateId candidate, size_t place);
     void applyLineup();
     void protectOpenFiles(const Extras& extras);
     void publish(Report report, bool isNew);
@@ -69,13 +81,15 @@ private:
 
     EngineBridge m_bridge;
     ViewState m_state{m_bridge};
+    Exporter m_exporter{m_bridge};
+    Background m_selecting{m_state, this};
     Lineup m_lineup;
     /// The sources of the report that was last asked for, and of the one on show, in the order of their labels.
     std::vector<SourcePtr> m_requested;
     std::vector<SourcePtr> m_reported;
     std::pair<ImportancePtr, SourcePtr> m_requestedExtras;
     QStringList m_problems;
-    Paths m_choices;
+    std::optional<FolderChoice> m_folderChoice;
     Placer m_placeChoice;
 };
 

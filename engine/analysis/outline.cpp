@@ -65,6 +65,7 @@ public:
                                 .dtype = std::string(describe(weight->parts.front()->dtype).torchName),
                                 .quantized = operand.scheme().quantized,
                                 .bits = operand.scheme().bits,
+                                .groupSize = operand.scheme().groupSize,
                                 .bytes = operand.isTied ? 0 : operand.storedBytes(),
                                 .weights = operand.isTied || !weight->shape ? 0 : elementCount(operand.shape().value()),
                                 .overridingRule = std::string(rule == m_ruleOfLayer.end() ? "" : rule->second),

@@ -146,10 +146,11 @@ Checkpoint openCheckpoint(const std::filesystem::path& path) {
     if (const auto index = location.folder / location.index; !location.index.empty())
         checkpoint.config.files.push_back({index, location.index, SystemFile(index, index.string()).stamp()});
     checkpoint.metadata = std::move(checkpoint.config.metadata);
-    // Two keys hold paths of the publisher's machine, which have no place in a shared report.
-    std::ranges::copy_if(ofHeaders, std::back_inserter(checkpoint.metadata), [](const auto& entry) {
-        return entry.first != "quantize.imatrix.file" && entry.first != "quantize.imatrix.dataset";
-    });
+    for (const auto& [key, value] : ofHeaders) {
+        // The folders of the publisher's machine have no place in a shared report.
+        const bool isPath = key == "quantize.imatrix.file" || key == "quantize.imatrix.dataset";
+        checkpoint.metadata.emplace_back(key, isPath ? fileNameIn(value) : value);
+    }
     return checkpoint;
 }
 

@@ -23,6 +23,8 @@ public:
     [[nodiscard]] std::vector<float> read(const std::string& tensorName, std::optional<int64_t> expert,
                                           int64_t inputs) const;
 
+    /// Those of all its experts, one after another. Throws Error.
+    [[nodiscard]] std::vector<float> readWhole(const std::string& tensorName) const;
     /// A file of the older form, which llama-quantize reads alike, with all these entries and the `added` ones. Throws
     /// Error.
     [[nodiscard]] std::string bytesWith(const std::map<std::string, std::vector<float>>& added) const;
@@ -37,8 +39,6 @@ private:
         int32_t calls = 0;
     };
 
-    /// Those of all its experts, one after another.
-    [[nodiscard]] std::vector<float> readWhole(const std::string& tensorName) const;
     void readGgufForm(const Header& header);
     void readOlderForm(const SystemFile& file);
 

@@ -215,7 +215,8 @@ Location locate(const fs::path& given) {
 SeveralModels::SeveralModels(const fs::path& folder, const std::vector<std::string>& names)
     : Error(folder.string(),
             concat(names.size() > 1 ? "holds several models; open one of them: " : "holds no weights itself; open ",
-                   join(names, ", "))) {
+                   join(names, ", "))),
+      m_folder(folder) {
     for (const std::string& name : names)
         m_paths.push_back(folder / name);
 }

@@ -32,10 +32,12 @@ class SeveralModels : public Error {
 public:
     SeveralModels(const std::filesystem::path& folder, const std::vector<std::string>& names);
 
+    [[nodiscard]] const std::filesystem::path& folder() const { return m_folder; }
     /// Each opens one of the models.
     [[nodiscard]] const std::vector<std::filesystem::path>& paths() const { return m_paths; }
 
 private:
+    std::filesystem::path m_folder;
     std::vector<std::filesystem::path> m_paths;
 };
 

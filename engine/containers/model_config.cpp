@@ -24,18 +24,6 @@ std::optional<std::string> readIfPresent(const fs::path& path, ModelConfig& conf
     return readWholeFile(path, kMaxHeaderBytes);
 }
 
-void addMetadata(const Json& object, const std::string& prefix, Metadata& metadata) {
-    constexpr size_t kLongestPrefix = 200; // every member repeats it
-    for (const auto& [key, value] : object.items()) {
-        if (key == "extra_config" || key == "dynamic")
-            metadata.emplace_back(prefix + key, counted(value.size(), "rule"));
-        else if (value.is_object() && !value.empty())
-            addMetadata(value, (prefix + key).substr(0, kLongestPrefix) + ".", metadata);
-        else if (!key.ends_with("name_or_path")) // the publisher's local folder has no place in a shared report
-            metadata.emplace_back(prefix + key, displayText(value));
-    }
-}
-
 /// Entries that only one copy has are no disagreement: auto-round adds some to config.json alone.
 bool disagree(const Json& first, const Json& second) {
     if (!first.is_object() || !second.is_object())
@@ -106,6 +94,18 @@ std::string baseModelOfCard(const std::string& card) {
     return entry.match(QString::fromStdString(card)).captured(1).toStdString();
 }
 
+/// llm-compressor says only in recipe.yaml whether it ran GPTQ, AWQ or plain rounding.
+void readRecipe(const fs::path& folder, ModelConfig& config) {
+    static const QRegularExpression modifier(R"(^ +(\w{1,60}Modifier):)", QRegularExpression::MultilineOption);
+    const QString recipe = QString::fromStdString(readIfPresent(folder / "recipe.yaml", config).value_or(""));
+    QStringList modifiers;
+    for (const QRegularExpressionMatch& match : modifier.globalMatch(recipe))
+        modifiers << match.captured(1);
+    modifiers.removeDuplicates();
+    if (!modifiers.isEmpty())
+        config.metadata.emplace_back("recipe.modifiers", modifiers.join(", ").toStdString());
+}
+
 void readCard(const fs::path& folder, ModelConfig& config) {
     if (std::string base = baseModelOfCard(readIfPresent(folder / "README.md", config).value_or("")); !base.empty())
         config.baseModel = std::move(base);
@@ -131,6 +131,20 @@ std::string ModelConfig::method() const {
     return name == "sparseml" || name == "compressed_tensors" ? "compressed-tensors" : name;
 }
 
+void addMetadata(const Json& object, const std::string& prefix, Metadata& metadata) {
+    constexpr size_t kLongestPrefix = 200; // every member repeats it
+    for (const auto& [key, value] : object.items()) {
+        if (key == "extra_config" || key == "dynamic")
+            metadata.emplace_back(prefix + key, counted(value.size(), "rule"));
+        else if (value.is_object() && !value.empty())
+            addMetadata(value, (prefix + key).substr(0, kLongestPrefix) + ".", metadata);
+        else if (key.ends_with("name_or_path")) // the publisher's local folders have no place in a shared report
+            metadata.emplace_back(prefix + key, fileNameIn(displayText(value)));
+        else
+            metadata.emplace_back(prefix + key, displayText(value));
+    }
+}
+
 bool isConfigName(std::string_view name) {
     return name == "config.json" || name == kAdapterConfigName || std::ranges::contains(kQuantizationConfigNames, name);
 }
@@ -144,6 +158,7 @@ ModelConfig readModelConfig(const fs::path& folder) {
         if (const auto text = readIfPresent(folder / file, config))
             offerQuantization(parseJson(*text, (folder / file).string()), *text, {}, file, config);
     }
+    readRecipe(folder, config);
     readCard(folder, config);
     return config;
 }

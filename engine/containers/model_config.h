@@ -43,6 +43,9 @@ struct ModelConfig {
 };
 
 constexpr std::string_view kAdapterConfigName = "adapter_config.json";
+/// Adds the members of `object` for people to read, those of inner objects under dotted keys.
+void addMetadata(const Json& object, const std::string& prefix, Metadata& metadata);
+
 /// True for the files that the functions below read.
 bool isConfigName(std::string_view name);
 

@@ -1,5 +1,6 @@
 #include "engine/core/text.h"
 
+#include <QRegularExpression>
 #include <QString>
 
 #include <algorithm>
@@ -127,6 +128,22 @@ std::optional<int> parseIndex(std::string_view text) {
     if (error != std::errc() || end != text.end() || !isDigit(text.front()) || value > kMaxIndex)
         return std::nullopt;
     return value;
+}
+
+std::optional<uint64_t> parseSize(std::string_view text) {
+    static const QRegularExpression size(R"(^\s*(?<number>\d{1,15}(\.\d*)?)\s*(?<prefix>[kmgt]?)(?<binary>i?)b\s*$)");
+    const QRegularExpressionMatch match = size.match(QString::fromStdString(lowerCase(text)));
+    const double number = match.captured("number").toDouble();
+    if (number <= 0)
+        return std::nullopt;
+    const QString prefix = match.captured("prefix");
+    const qsizetype power = prefix.isEmpty() ? 0 : QStringView(u"kmgt").indexOf(prefix) + 1;
+    const double base = match.captured("binary").isEmpty() ? 1000 : 1024;
+    return static_cast<uint64_t>(std::min(std::round(number * std::pow(base, power)), 1e18));
+}
+
+std::string capitalized(std::string_view text) {
+    return text.empty() ? std::string() : concat(upperCase(text.substr(0, 1)), text.substr(1));
 }
 
 bool naturalLess(std::string_view left, std::string_view right) {

@@ -75,6 +75,15 @@ constexpr int kMaxIndex = 999'999'999;
 std::optional<int> parseIndex(std::string_view text);
 /// The whole of `text` as a number with a decimal point, or as "inf" or "nan".
 std::optional<double> parseNumber(std::string_view text);
+/// "3.2 GB" or "8GiB" in bytes, in any letter case. Nothing for any other text, such as a number without a unit.
+std::optional<uint64_t> parseSize(std::string_view text);
+/// The name of a file that another machine wrote down with its folders, which may be those of Windows.
+inline std::string_view fileNameIn(std::string_view path) {
+    const std::string_view trimmed = path.substr(0, path.find_last_not_of("/\\") + 1);
+    return trimmed.substr(trimmed.find_last_of("/\\") + 1);
+}
+/// With its first letter in upper case.
+std::string capitalized(std::string_view text);
 /// Orders runs of digits by value, so that layers.2 comes before layers.10.
 bool naturalLess(std::string_view left, std::string_view right);
 /// Valid UTF-8 without control characters, so that a name from a file cannot steer a terminal, break a line or turn it

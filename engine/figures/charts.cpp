@@ -1,10 +1,12 @@
 #include "engine/figures/charts.h"
 
 #include "engine/core/text.h"
+#include "engine/figures/scales.h"
+#include "engine/report/model_facts.h"
 #include "engine/report/summary.h"
 
 #include <cmath>
-#include <set>
+#include <map>
 
 namespace ql {
 namespace {
@@ -14,97 +16,107 @@ Axis axisOf(const Metric& metric, std::string_view model = {}) {
             .isLog = metric.scale == Metric::Scale::Log};
 }
 
-/// One colour per kind, the same in every chart: the main stack's rows, of which the quantized ones choose first.
-class KindColors {
-public:
-    KindColors(const Report& report, const std::vector<Sheet>& sheets) {
-        if (sheets.empty() || sheets.front().rows != Sheet::Rows::Kinds)
-            return;
-        const Sheet& sheet = sheets.front();
-        std::set<std::string_view> quantized;
-        const auto isQuantized = [&](TensorId tensor) {
-            return std::ranges::any_of(report.tensors[tensor]->candidates,
-                                       [](const Entry& entry) { return entry.storage && entry.storage->quantized; });
-        };
-        for (size_t cell = 0; cell < sheet.cells.size(); ++cell) {
-            if (std::ranges::any_of(sheet.cells[cell], isQuantized))
-                quantized.insert(sheet.rowLabels[cell / sheet.columns()]);
-        }
-        m_kinds = sheets.front().rowLabels;
-        std::ranges::stable_partition(m_kinds, [&](const std::string& kind) { return quantized.contains(kind); });
-    }
-
-    /// Kinds of other stacks and tensors outside the blocks share one neutral series.
-    [[nodiscard]] Series seriesFor(std::string_view kind, Series::Style style) const {
-        const auto found = std::ranges::find(m_kinds, kind);
-        if (found == m_kinds.end())
-            return {.name = "other", .style = style, .color = Series::kNeutral};
-        const auto index = static_cast<int>(found - m_kinds.begin());
-        return {.name = *found, .style = style, .color = index, .marker = index};
-    }
-
-private:
-    std::vector<std::string> m_kinds;
-};
-
 bool isPlottable(const GridCell& cell) {
     return cell.state == CellState::Value && std::isfinite(cell.value);
 }
 
-void dropIfEmpty(Figure& figure) {
+/// The main stack's cells in each candidate, and the few kinds that get a colour, as more could not be told apart.
+class MainStack {
+public:
+    MainStack(const Report& report, const FigureOptions& options) {
+        const std::vector<Sheet>& sheets = options.sheets(report);
+        if (sheets.empty() || sheets.front().rows != Sheet::Rows::Kinds)
+            return;
+        sheet = &sheets.front();
+        std::map<std::string, double> worstOfKind;
+        for (const CandidateId candidate : options.candidates) {
+            const std::vector<GridCell>& own =
+                cells.emplace_back(cellsOf(*sheet, [&](std::span<const TensorId> members) {
+                    return cellOf(report, members, candidate, *options.metric);
+                }));
+            for (size_t i = 0; i < own.size(); ++i) {
+                if (isPlottable(own[i])) {
+                    double& worst =
+                        worstOfKind.try_emplace(sheet->rowLabels[i / sheet->columns()], -HUGE_VAL).first->second;
+                    worst = std::max(worst, options.metric->badness(own[i].value));
+                }
+            }
+        }
+        for (const auto& [kind, worst] : worstOfKind)
+            m_colored.push_back(kind);
+        std::ranges::stable_sort(m_colored, std::greater(),
+                                 [&](const std::string& kind) { return worstOfKind.at(kind); });
+        m_colored.resize(std::min(m_colored.size(), kKindInks));
+    }
+
+    [[nodiscard]] Series seriesFor(std::string_view kind, Series::Style style) const {
+        const auto found = std::ranges::find(m_colored, kind);
+        if (found == m_colored.end())
+            return {.name = std::string(kind), .style = style, .ink = Ink::Faint, .isInKey = false};
+        const auto index = static_cast<size_t>(found - m_colored.begin());
+        return {.name = *found, .style = style, .ink = inkOfKind(index), .marker = static_cast<int>(index)};
+    }
+
+    const Sheet* sheet = nullptr; ///< null if the model has no repeated blocks
+    std::vector<std::vector<GridCell>> cells;
+
+private:
+    std::vector<std::string> m_colored;
+};
+
+/// Puts the grey series under the coloured ones, and gives them one line in the key.
+void groupGreySeries(Panel& panel, Series::Style style) {
+    const auto isGrey = [](const Series& series) { return series.ink == Ink::Faint; };
+    std::ranges::stable_partition(panel.series, isGrey);
+    if (std::ranges::any_of(panel.series, isGrey))
+        panel.series.push_back({.name = "other layers", .style = style, .ink = Ink::Faint});
+}
+
+/// Drops the panels if none has a point, and otherwise fits the axes.
+void finish(Figure& figure, const Metric& yMetric) {
     const bool hasPoints = std::ranges::any_of(figure.panels, [](const Panel& panel) {
         return std::ranges::any_of(panel.series, [](const Series& series) { return !series.x.empty(); });
     });
     if (!hasPoints)
         figure.panels.clear();
+    fitAxesToSeries(figure);
+    for (Panel& panel : figure.panels)
+        panel.y.range = axisRangeFor(yMetric, panel.y.range);
+}
+
+bool isFlat(const Panel& panel) {
+    return std::ranges::all_of(panel.series, [](const Series& series) {
+        return std::ranges::adjacent_find(series.y, std::not_equal_to()) == series.y.end();
+    });
 }
 
 } // namespace
-
-void fitAxesToSeries(Figure& figure) {
-    if (figure.panels.empty())
-        return;
-    RangeFinder x(figure.panels.front().x.isLog);
-    RangeFinder y(figure.panels.front().y.isLog);
-    for (const Panel& panel : figure.panels) {
-        for (const Series& series : panel.series) {
-            std::ranges::for_each(series.x, [&](double value) { x.add(value); });
-            std::ranges::for_each(series.y, [&](double value) { y.add(value); });
-        }
-    }
-    for (Panel& panel : figure.panels) {
-        panel.x.range = x.range(0.04);
-        panel.y.range = y.range(0.08);
-    }
-}
 
 Figure depthFigure(const Report& report, const FigureOptions& options) {
     const Metric& metric = *options.metric;
     Figure figure{.name = "depth",
                   .title = concat(metric.title, " against depth"),
                   .subtitle = subtitleOf(report, options.candidates),
-                  .placeholder = "No block has a value to plot yet."};
-    const std::vector<Sheet>& sheets = options.sheets(report);
-    if (sheets.empty() || sheets.front().rows != Sheet::Rows::Kinds) {
+                  .placeholder = "No block has a value to plot."};
+    const MainStack stack(report, options);
+    if (stack.sheet == nullptr) {
         figure.placeholder = "This model has no repeated blocks.";
         return figure;
     }
-    const Sheet& sheet = sheets.front();
-    const KindColors colors(report, sheets);
-    for (const CandidateId candidate : options.candidates) {
-        const std::string& label = report.candidates[candidate].label;
+    const Sheet& sheet = *stack.sheet;
+    const ShortLabels labels(report);
+    for (size_t place = 0; place < options.candidates.size(); ++place) {
+        const std::string& label = labels[options.candidates[place]];
         Panel panel{.column = figure.columnCount(),
                     .title = options.candidates.size() > 1 ? label : "",
                     .model = label,
-                    .x = {.title = "Block", .isInteger = true},
+                    .x = {.title = sheet.title, .isInteger = true},
                     .y = axisOf(metric)};
-        const std::vector<GridCell> cells = cellsOf(
-            sheet, [&](std::span<const TensorId> members) { return cellOf(report, members, candidate, metric); });
         for (size_t row = 0; row < sheet.rowLabels.size(); ++row) {
-            Series series = colors.seriesFor(sheet.rowLabels[row], Series::Style::MarkedLine);
+            Series series = stack.seriesFor(sheet.rowLabels[row], Series::Style::MarkedLine);
             bool hasValue = false;
             for (size_t column = 0; column < sheet.columns(); ++column) {
-                const GridCell& cell = cells[row * sheet.columns() + column];
+                const GridCell& cell = stack.cells[place][row * sheet.columns() + column];
                 if (cell.state == CellState::Absent)
                     continue;
                 hasValue |= isPlottable(cell);
@@ -115,23 +127,26 @@ Figure depthFigure(const Report& report, const FigureOptions& options) {
             if (hasValue)
                 panel.series.push_back(std::move(series));
         }
+        groupGreySeries(panel, Series::Style::Line);
         figure.panels.push_back(std::move(panel));
     }
-    dropIfEmpty(figure);
-    fitAxesToSeries(figure);
+    finish(figure, metric);
+    if (metric.measures == Metric::Measures::Size && !figure.panels.empty() &&
+        std::ranges::all_of(figure.panels, isFlat)) {
+        figure.panels.clear();
+        figure.placeholder = "Every block is stored alike.";
+    }
     return figure;
 }
 
 Figure scatterFigure(const Report& report, const FigureOptions& options) {
     const Metric& metric = *options.metric;
-    const std::string& first = report.candidates[options.candidates.at(0)].label;
-    const std::string& second = report.candidates[options.candidates.at(1)].label;
     Figure figure{.name = "scatter",
                   .title = concat(metric.title, " of each tensor"),
                   .subtitle = subtitleOf(report, std::span(options.candidates).first(2)),
                   .placeholder = "No tensor has a value in both models yet."};
-    const KindColors colors(report, options.sheets(report));
-    std::map<int, Series> byColor;
+    const MainStack stack(report, options);
+    std::map<std::string_view, Series> byKind;
     RangeFinder both(metric.scale == Metric::Scale::Log);
     for (const TensorId tensor : report.tensorIds()) {
         const TensorRecord& record = *report.tensors[tensor];
@@ -139,26 +154,31 @@ Figure scatterFigure(const Report& report, const FigureOptions& options) {
         const GridCell b = cellOf(report, {&tensor, 1}, options.candidates[1], metric);
         if (!isPlottable(a) || !isPlottable(b) || !(options.withVectors || record.isMatrix()))
             continue;
-        Series fresh = colors.seriesFor(record.place.kind, Series::Style::Points);
-        Series& series = byColor.try_emplace(fresh.color, std::move(fresh)).first->second;
+        Series fresh = stack.seriesFor(record.place.kind, Series::Style::Points);
+        const std::string_view kind = fresh.isInKey ? std::string_view(record.place.kind) : "";
+        fresh.name = fresh.isInKey ? fresh.name : "other layers";
+        Series& series = byKind.try_emplace(kind, std::move(fresh)).first->second;
         series.add(a.value, b.value);
         series.tensors.push_back(tensor);
         series.pointNames.push_back(record.name);
         both.add(a.value);
         both.add(b.value);
     }
-    if (byColor.empty())
+    if (byKind.empty())
         return figure;
-    Panel& panel = figure.panels.emplace_back(Panel{.x = axisOf(metric, first), .y = axisOf(metric, second)});
-    const Range range = both.range(0.06);
+    const ShortLabels labels(report);
+    Panel& panel = figure.panels.emplace_back(
+        Panel{.x = axisOf(metric, labels[options.candidates[0]]), .y = axisOf(metric, labels[options.candidates[1]])});
+    const Range range = axisRangeFor(metric, both.range(0.06));
     panel.x.range = panel.y.range = range;
     panel.series.push_back({.name = "equal",
                             .style = Series::Style::Guide,
-                            .color = Series::kNeutral,
+                            .ink = Ink::Neutral,
                             .x = {range.low, range.high},
                             .y = {range.low, range.high}});
-    for (auto& [color, series] : byColor)
+    for (auto& [kind, series] : byKind)
         panel.series.push_back(std::move(series));
+    groupGreySeries(panel, Series::Style::Points);
     return figure;
 }
 
@@ -166,37 +186,38 @@ Figure sizeAgainstErrorFigure(const Report& report, const FigureOptions& options
     const Metric& size = metric("bits_per_weight");
     const Metric& error = options.metric->measures == Metric::Measures::Error ? *options.metric : defaultMetric();
     Figure figure{.name = "size-against-error",
-                  .title = concat("Size against ", error.title, ", by kind"),
+                  .title = concat("Size against ", error.title, ", by layer"),
                   .subtitle = subtitleOf(report, options.candidates),
-                  .placeholder = "No kind has an error to plot yet."};
-    const KindColors colors(report, options.sheets(report));
-    Panel& panel = figure.panels.emplace_back(Panel{.x = axisOf(size), .y = axisOf(error)});
-    std::map<std::string, Series> links;
-    std::vector<Series> points;
-    for (int marker = 0; const CandidateId candidate : options.candidates) {
-        const std::string& label = report.candidates[candidate].label;
+                  .placeholder = "No layer has an error to plot yet."};
+    const ShortLabels labels(report);
+    // A and B share a panel. More files get one each.
+    const bool areMany = options.candidates.size() > 2;
+    for (size_t place = 0; const CandidateId candidate : options.candidates) {
+        Series points{.name = labels[candidate],
+                      .style = Series::Style::Points,
+                      .ink = areMany ? Ink::Strong : inkOfSlot(place),
+                      .marker = areMany ? 0 : static_cast<int>(place),
+                      .isInKey = !areMany,
+                      .labels = Series::Labels::PointNames};
         for (const KindTotals& kind : summarize(report, candidate).kinds) {
-            const auto x = size.of(kind.totals);
-            const auto y = error.of(kind.totals);
-            if (kind.totals.quantizedWeights == 0 || !x || !y || !std::isfinite(*y))
-                continue;
-            Series& point = points.emplace_back(colors.seriesFor(kind.name, Series::Style::Points));
-            point.name = label;
-            point.marker = marker;
-            point.isInKey = false;
-            point.pointNames = {kind.name};
-            point.add(*x, *y);
-            links.try_emplace(kind.name, colors.seriesFor(kind.name, Series::Style::Guide)).first->second.add(*x, *y);
+            const std::optional<double> x = size.of(kind.totals);
+            const std::optional<double> y = error.of(kind.totals);
+            if (kind.totals.quantizedWeights > 0 && x && y && std::isfinite(*y)) {
+                points.add(*x, *y);
+                points.pointNames.push_back(kind.name);
+            }
         }
-        points.push_back(
-            {.name = label, .style = Series::Style::Points, .color = Series::kNeutral, .marker = marker++});
+        if (place++ == 0 || areMany) {
+            figure.panels.push_back({.column = figure.columnCount(),
+                                     .title = areMany ? labels[candidate] : "",
+                                     .x = axisOf(size),
+                                     .y = axisOf(error)});
+        }
+        figure.panels.back().series.push_back(std::move(points));
     }
-    for (auto& [kind, link] : links)
-        panel.series.push_back(std::move(link));
-    std::ranges::stable_sort(panel.series, {}, &Series::color);
-    std::ranges::move(points, std::back_inserter(panel.series));
-    dropIfEmpty(figure);
-    fitAxesToSeries(figure);
+    finish(figure, error);
+    for (Panel& panel : figure.panels)
+        panel.x.range = axisRangeFor(size, panel.x.range);
     return figure;
 }
 

@@ -1,7 +1,8 @@
 #include "engine/figures/drift_figure.h"
 
 #include "engine/core/text.h"
-#include "engine/figures/charts.h"
+#include "engine/figures/scales.h"
+#include "engine/report/model_facts.h"
 
 #include <cmath>
 
@@ -20,36 +21,46 @@ Series withDrift(Series series, const std::vector<double>& drift) {
 } // namespace
 
 Figure driftFigure(const Report& report, std::span<const CandidateId> candidates) {
-    constexpr size_t kMostWithControls = 2;
+    // Lines of more files than A and B are told apart by the names at their ends.
+    const bool areMany = candidates.size() > 2;
+    const ShortLabels labels(report);
     Figure figure{.name = "drift",
                   .title = "Where the model drifts: the error of its hidden state",
-                  .subtitle = subtitleOf(report, candidates),
+                  .subtitle = namesOf(report, candidates),
                   .placeholder = "No hidden state differs from the reference's."};
     Panel panel{.x = {.title = "After block (−1 is the embedding)", .isInteger = true},
                 .y = {.title = "Error (%)", .isLog = true}};
     bool isMeasured = false;
-    for (int color = 0; const CandidateId candidate : candidates) {
-        const ModelInfo& model = report.candidates[candidate];
-        const OutputError& output = *model.output;
+    for (size_t place = 0; const CandidateId candidate : candidates) {
+        const OutputError& output = *report.candidates[candidate].output;
+        const Ink ink = areMany ? inkOfKind(place) : inkOfSlot(place);
         isMeasured |= !output.drift.empty();
         if (std::ranges::any_of(output.drift, [](double error) { return error > 0; })) {
-            panel.series.push_back(
-                withDrift({.name = model.label, .style = Series::Style::MarkedLine, .color = color, .marker = color},
-                          output.drift));
-            if (output.control && candidates.size() <= kMostWithControls) {
-                panel.series.push_back(withDrift({.name = concat("plain rounding like ", model.label),
-                                                  .style = Series::Style::Guide,
-                                                  .color = color},
-                                                 output.control->drift));
+            panel.series.push_back(withDrift({.name = labels[candidate],
+                                              .style = areMany ? Series::Style::Line : Series::Style::MarkedLine,
+                                              .ink = ink,
+                                              .marker = static_cast<int>(place),
+                                              .isInKey = !areMany,
+                                              .labels = areMany ? Series::Labels::NameAtEnd : Series::Labels::None},
+                                             output.drift));
+            if (output.control && !areMany) {
+                panel.series.push_back(withDrift(
+                    {.name = "plain rounding like " + labels[candidate], .style = Series::Style::Guide, .ink = ink},
+                    output.control->drift));
             }
         }
-        ++color;
+        ++place;
     }
     if (!isMeasured)
         figure.placeholder = "No hidden states have been compared.";
     if (!panel.series.empty())
         figure.panels.push_back(std::move(panel));
     fitAxesToSeries(figure);
+    if (areMany && !figure.panels.empty()) {
+        constexpr double kRoomForNames = 0.25;
+        Range& blocks = figure.panels.front().x.range;
+        blocks.high += kRoomForNames * blocks.size();
+    }
     return figure;
 }
 

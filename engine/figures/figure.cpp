@@ -34,15 +34,22 @@ int Figure::columnCount() const {
     return panels.empty() ? 0 : std::ranges::max_element(panels, {}, &Panel::column)->column + 1;
 }
 
-std::string subtitleOf(const Report& report, std::span<const CandidateId> candidates) {
+std::string namesOf(const Report& report, std::span<const CandidateId> candidates) {
+    constexpr size_t kMostNamed = 3;
     std::vector<std::string> labels;
     for (const CandidateId candidate : candidates)
         labels.push_back(report.candidates[candidate].label);
-    std::string names = join(labels, labels.size() == 2 ? " and " : ", ");
+    std::string names = labels.size() > kMostNamed ? counted(labels.size(), "quantization")
+                                                   : join(labels, labels.size() == 2 ? " and " : ", ");
     if (report.isDifference())
         names = concat("Difference of ", names, " from ", report.reference->label, ", which is quantized too");
     else if (report.reference)
         names += " against " + report.reference->label;
+    return names;
+}
+
+std::string subtitleOf(const Report& report, std::span<const CandidateId> candidates) {
+    const std::string names = namesOf(report, candidates);
     const std::string coverage = describeCoverage(report);
     return coverage.empty() ? names : concat(names, ". ", coverage);
 }

@@ -11,6 +11,11 @@ struct Range {
     double high = 0;
 
     [[nodiscard]] double size() const { return high - low; }
+    /// Around the same middle.
+    [[nodiscard]] Range widenedTo(double leastSize) const {
+        const double pad = std::max(0.0, leastSize - size()) / 2;
+        return {low - pad, high + pad};
+    }
     bool operator==(const Range&) const = default;
 };
 
@@ -40,20 +45,38 @@ struct Axis {
     bool needsEveryLabel = false;
 };
 
-struct ColorScale {
-    enum class Kind : uint8_t { Sequential, Diverging, Categories };
+/// A way of storing weights, with what decides its colour: the same in every figure, whatever else that holds.
+struct StorageType {
+    /// The `bits` of a cell whose tensors have several types.
+    static constexpr int kMixed = 1000;
 
-    Kind kind = Kind::Sequential;
-    /// Sequential scales are bright, and diverging ones orange, at the high end unless this is set.
+    int bits = 0;  ///< 0 if unknown
+    int shade = 0; ///< tells types of one width apart
+    std::string name;
+
+    auto operator<=>(const StorageType&) const = default;
+};
+
+struct ColorScale {
+    /// What the colours mean. Each meaning has its own, and red always means worse.
+    enum class Kind : uint8_t {
+        Error,         ///< from no colour to red
+        BetterOrWorse, ///< from green through no colour to red
+        Amount,        ///< neither good nor bad
+        Signed,        ///< likewise, on both sides of the middle
+        Types,
+    };
+
+    Kind kind = Kind::Amount;
+    /// The colours run the other way: the low end is the worse.
     bool isReversed = false;
     std::string title;
+    /// Values beyond it get the colour of its end.
     Range range;
     bool isLog = false;
     /// Of the numbers written into cells; absent for three significant digits.
     std::optional<int> decimals;
-    /// So many categories, from the first on, have a colour. The others are grey.
-    size_t coloredCategories = 0;
-    std::vector<std::string> categories; ///< a cell's value is then an index into these
+    std::vector<StorageType> types; ///< a cell's value is then an index into these
 };
 
 enum class CellState : uint8_t { Value, Exact, Absent, Unknown, NoData, Pending, Unpaired, NonFinite, Failed };
@@ -67,30 +90,43 @@ struct GridCell {
     size_t members = 0;
     TensorId tensor{}; ///< the worst member
     std::string tensorName;
-    /// On a map of layers: which it holds, what to write into it, and its marks.
+    /// On a map of layers: which it holds, and its marks.
     std::vector<size_t> items;
-    std::string text;
     bool isTroubled = false;
     bool isLit = false;
 };
 
+/// The colour of a series, by what it means.
+enum class Ink : uint8_t { Neutral, Faint, Strong, A, B, Better, Worse, Kind1, Kind2, Kind3, Kind4 };
+constexpr size_t kKindInks = 4;
+/// For the first and the second candidate in view.
+constexpr Ink inkOfSlot(size_t place) {
+    return place == 0 ? Ink::A : Ink::B;
+}
+/// For whatever else has to be told apart. They repeat after kKindInks.
+constexpr Ink inkOfKind(size_t index) {
+    return static_cast<Ink>(static_cast<size_t>(Ink::Kind1) + index % kKindInks);
+}
+
 struct Series {
     enum class Style : uint8_t { Line, MarkedLine, Area, Staircase, Bars, Points, Guide };
-    /// Colours 0, 1, 2 ... are those of the palette.
-    static constexpr int kNeutral = -1;
+    /// What is written beside its points. A later series chooses its places first.
+    enum class Labels : uint8_t { None, PointNames, NameAtEnd };
 
     std::string name;
     Style style = Style::Line;
-    int color = 0;
+    Ink ink = Ink::Strong;
     int marker = 0;
     std::vector<double> x;
     std::vector<double> y; ///< NaN leaves a gap
-    /// What each point stands for; both may be empty.
+    /// The reach of each point's error bar, up and down; empty for none.
+    std::vector<double> yErrors;
+    /// What each point stands for; any may be empty.
     std::vector<TensorId> tensors;
+    std::vector<CandidateId> candidates;
     std::vector<std::string> pointNames;
     bool isInKey = true;
-    /// Each point's name is written beside it, where there is room. A later series chooses its places first.
-    bool showsNames = false;
+    Labels labels = Labels::None;
 
     void add(double atX, double atY) {
         x.push_back(atX);
@@ -110,6 +146,8 @@ struct MapLayer {
 };
 
 struct Panel {
+    /// The panels of one column, such as the heatmaps of one model, stay together. Columns wrap where the width runs
+    /// out.
     int row = 0;
     int column = 0;
     std::string title;
@@ -123,6 +161,11 @@ struct Panel {
     std::vector<Series> series;
     /// Shown instead of data.
     std::string placeholder;
+
+    /// A single point beyond the axis is drawn at its end, so that it is seen without setting the scale.
+    [[nodiscard]] double shownY(const Series& own, size_t point) const {
+        return own.style == Series::Style::Points ? std::clamp(own.y[point], y.range.low, y.range.high) : own.y[point];
+    }
 };
 
 struct Figure {
@@ -140,7 +183,9 @@ struct Figure {
     [[nodiscard]] int columnCount() const;
 };
 
-/// "w4 and mixed against original".
+/// "w4 and mixed against original", or "12 quantizations against original".
+std::string namesOf(const Report& report, std::span<const CandidateId> candidates);
+/// The same for a figure of all tensors, with those that a partial report covers.
 std::string subtitleOf(const Report& report, std::span<const CandidateId> candidates);
 
 } // namespace ql

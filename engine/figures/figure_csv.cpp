@@ -23,8 +23,8 @@ void writeGrids(const Figure& figure, const ColorScale& scale, CsvWriter& csv) {
             csv.text(cell.tensorName).integer(cell.members).text(cellStateName(cell.state)).flag(cell.isOverridden);
             if (cell.state != CellState::Value && cell.state != CellState::Exact)
                 csv.text("");
-            else if (scale.kind == ColorScale::Kind::Categories)
-                csv.text(scale.categories.at(static_cast<size_t>(cell.value)));
+            else if (scale.kind == ColorScale::Kind::Types)
+                csv.text(scale.types.at(static_cast<size_t>(cell.value)).name);
             else
                 csv.number(cell.value);
             csv.endRow();

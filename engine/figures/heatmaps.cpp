@@ -2,7 +2,9 @@
 
 #include "engine/core/text.h"
 #include "engine/core/threads.h"
-#include "engine/figures/categories.h"
+#include "engine/figures/scales.h"
+#include "engine/figures/type_legend.h"
+#include "engine/report/model_facts.h"
 
 #include <cmath>
 #include <numbers>
@@ -22,49 +24,25 @@ CellState stateOf(const Entry& entry, const Metric& metric) {
     return entry.status == Status::Ok ? CellState::Value : CellState::Unpaired;
 }
 
-/// Plain tensors that were merely cast lie 40 to 150 dB from the rest, and would squeeze the quantized ones into one
-/// colour. So the quantized ones set the scale, and the others can only extend its bad end.
-Range rangeOfCells(const Figure& figure, const Report& report, const FigureOptions& options) {
-    const Metric& metric = *options.metric;
-    const bool isLog = metric.scale == Metric::Scale::Log;
-    RangeFinder all(isLog);
-    RangeFinder quantized(isLog);
+ScaleSample sampleOf(const Figure& figure, const Report& report, const FigureOptions& options) {
+    ScaleSample sample;
     for (const Panel& panel : figure.panels) {
+        const CandidateId candidate = options.candidates[static_cast<size_t>(panel.column)];
         for (const GridCell& cell : panel.grid) {
-            if (cell.state != CellState::Value)
-                continue;
-            all.add(cell.value);
-            const auto& storage =
-                report.tensors[cell.tensor]->candidates[options.candidates[static_cast<size_t>(panel.column)]].storage;
-            if (storage && storage->quantized)
-                quantized.add(cell.value);
+            if (cell.state == CellState::Value)
+                sample.add(cell.value, report.tensors[cell.tensor]->candidates[candidate].storage->quantized);
         }
     }
-    if (quantized.isEmpty() || metric.measures != Metric::Measures::Error || metric.scale == Metric::Scale::Signed)
-        return all.range();
-    return metric.worse == Metric::Worse::WhenLower ? Range{all.range().low, quantized.range().high}
-                                                    : Range{quantized.range().low, all.range().high};
+    return sample;
 }
 
-std::optional<int> decimalsOf(const Metric& metric) {
-    switch (metric.display.notation) {
-    case Metric::Notation::Decibels: return 1;
-    case Metric::Notation::NearOne: return 4;
-    default: return std::nullopt;
+std::vector<double> valuesOf(const std::vector<GridCell>& cells) {
+    std::vector<double> values;
+    for (const GridCell& cell : cells) {
+        if (cell.state == CellState::Value)
+            values.push_back(cell.value);
     }
-}
-
-/// A spread of less than half a bit is noise, and must not look like damage. The scale grows at its bad end.
-Range widened(Range range, const Metric& metric) {
-    if (metric.display.notation == Metric::Notation::Decibels)
-        return {std::min(range.low, range.high - 3), range.high};
-    const bool isErrorSize = metric.measures == Metric::Measures::Error && metric.scale == Metric::Scale::Log;
-    return {range.low, isErrorSize ? std::max(range.high, range.low * std::numbers::sqrt2) : range.high};
-}
-
-Range symmetric(Range range) {
-    const double reach = std::max(std::abs(range.low), std::abs(range.high));
-    return {-reach, reach};
+    return values;
 }
 
 } // namespace
@@ -89,12 +67,11 @@ std::vector<GridCell> cellsOf(const Sheet& sheet, const CellMaker& makeCell) {
 void addSheetColumn(Figure& figure, const std::vector<Sheet>& sheets, const std::string& model,
                     const CellMaker& makeCell) {
     const int column = figure.columnCount();
-    size_t widest = 4;
-    for (const Sheet& sheet : sheets)
-        widest = std::max(widest, sheet.columns());
+
     for (int row = 0; const Sheet& sheet : sheets) {
         Panel panel{.row = row++, .column = column, .model = model};
-        panel.x = {.title = sheet.title, .range = {-0.5, static_cast<double>(widest) - 0.5}, .isInteger = true};
+        panel.x = {
+            .title = sheet.title, .range = {-0.5, static_cast<double>(sheet.columns()) - 0.5}, .isInteger = true};
         for (const int block : sheet.blocks)
             panel.x.labels.push_back(std::to_string(block));
         panel.x.labels.resize(sheet.columns());
@@ -124,7 +101,7 @@ GridCell cellOf(const Report& report, std::span<const TensorId> tensors, Candida
             continue;
         if (tensors.size() == 1 || !entry.isTied()) // in a group, it counts where it is stored
             totals.add(entry, metric.measures == Metric::Measures::Codes);
-        cell.isOverridden |= entry.storage && !entry.storage->overridingRule.empty();
+        cell.isOverridden |= !overridingRuleOf(report.candidates[candidate], entry).empty();
         const std::optional<double> own = tensors.size() > 1 ? metric.of(entry) : std::nullopt;
         const std::pair rank(std::ranges::find(kByRank, state) - kByRank.begin(),
                              own ? metric.badness(*own) : -HUGE_VAL);
@@ -153,36 +130,30 @@ GridCell cellOf(const Report& report, std::span<const TensorId> tensors, Candida
 Figure overviewFigure(const Report& report, const FigureOptions& options) {
     const Metric& metric = *options.metric;
     Figure figure{.name = "overview",
-                  .title = concat(metric.title, " by block and kind"),
+                  .title = concat(metric.title, " by block and layer"),
                   .subtitle = subtitleOf(report, options.candidates),
                   .placeholder = "No tensors to show."};
     const std::vector<Sheet>& sheets = options.sheets(report);
+    const ShortLabels labels(report);
     for (const CandidateId candidate : options.candidates) {
         const bool isDifference = report.isDifference() && metric.measures == Metric::Measures::Error;
-        addSheetColumn(figure, sheets,
-                       concat(report.candidates[candidate].label, isDifference ? " − " + report.reference->label : ""),
+        addSheetColumn(figure, sheets, concat(labels[candidate], isDifference ? " − " + report.reference->label : ""),
                        [&](std::span<const TensorId> members) { return cellOf(report, members, candidate, metric); });
     }
-    const Range range = rangeOfCells(figure, report, options);
-    const bool isSigned = metric.scale == Metric::Scale::Signed;
-    figure.scale = {.kind = isSigned ? ColorScale::Kind::Diverging : ColorScale::Kind::Sequential,
-                    .isReversed = metric.worse == Metric::Worse::WhenLower,
-                    .title = metric.titleWithUnit(),
-                    .range = isSigned ? symmetric(range) : widened(range, metric),
-                    .isLog = metric.scale == Metric::Scale::Log,
-                    .decimals = decimalsOf(metric)};
+    figure.scale = colorScaleFor(metric, sampleOf(figure, report, options));
     return figure;
 }
 
 Figure storageFigure(const Report& report, const FigureOptions& options) {
     Figure figure{.name = "storage",
-                  .title = "Storage type by block and kind",
+                  .title = "Storage type by block and layer",
                   .subtitle = subtitleOf(report, options.candidates),
                   .placeholder = "No tensors to show."};
     const std::vector<Sheet>& sheets = options.sheets(report);
-    Categories categories;
+    const ShortLabels labels(report);
+    TypeLegend legend;
     for (const CandidateId candidate : options.candidates) {
-        addSheetColumn(figure, sheets, report.candidates[candidate].label, [&](std::span<const TensorId> members) {
+        addSheetColumn(figure, sheets, labels[candidate], [&](std::span<const TensorId> members) {
             GridCell cell = cellOf(report, members, candidate, metric("bits_per_weight"));
             std::map<std::string_view, const Storage*> formats;
             for (const TensorId tensor : members) {
@@ -195,21 +166,21 @@ Figure storageFigure(const Report& report, const FigureOptions& options) {
                 return cell;
             const Storage& first = *formats.begin()->second;
             cell.state = CellState::Value;
-            cell.value =
-                formats.size() > 1 ? categories.mixed() : categories.add(first.format, first.bits, first.quantized);
+            cell.value = formats.size() > 1 ? legend.mixed()
+                                            : legend.add(storageTypeOf(first.format, first.bits, first.groupSize));
             return cell;
         });
     }
-    categories.applyTo(figure, "Storage type");
+    legend.applyTo(figure, "Storage type");
     return figure;
 }
 
 Figure differenceFigure(const Report& report, const FigureOptions& options) {
     const Metric& metric = *options.metric;
-    const std::string name = concat(report.candidates[options.candidates.at(1)].label, " − ",
-                                    report.candidates[options.candidates.at(0)].label);
+    const ShortLabels labels(report);
+    const std::string name = concat(labels[options.candidates.at(1)], " − ", labels[options.candidates.at(0)]);
     Figure figure{.name = "difference",
-                  .title = concat(metric.title, ": ", name),
+                  .title = concat("Difference in ", metric.title),
                   .subtitle = subtitleOf(report, std::span(options.candidates).first(2)),
                   .placeholder = "No tensors to show."};
     addSheetColumn(figure, options.sheets(report), name, [&](std::span<const TensorId> members) {
@@ -232,23 +203,18 @@ Figure differenceFigure(const Report& report, const FigureOptions& options) {
         }
         return b;
     });
-    RangeFinder range;
-    for (const Panel& panel : figure.panels) {
-        for (const GridCell& cell : panel.grid) {
-            if (cell.state == CellState::Value)
-                range.add(cell.value);
-        }
-    }
-    figure.scale = {.kind = ColorScale::Kind::Diverging,
-
-                    .title = "Difference in " + metric.titleWithUnit(),
-                    .range = symmetric(range.range()),
-                    .decimals = decimalsOf(metric)};
-    if (!figure.panels.empty()) {
-        // The colours go by the sign alone, because weight error does not say which file is the better.
-        figure.panels.front().title = concat("Orange: higher in ", report.candidates[options.candidates[1]].label,
-                                             ". Blue: in ", report.candidates[options.candidates[0]].label, ".");
-    }
+    if (figure.panels.empty())
+        return figure;
+    std::vector<double> differences;
+    for (const Panel& panel : figure.panels)
+        differences.append_range(valuesOf(panel.grid));
+    const std::vector<GridCell> cellsOfFirst =
+        cellsOf(options.sheets(report).front(), [&](std::span<const TensorId> members) {
+            return cellOf(report, members, options.candidates[0], metric);
+        });
+    figure.scale = differenceScaleFor(metric, std::move(differences), valuesOf(cellsOfFirst));
+    if (figure.scale->kind == ColorScale::Kind::BetterOrWorse)
+        figure.panels.front().title = concat(name, ". Red: more error. Green: less.");
     return figure;
 }
 

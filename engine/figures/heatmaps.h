@@ -17,7 +17,7 @@ struct FigureOptions {
 
     /// The figures share them.
     [[nodiscard]] const std::vector<Sheet>& sheets(const Report& report) const {
-        return layout.get([&] { return layOutSheets(report, withVectors); });
+        return layout.get([&] { return layOutSheets(report, candidates, withVectors); });
     }
 };
 
@@ -26,7 +26,7 @@ using CellMaker = std::function<GridCell(std::span<const TensorId>)>;
 
 std::vector<GridCell> cellsOf(const Sheet& sheet, const CellMaker& makeCell);
 
-/// Adds one column of panels. They share their width per block, so that stacks of different depth stay comparable.
+/// Adds one column of panels, one for each sheet.
 void addSheetColumn(Figure& figure, const std::vector<Sheet>& sheets, const std::string& model,
                     const CellMaker& makeCell);
 

@@ -3,16 +3,16 @@
 #include "engine/core/name_tables.h"
 #include "engine/core/text.h"
 #include "engine/core/threads.h"
-#include "engine/figures/categories.h"
 #include "engine/figures/heatmaps.h"
+#include "engine/figures/type_legend.h"
 
 #include <atomic>
 
 namespace ql {
 namespace {
 
-int shownBits(const DeclaredScheme& scheme) {
-    return std::min(scheme.bits, DeclaredScheme::kUnquantizedBits);
+StorageType typeOf(const DeclaredScheme& scheme) {
+    return storageTypeOf(scheme.brief(), std::min(scheme.bits, DeclaredScheme::kUnquantizedBits), scheme.groupSize);
 }
 
 } // namespace
@@ -32,13 +32,8 @@ LayerMap::LayerMap(const std::vector<std::string_view>& names, bool isPartial)
     m_sheets = layOutSheets(spots, isPartial);
 }
 
-Figure LayerMap::figure(Figure blank, const std::function<LayerLook(size_t)>& lookOf, const SharedTypes& shared) const {
-    Categories categories;
-    const auto categoryOf = [&](int bits, const std::string& type) {
-        return categories.add(type, bits, bits < DeclaredScheme::kUnquantizedBits);
-    };
-    for (const auto& [bits, type] : shared)
-        categoryOf(bits, type);
+Figure LayerMap::figure(Figure blank, const std::function<LayerLook(size_t)>& lookOf) const {
+    TypeLegend legend;
     std::atomic<bool> hasLit = false;
     addSheetColumn(blank, m_sheets, "", [&](std::span<const TensorId> members) {
         GridCell cell{.state = m_isPartial ? CellState::Unknown : CellState::Absent,
@@ -58,11 +53,10 @@ Figure LayerMap::figure(Figure blank, const std::function<LayerLook(size_t)>& lo
             hasLit = true;
         cell.state = CellState::Value;
         cell.tensorName = m_names[members.front()];
-        cell.text = isMixed ? "~" : std::to_string(first.bits);
-        cell.value = isMixed ? categories.mixed() : categoryOf(first.bits, first.type);
+        cell.value = isMixed ? legend.mixed() : legend.add(first.type);
         return cell;
     });
-    categories.applyTo(blank, "Type");
+    legend.applyTo(blank, "Type");
     for (Panel& panel : blank.panels)
         panel.dimsUnlit = hasLit;
     return blank;
@@ -75,22 +69,11 @@ LayerMap mapOf(const Overrides& overrides) {
     return LayerMap(names, overrides.isPartial);
 }
 
-SharedTypes declaredTypes(const Overrides& overrides) {
-    SharedTypes types;
-    const DeclaredScheme* last = nullptr;
-    for (const LayerOverride& layer : overrides.layers) {
-        if (last == nullptr || *last != layer.declared)
-            types.emplace(shownBits(layer.declared), layer.declared.brief());
-        last = &layer.declared;
-    }
-    return types;
-}
-
 Figure overridesFigure(const LayerMap& map, const Overrides& overrides, const std::string& model,
-                       const std::vector<bool>& isLit, const SharedTypes& shared) {
+                       const std::vector<bool>& isLit) {
     return map.figure(
         {.name = "overrides",
-         .title = "Declared bits by block and kind",
+         .title = "Declared bits by block and layer",
          .subtitle = model,
          .placeholder = overrides.isPartial
                             ? "The config names no layer. Open it with its weights to see what its patterns match."
@@ -98,11 +81,10 @@ Figure overridesFigure(const LayerMap& map, const Overrides& overrides, const st
          .troubleName = "does not load as declared"},
         [&](size_t index) {
             const LayerOverride& layer = overrides.layers[index];
-            return LayerLook{shownBits(layer.declared), layer.declared.brief(),
-                             layer.isOverridden && !overrides.isPartial,
+            return LayerLook{typeOf(layer.declared),
+                             layer.isOverridden && !overrides.isPartial && overrides.dialect != Dialect::StoredTypes,
                              layer.contradictsStorage() || layer.troublesServers(), !isLit.empty() && isLit[index]};
-        },
-        shared);
+        });
 }
 
 } // namespace ql

@@ -5,21 +5,16 @@
 #include "engine/overrides/overrides.h"
 
 #include <functional>
-#include <set>
 
 namespace ql {
 
 /// How one layer looks on a LayerMap.
 struct LayerLook {
-    int bits = 0; ///< written into the cell; orders the key
-    std::string type;
+    StorageType type;
     bool isMarked = false;
     bool isTroubled = false;
     bool isLit = false;
 };
-
-/// Types with their bits. Maps that are given the same ones agree in their colours.
-using SharedTypes = std::set<std::pair<int, std::string>>;
 
 /// Layers by block and kind, coloured by their type. The layout is made once, from their names.
 class LayerMap {
@@ -29,8 +24,7 @@ public:
     explicit LayerMap(const std::vector<std::string_view>& names, bool isPartial = false);
 
     /// The items of its cells are indices into the names.
-    [[nodiscard]] Figure figure(Figure blank, const std::function<LayerLook(size_t)>& lookOf,
-                                const SharedTypes& shared = {}) const;
+    [[nodiscard]] Figure figure(Figure blank, const std::function<LayerLook(size_t)>& lookOf) const;
 
 private:
     std::vector<std::string> m_names;
@@ -39,9 +33,9 @@ private:
 };
 
 LayerMap mapOf(const Overrides& overrides);
-SharedTypes declaredTypes(const Overrides& overrides);
+
 /// The declared scheme of each layer. `isLit` has a flag for each, or is empty.
 Figure overridesFigure(const LayerMap& map, const Overrides& overrides, const std::string& model,
-                       const std::vector<bool>& isLit = {}, const SharedTypes& shared = {});
+                       const std::vector<bool>& isLit = {});
 
 } // namespace ql

@@ -1,7 +1,8 @@
 #include "engine/figures/plan_figures.h"
 
 #include "engine/core/text.h"
-#include "engine/figures/charts.h"
+#include "engine/figures/scales.h"
+#include "engine/figures/type_legend.h"
 #include "engine/planner/stock_mixes.h"
 
 namespace ql {
@@ -27,13 +28,14 @@ std::vector<NamedPlan> uniformPlans(const PlanSpace& space, TypeSet types) {
 Figure planFigure(const LayerMap& map, const PlanSpace& space, const Plan& plan, const std::vector<bool>& isLit) {
     const std::vector<bool> isSplit = splitGroups(space, plan);
     return map.figure({.name = "plan",
-                       .title = "Planned bits by block and kind",
+                       .title = "Planned bits by block and layer",
                        .subtitle = planSubtitle(space, plan),
                        .markName = "pinned",
                        .troubleName = "its fused group is mixed"},
                       [&](size_t layer) {
                           const PlanType& type = space.types()[plan.choices[layer].type];
-                          return LayerLook{type.bits, type.name, plan.choices[layer].isPinned, isSplit[layer],
+                          return LayerLook{storageTypeOf(type.name, type.bits, type.rounding.group),
+                                           plan.choices[layer].isPinned, isSplit[layer],
                                            !isLit.empty() && isLit[layer]};
                       });
 }
@@ -63,12 +65,13 @@ Figure planCurveFigure(const PlanSpace& space, const Plan& plan, TypeSet allowed
         add(suggested, curve[i], "");
     const bool hasMixes = space.quantizer == Quantizer::LlamaCpp;
     const Series stock = pointsOf({.name = hasMixes ? "stock mixes" : "one type for all",
-                                   .color = Series::kNeutral,
+                                   .ink = Ink::Neutral,
                                    .marker = 2,
-                                   .showsNames = true},
+                                   .labels = Series::Labels::PointNames},
                                   hasMixes ? stockMixes(space) : uniformPlans(space, allowed));
-    const Series open = pointsOf({.name = "open files", .color = 2, .showsNames = true}, files);
-    Series own{.name = "this plan", .style = Series::Style::Points, .color = 1, .marker = 1};
+    const Series open =
+        pointsOf({.name = "open files", .ink = Ink::Kind1, .labels = Series::Labels::PointNames}, files);
+    Series own{.name = "this plan", .style = Series::Style::Points, .ink = Ink::Better, .marker = 1};
     add(own, planned, "");
     Figure figure{.name = "plan-curve",
                   .title = "Size against divergence",

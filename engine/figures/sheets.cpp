@@ -13,13 +13,6 @@ namespace {
 constexpr size_t kMaxNamedRows = 200;
 constexpr size_t kMaxNumbered = 1024;
 
-bool needsAttention(const TensorRecord& record) {
-    return std::ranges::any_of(record.candidates, [](const Entry& entry) {
-        return isFailure(entry.status) || std::ranges::any_of(entry.diagnoses, &Diagnosis::isDamage) ||
-               (entry.sums && entry.sums->nonFiniteErrors > 0);
-    });
-}
-
 /// The tensors of one kind in one stack.
 struct Kind {
     const Spot* first = nullptr;
@@ -137,6 +130,8 @@ std::vector<Sheet> layOutSheets(std::span<const Spot> spots, bool withEveryBlock
     const bool wantsAll = std::ranges::none_of(spots, &Spot::isMatrix);
     for (const TensorId tensor : IdRange<TensorId>(spots.size())) {
         const Spot& spot = spots[tensor];
+        if (spot.isLeftOut)
+            continue;
         Kind& kind = kinds.try_emplace(spot.kindKey, Kind{&spot}).first->second;
         kind.isWanted |= wantsAll || spot.isWanted;
         kind.weights += spot.weights;
@@ -151,12 +146,13 @@ std::vector<Sheet> layOutSheets(std::span<const Spot> spots, bool withEveryBlock
             (kind.place().block ? ofStack[kind.place().stack] : outside).push_back(std::move(kind));
     }
 
+    const bool hasSeveralStacks = ofStack.size() > 1;
     const SheetMaker maker(spots, withEveryBlock);
     std::vector<Sheet> sheets;
     for (const std::string& stack : sizes.largestFirst()) {
         std::vector<Kind>& own = ofStack[stack];
         std::sort(own.begin(), own.end());
-        const std::string title = stack.empty() || stack == "blocks" ? "Block" : "Block of " + stack;
+        const std::string title = stack.empty() || !hasSeveralStacks ? "Block" : stack;
         sheets.push_back(maker.byKind(own, {.rows = Sheet::Rows::Kinds, .title = title}));
         sheets.push_back(maker.byExpert(own, {.rows = Sheet::Rows::Experts, .title = title + ", by expert"}));
     }
@@ -166,14 +162,28 @@ std::vector<Sheet> layOutSheets(std::span<const Spot> spots, bool withEveryBlock
     return sheets;
 }
 
-std::vector<Sheet> layOutSheets(const Report& report, bool withVectors) {
+bool concerns(const TensorRecord& record, std::span<const CandidateId> candidates) {
+    return std::ranges::any_of(
+        candidates, [&](CandidateId candidate) { return record.candidates[candidate].status != Status::Absent; });
+}
+
+bool deservesAPlace(const TensorRecord& record, std::span<const CandidateId> candidates) {
+    return record.isMatrix() || std::ranges::any_of(candidates, [&](CandidateId candidate) {
+               const Entry& entry = record.candidates[candidate];
+               return isFailure(entry.status) || std::ranges::any_of(entry.diagnoses, &Diagnosis::isDamage) ||
+                      (entry.sums && entry.sums->nonFiniteErrors > 0);
+           });
+}
+
+std::vector<Sheet> layOutSheets(const Report& report, std::span<const CandidateId> candidates, bool withVectors) {
     std::vector<Spot> spots(report.tensors.size());
     parallelRuns(spots.size(), [&](size_t tensor) {
         const TensorRecord& record = *report.tensors[tensor];
         Spot& spot = spots[tensor] = {record.place, record.subsystem};
         spot.weights = record.elements();
         spot.isMatrix = record.isMatrix();
-        spot.isWanted = withVectors || spot.isMatrix || needsAttention(record);
+        spot.isWanted = withVectors || deservesAPlace(record, candidates);
+        spot.isLeftOut = !concerns(record, candidates);
     });
     return layOutSheets(spots, false);
 }

@@ -33,12 +33,18 @@ struct Spot {
     bool comesEarly = false;
     bool isMatrix = true;
     bool isWanted = true; ///< a kind is shown if any of its tensors is
+    bool isLeftOut = false;
 };
 
 /// Block by kind for each stack, largest first, with block by expert after a stack that has experts; then the tensors
 /// outside the blocks. `withEveryBlock` gives a column even to blocks that have no tensor.
 std::vector<Sheet> layOutSheets(std::span<const Spot> spots, bool withEveryBlock);
-/// Without `withVectors`, norms and biases appear only if something is wrong with them.
-std::vector<Sheet> layOutSheets(const Report& report, bool withVectors);
+/// For the tensors that are listed for `candidates`.
+std::vector<Sheet> layOutSheets(const Report& report, std::span<const CandidateId> candidates, bool withVectors);
+
+/// False for a tensor that only some other candidate has.
+bool concerns(const TensorRecord& record, std::span<const CandidateId> candidates);
+/// Norms and biases are not, unless something is wrong with them in one of `candidates`.
+bool deservesAPlace(const TensorRecord& record, std::span<const CandidateId> candidates);
 
 } // namespace ql

@@ -1,7 +1,8 @@
 #include "engine/figures/tensor_figures.h"
 
 #include "engine/core/text.h"
-#include "engine/figures/charts.h"
+#include "engine/figures/scales.h"
+#include "engine/report/model_facts.h"
 
 #include <cmath>
 #include <numeric>
@@ -13,15 +14,10 @@ std::string errorWord(const Report& report) {
     return report.isDifference() ? "difference" : "error";
 }
 
-std::string capitalized(std::string word) {
-    word.front() = static_cast<char>(word.front() - 'a' + 'A');
-    return word;
-}
-
 Figure figureOf(const TensorSubject& subject, std::string name, std::string title, std::string placeholder) {
     return {.name = std::move(name),
             .title = std::move(title),
-            .subtitle = concat(subject.record.name, " · ", subtitleOf(subject.report, subject.candidates)),
+            .subtitle = concat(subject.record.name, " · ", namesOf(subject.report, subject.candidates)),
             .placeholder = std::move(placeholder)};
 }
 
@@ -33,10 +29,11 @@ std::string placeholderOf(const TensorSubject& subject) {
 /// Adds a series for each candidate from which `make` gets one, in the candidate's colour.
 template <class Make>
 void addCandidates(const TensorSubject& subject, Panel& panel, const Make& make) {
-    for (int color = 0; const CandidateId candidate : subject.candidates) {
+    const ShortLabels labels(subject.report);
+    for (size_t place = 0; const CandidateId candidate : subject.candidates) {
         Series series = make(subject.record.candidates[candidate]);
-        series.name = subject.report.candidates[candidate].label;
-        series.color = color++;
+        series.name = labels[candidate];
+        series.ink = inkOfSlot(place++);
         if (!series.x.empty())
             panel.series.push_back(std::move(series));
     }
@@ -64,6 +61,46 @@ Figure finish(Figure figure, Panel panel) {
     if (Axis& y = figure.panels.front().y; !y.isLog)
         y.range.low = 0;
     return figure;
+}
+
+/// Narrows the x axis to where nearly all weights are, so that a few large ones do not leave the rest a thin spike. A
+/// log axis is for seeing those few, and keeps them.
+void zoomToBulk(Figure& figure) {
+    constexpr double kTailShare = 0.001;
+    for (Panel& panel : figure.panels) {
+        RangeFinder bulk;
+        for (const Series& series : panel.series) {
+            const double total = std::accumulate(series.y.begin(), series.y.end(), 0.0);
+            const double binWidth = series.x.size() > 1 ? series.x[1] - series.x[0] : 0;
+            double below = 0;
+            for (size_t bin = 0; bin < series.x.size(); below += series.y[bin++]) {
+                if (below + series.y[bin] > kTailShare * total && below < (1 - kTailShare) * total) {
+                    bulk.add(series.x[bin] - binWidth);
+                    bulk.add(series.x[bin] + binWidth);
+                }
+            }
+        }
+        if (!panel.y.isLog && !bulk.isEmpty())
+            panel.x.range = bulk.range(0.04);
+    }
+}
+
+/// For results that hold some percentiles of the error in place of its histogram.
+Figure percentilesFigure(const TensorSubject& subject) {
+    constexpr std::array kMetrics{"abs_error_p50_sampled", "abs_error_p95_sampled", "abs_error_p99_sampled",
+                                  "abs_error_p999_sampled", "max_abs_error"};
+    Panel panel{.x = {.title = "Percentile", .isInteger = true, .labels = {"50", "95", "99", "99.9", "max"}},
+                .y = {.title = "Size of the error"}};
+    addCandidates(subject, panel, [&](const Entry& entry) {
+        Series series{.style = Series::Style::MarkedLine};
+        for (double place = 0; const char* id : kMetrics) {
+            if (const std::optional<double> value = metric(id).of(entry); value > 0)
+                series.add(place, value.value_or(0));
+            ++place;
+        }
+        return series;
+    });
+    return finish(figureOf(subject, "errors", "Percentiles of the error", placeholderOf(subject)), std::move(panel));
 }
 
 Series lineOf(const Profile& profile) {
@@ -135,15 +172,17 @@ ColorScale scaleOfMaps(const Figure& figure, bool isDifference, const std::strin
     if (options.quantity == MapQuantity::Harm) {
         // A few weights do thousands of times the harm of the rest.
         constexpr double kDecadesShown = 1e4;
-        return {.title = areWeights          ? "Harm of the weight, estimated"
+        return {.kind = ColorScale::Kind::Error,
+                .title = areWeights          ? "Harm of the weight, estimated"
                          : options.showsPeak ? "Max harm per cell, estimated"
                                              : "RMS harm per cell, estimated",
                 .range = {high / kDecadesShown, high},
                 .isLog = true};
     }
     if (areWeights && !isDifference)
-        return {.kind = ColorScale::Kind::Diverging, .title = "Weight", .range = {-high, high}};
-    return {.title = areWeights          ? concat(capitalized(what), ", magnitude")
+        return {.kind = ColorScale::Kind::Signed, .title = "Weight", .range = {-high, high}};
+    return {.kind = isDifference ? ColorScale::Kind::Error : ColorScale::Kind::Amount,
+            .title = areWeights          ? concat(capitalized(what), ", magnitude")
                      : options.showsPeak ? concat("Max |", what, "| per cell")
                                          : concat("RMS ", what, " per cell"),
             .range = {0, high}};
@@ -173,8 +212,8 @@ Figure valuesFigure(const TensorSubject& subject, bool isLog) {
     if (const Histogram& values = subject.record.reference.detail->values;
         subject.report.reference && !values.counts.empty()) {
         Series& reference = panel.series.emplace_back(densityOf(values, Series::Style::Area));
-        reference.name = subject.report.reference->label;
-        reference.color = Series::kNeutral;
+        reference.name = subject.report.isDifference() ? subject.report.reference->label : "original";
+        reference.ink = Ink::Neutral;
     }
     addCandidates(subject, panel,
                   [](const Entry& entry) { return densityOf(entry.detail->values, Series::Style::Staircase); });
@@ -182,6 +221,7 @@ Figure valuesFigure(const TensorSubject& subject, bool isLog) {
         figureOf(subject, "weights", "Weights",
                  !subject.report.isImported() ? "No weights have been read." : "The imported file does not hold this."),
         std::move(panel));
+    zoomToBulk(figure);
     // Quantizing puts a spike at exactly 0, which would flatten all else. It may run off the top.
     for (Panel& shown : figure.panels) {
         double tallest = 0;
@@ -189,8 +229,8 @@ Figure valuesFigure(const TensorSubject& subject, bool isLog) {
             std::vector<double> top = series.y;
             top.push_back(0);
             std::ranges::sort(top, std::greater<>());
-            tallest = std::max(
-                tallest, series.color == Series::kNeutral || top[1] == 0 ? top[0] : std::min(top[0], 1.5 * top[1]));
+            tallest =
+                std::max(tallest, series.ink == Ink::Neutral || top[1] == 0 ? top[0] : std::min(top[0], 1.5 * top[1]));
         }
         shown.y.range.high = isLog ? shown.y.range.high : 1.08 * tallest;
     }
@@ -202,7 +242,11 @@ Figure errorsFigure(const TensorSubject& subject, bool isLog) {
     Panel panel{.x = {.title = word}, .y = {.title = "Density", .isLog = isLog}};
     addCandidates(subject, panel,
                   [](const Entry& entry) { return densityOf(entry.detail->errors, Series::Style::Staircase); });
-    return finish(figureOf(subject, "errors", word + "s", placeholderOf(subject)), std::move(panel));
+    if (panel.series.empty())
+        return percentilesFigure(subject);
+    Figure figure = finish(figureOf(subject, "errors", word + "s", placeholderOf(subject)), std::move(panel));
+    zoomToBulk(figure);
+    return figure;
 }
 
 Figure codesFigure(const TensorSubject& subject, bool isLog) {
@@ -220,20 +264,23 @@ Figure codesFigure(const TensorSubject& subject, bool isLog) {
     if (subject.report.reference && !subject.record.reference.codeCounts.empty()) {
         all.series.push_back(sharesOf(subject.record.reference));
         all.series.back().name = subject.report.reference->label;
-        all.series.back().color = Series::kNeutral;
+        all.series.back().ink = Ink::Neutral;
     }
     addCandidates(subject, all, sharesOf);
-    // A panel each, because widths differ.
-    for (Series& series : all.series) {
-        const auto codes = static_cast<double>(series.x.size());
-        Figure own = finish({}, {.column = figure.columnCount(),
+    // A panel each, because widths differ, but on one scale.
+    for (const Series& series : all.series) {
+        figure.panels.push_back({.column = figure.columnCount(),
                                  .model = series.name,
                                  .x = {.title = "Code", .isInteger = true},
                                  .y = {.title = "Share (%)", .isLog = isLog},
                                  .series = {series}});
-        own.panels.front().x.range = {series.x.front() - 0.5 - codes / 50, series.x.back() + 0.5 + codes / 50};
-        own.panels.front().y.range.low /= 2;
-        figure.panels.push_back(std::move(own.panels.front()));
+    }
+    fitAxesToSeries(figure);
+    for (Panel& panel : figure.panels) {
+        const std::vector<double>& codes = panel.series.front().x;
+        const double margin = 0.5 + static_cast<double>(codes.size()) / 50;
+        panel.x.range = {codes.front() - margin, codes.back() + margin};
+        panel.y.range.low = isLog ? panel.y.range.low / 2 : 0;
     }
     return figure;
 }
@@ -250,7 +297,7 @@ Figure importanceFigure(const TensorSubject& subject) {
     if (const Profile& importance = subject.record.reference.detail->importance; !importance.rms.empty()) {
         panel.series.push_back(lineOf(importance));
         panel.series.back().name = subject.report.importanceFile;
-        panel.series.back().color = Series::kNeutral;
+        panel.series.back().ink = Ink::Neutral;
     }
     return finish(figureOf(subject, "importance", "Importance by column",
                            "The importance matrix has no entry for the columns of this tensor."),
@@ -274,7 +321,10 @@ Figure mapFigure(const TensorSubject& subject, const MapOptions& options) {
                              !subject.report.isImported() ? "This tensor has no weights that can be read."
                                                           : "The imported file holds no map.");
     const Extent extent = subject.record.shape ? matrixExtent(*subject.record.shape) : Extent();
-    const std::vector<std::string> labels = subject.report.labels();
+    // Beside a title, "original" says as much as its name, which may be long.
+    std::vector<std::string> labels = ShortLabels(subject.report).labels;
+    if (subject.report.reference)
+        labels.insert(labels.begin(), subject.report.isDifference() ? subject.report.reference->label : "original");
     for (size_t i = 0; i < sources.size() && extent.area() > 0 && !subject.report.isImported(); ++i) {
         const auto& [model, minus, isHarm] = sources[i];
         const std::string name = minus && !isHarm ? concat(labels[model], " − ", labels[*minus]) : labels[model];

@@ -3,6 +3,7 @@
 #include "engine/containers/stored_tensor.h"
 #include "engine/findings/inspection.h"
 #include "engine/report/metrics.h"
+#include "engine/report/model_facts.h"
 
 #include <map>
 #include <set>
@@ -80,15 +81,10 @@ void findIdleRules(Inspection& model) {
 
 /// The recipe of llama-quantize, if its types need rows that 256 divides.
 std::string superBlockRecipeOf(const ModelInfo& model) {
-    static const std::map<std::string, std::string> names{
-        {"10", "Q2_K"},   {"11", "Q3_K_S"},  {"12", "Q3_K_M"}, {"13", "Q3_K_L"},  {"14", "Q4_K_S"}, {"15", "Q4_K_M"},
-        {"16", "Q5_K_S"}, {"17", "Q5_K_M"},  {"18", "Q6_K"},   {"19", "IQ2_XXS"}, {"20", "IQ2_XS"}, {"21", "Q2_K_S"},
-        {"22", "IQ3_XS"}, {"23", "IQ3_XXS"}, {"24", "IQ1_S"},  {"26", "IQ3_S"},   {"27", "IQ3_M"},  {"28", "IQ2_S"},
-        {"29", "IQ2_M"},  {"30", "IQ4_XS"},  {"31", "IQ1_M"},  {"36", "TQ1_0"},   {"37", "TQ2_0"}};
-    const std::string type = valueOf(model.metadata, "general.file_type").value_or("");
-    const auto found =
-        std::ranges::find_if(names, [&](const auto& item) { return item.first == type || item.second == type; });
-    return found == names.end() ? "" : found->second;
+    const std::string type = ggufFileTypeOf(model);
+    const bool isKQuant = type.starts_with('Q') && type.contains("_K");
+    const bool isIQuant = type.starts_with("IQ") && type != "IQ4_NL";
+    return isKQuant || isIQuant || type.starts_with("TQ") ? type : "";
 }
 
 /// Whether llama-quantize would fall back to this storage for rows of `width`.

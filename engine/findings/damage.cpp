@@ -33,9 +33,13 @@ std::string describe(const TensorRecord& record, const Entry& entry, const Diagn
         return concat(record.name, " is all zeros", place);
     if (!std::isfinite(diagnosis.error))
         return concat(record.name, " holds values", place, " where the reference is all zeros");
-    const std::string error = concat("a relative L2 error of ", shortNumber(diagnosis.error));
+    const auto decibels = [](double relativeL2) { return fixedNumber(-20 * std::log10(relativeL2) + 0.0, 1) + " dB"; };
+    const std::string error = "an SNR of " + decibels(diagnosis.error);
     const std::string usual =
-        concat("rounding to ", entry.storage->format, " gives ", shortNumber(diagnosis.expectedError, 2));
+        concat("rounding to ", entry.storage->format,
+               diagnosis.expectedError > 0 ? " gives " + decibels(diagnosis.expectedError) : " is exact");
+    if (diagnosis.cause == Cause::Swapped && !entry.isTied())
+        return concat(record.name, " holds the values of ", diagnosis.other, ", and so has ", error);
     if (diagnosis.symptom != Symptom::WrongGain)
         return concat(record.name, " has ", error, place, "; ", usual);
     return concat(record.name, " has a gain of ", fixedNumber(std::abs(diagnosis.gain) < 0.005 ? 0 : diagnosis.gain, 2),
@@ -50,9 +54,8 @@ std::string explainSwap(const Inspection& model, const Cases& group) {
     const bool isMutual = std::ranges::any_of(group, [&, own = tensor, other = diagnosis->other](const Case& partner) {
         return model.record(partner.tensor).name == other && partner.diagnosis->other == model.record(own).name;
     });
-    return concat("It holds the values of ", diagnosis->other,
-                  isMutual ? ", and the reverse: the two were swapped" : "",
-                  ". Correct how tensors are renamed, split or stacked, and export again.");
+    return concat(isMutual ? "The reverse holds too: the two were swapped. " : "",
+                  "Correct how tensors are renamed, split or stacked, and export again.");
 }
 
 std::string explainUnknown(const TensorRecord& record, const Diagnosis& diagnosis) {

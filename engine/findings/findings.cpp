@@ -1,7 +1,6 @@
 #include "engine/findings/findings.h"
 
 #include "engine/findings/inspection.h"
-#include "engine/report/coverage.h"
 
 namespace ql {
 
@@ -34,21 +33,6 @@ Report withFindings(Report report) {
     std::ranges::stable_sort(findings, {}, &Finding::severity);
     report.findings = std::move(findings);
     return report;
-}
-
-std::string countFindings(const Report& report) {
-    std::vector<std::string> parts;
-    for (const auto& [severity, noun] :
-         {std::pair{Severity::Error, "error"}, {Severity::Warning, "warning"}, {Severity::Info, "note"}}) {
-        if (const auto count = std::ranges::count(report.findings, severity, &Finding::severity); count > 0)
-            parts.push_back(counted(static_cast<size_t>(count), noun));
-    }
-    if (!parts.empty())
-        return join(parts, ", ");
-    const Untested untested = untestedIn(report);
-    if (untested.hasWeights())
-        return "No verdict: some weights were not tested";
-    return untested.unscoredModels > 0 ? "No verdict: output error was not measured" : "No findings";
 }
 
 } // namespace ql

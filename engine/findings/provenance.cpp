@@ -59,7 +59,8 @@ std::string baseNamedBy(const ModelInfo& model) {
 
 bool findWrongReference(Inspection& model, Cases& damage) {
     if (model.report.reference && pairsNothing(model.report, model.candidate().value())) {
-        model.add(FindingCode::WrongReference, Severity::Error, {}, "No tensor pairs with one of the reference",
+        model.add(FindingCode::WrongReference, Severity::Error, {},
+                  "None of its tensors matches a tensor of the reference",
                   "They are different models, or their names follow conventions that are not known. Use the model that "
                   "this one was made from." +
                       baseNamedBy(model.info));

@@ -24,18 +24,13 @@ TypeSet typesNoSmallerThan(const PlanLayer& layer, TypeId least) {
 uint64_t budgetOf(const PlanSpace& space, std::string_view text) {
     if (const std::optional<NamedPlan> mix = stockMixNamed(space, text))
         return estimatePlan(space, mix->plan).bytes;
-    static const QRegularExpression budget(R"(^\s*(\d{1,15}(?:\.\d*)?)\s*(?:bpw|bits|([kmgt]?)(i?)(b))?\s*$)");
-    const QRegularExpressionMatch match = budget.match(QString::fromStdString(lowerCase(text)));
-    const double number = match.captured(1).toDouble();
-    const bool isSize = match.capturedLength(4) > 0;
-    if (number <= 0 || (!isSize && number > 32))
+    if (const std::optional<uint64_t> size = parseSize(text))
+        return *size;
+    static const QRegularExpression bitsPattern(R"(^\s*(\d{1,15}(?:\.\d*)?)\s*(?:bpw|bits)?\s*$)");
+    const double bits = bitsPattern.match(QString::fromStdString(lowerCase(text))).captured(1).toDouble();
+    if (bits <= 0 || bits > 32)
         throw Error(concat("'", text, "' is neither bits per weight, such as 4.5, nor a size, such as 3.2GB"));
-    const auto power =
-        static_cast<double>(match.capturedLength(2) > 0 ? QStringView(u"kmgt").indexOf(match.captured(2)) + 1 : 0);
-    const double bytes = isSize
-                             ? number * std::pow(match.capturedLength(3) > 0 ? 1024 : 1000, power)
-                             : number * static_cast<double>(space.weights) / 8 + static_cast<double>(space.headerBytes);
-    return static_cast<uint64_t>(std::min(bytes, 1e18));
+    return static_cast<uint64_t>(bits * static_cast<double>(space.weights) / 8) + space.headerBytes;
 }
 
 void checkFits(const PlanSpace& space, const Plan& start, TypeSet allowed, uint64_t budgetBytes) {

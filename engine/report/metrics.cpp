@@ -6,6 +6,8 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <ranges>
+#include <set>
 #include <stdexcept>
 
 namespace ql {
@@ -214,19 +216,60 @@ constexpr auto kMetrics = std::to_array<Metric>({
      [](const Totals& t) { return settingOf(t, t.delta.alpha); }},
     {"lora_scale", "LoRA scale", "", "Alpha over the rank, or over its root for rsLoRA.", Measures::Adapter, Linear,
      WhenHigher, [](const Totals& t) { return settingOf(t, t.delta.scale); }},
-    {"sum_abs_error", "Sum |error|", "", "The sum of absolute errors. It adds up across tensors.", Measures::Error, Log,
-     WhenHigher, [](const Totals& t) -> Value { return t.sums.absError; }},
-    {"sum_squared_error", "Error energy", "", "The sum of squared errors. It adds up across tensors.", Measures::Error,
-     Log, WhenHigher, [](const Totals& t) -> Value { return t.sums.squaredError; }},
-    {"sum_signed_error", "Sum of errors", "", "The sum of candidate minus reference.", Measures::Error, Signed,
-     WhenHigher, [](const Totals& t) -> Value { return t.sums.signedError; }},
-    {"reference_sum_squared", "Reference energy", "", "The sum of the reference's squared finite weights.",
-     Measures::Energy, Log, WhenHigher, [](const Totals& t) -> Value { return t.sums.referenceSquared; }},
-    {"candidate_sum_squared", "Candidate energy", "", "The sum of the candidate's squared weights.", Measures::Energy,
-     Log, WhenHigher,
-     [](const Totals& t) -> Value { return t.sums.nonFiniteErrors > 0 ? std::nan("") : t.sums.candidateSquared; }},
-    {"dot_product", "Dot product", "", "The sum of reference times candidate.", Measures::Energy, Linear, WhenHigher,
-     [](const Totals& t) -> Value { return t.sums.nonFiniteErrors > 0 ? std::nan("") : t.sums.dot; }},
+    {"sum_abs_error",
+     "Sum |error|",
+     "",
+     "The sum of absolute errors. It adds up across tensors.",
+     Measures::Error,
+     Log,
+     WhenHigher,
+     [](const Totals& t) -> Value { return t.sums.absError; },
+     {.isRawSum = true}},
+    {"sum_squared_error",
+     "Error energy",
+     "",
+     "The sum of squared errors. It adds up across tensors.",
+     Measures::Error,
+     Log,
+     WhenHigher,
+     [](const Totals& t) -> Value { return t.sums.squaredError; },
+     {.isRawSum = true}},
+    {"sum_signed_error",
+     "Sum of errors",
+     "",
+     "The sum of candidate minus reference.",
+     Measures::Error,
+     Signed,
+     WhenHigher,
+     [](const Totals& t) -> Value { return t.sums.signedError; },
+     {.isRawSum = true}},
+    {"reference_sum_squared",
+     "Reference energy",
+     "",
+     "The sum of the reference's squared finite weights.",
+     Measures::Energy,
+     Log,
+     WhenHigher,
+     [](const Totals& t) -> Value { return t.sums.referenceSquared; },
+     {.isRawSum = true}},
+    {"candidate_sum_squared",
+     "Candidate energy",
+     "",
+     "The sum of the candidate's squared weights.",
+     Measures::Energy,
+     Log,
+     WhenHigher,
+     [](const Totals& t) -> Value { return t.sums.nonFiniteErrors > 0 ? std::nan("") : t.sums.candidateSquared; },
+     {.isRawSum = true}},
+    {"dot_product",
+     "Dot product",
+     "",
+     "The sum of reference times candidate.",
+     Measures::Energy,
+     Linear,
+     WhenHigher,
+     [](const Totals& t) -> Value { return t.sums.nonFiniteErrors > 0 ? std::nan("") : t.sums.dot; },
+     {.isRawSum = true}},
 });
 
 } // namespace
@@ -315,6 +358,37 @@ bool offers(const Report& report, const Metric& metric) {
                    ? !entry.codeCounts.empty()
                    : metric.measures == Measures::Adapter && entry.delta && metric.worse != WhenFarFromOne;
     });
+}
+
+std::vector<const Metric*> metricsWithData(const Report& report, std::span<const CandidateId> candidates) {
+    Totals all;
+    std::set<std::string_view> stated;
+    bool hasRank = false; // the total has none where the tensors' ranks differ
+    for (const CandidateId candidate : candidates) {
+        for (const TensorId tensor : report.tensorIds()) {
+            const Entry& entry = report.entryOf(tensor, candidate);
+            all.add(entry, all.codes == 0);
+            hasRank |= entry.delta->rank > 0;
+            stated.insert_range(entry.stated | std::views::keys);
+        }
+    }
+    all.delta.rank = hasRank ? 1 : 0;
+    all.sums.nonFiniteErrors = 0; // they would give every metric of error a value, NaN
+
+    const bool areErrorsComing = report.reference && !report.isComplete();
+    std::vector<const Metric*> offered;
+    for (const Metric& own : kMetrics) {
+        const bool isComing = areErrorsComing && own.measures == Measures::Error && !own.display.needsHarm &&
+                              (!own.display.needsImportance || !report.importanceFile.empty());
+        if (!own.display.isRawSum && (isComing || stated.contains(own.id) || own.of(all)))
+            offered.push_back(&own);
+    }
+    return offered;
+}
+
+std::optional<double> weightedSnrDb(const Totals& totals) {
+    const Value error = metric("weighted_relative_squared_error").of(totals);
+    return error ? Value(-10 * std::log10(*error)) : std::nullopt;
 }
 
 const Metric& usualMetricAlone(const Report& report) {

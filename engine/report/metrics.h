@@ -43,6 +43,9 @@ struct Metric {
         std::string_view listTitle;  ///< over a list of the tensors that are worst by it
         bool needsImportance = false;
         bool needsHarm = false;
+        /// A raw sum, for scripts that add tensors up. It says little on a map, and so the window does not offer it
+        /// there.
+        bool isRawSum = false;
     };
 
     std::string_view id; ///< the CSV column
@@ -75,6 +78,10 @@ const Metric* findMetric(std::string_view id);
 const Metric& metric(std::string_view id);
 /// False if the report is of a kind that never holds it.
 bool offers(const Report& report, const Metric& metric);
+/// Those that are worth a map, and that some tensor of `candidates` has or is about to get.
+std::vector<const Metric*> metricsWithData(const Report& report, std::span<const CandidateId> candidates);
+/// The SNR with each input weighted by its importance; nothing without an importance matrix.
+std::optional<double> weightedSnrDb(const Totals& totals);
 /// What to show of a report that has no reference.
 const Metric& usualMetricAlone(const Report& report);
 inline const Metric& defaultMetric() {

@@ -1,6 +1,7 @@
 #include "engine/report/output_tables.h"
 
 #include "engine/core/text.h"
+#include "engine/report/model_facts.h"
 
 #include <cmath>
 
@@ -98,7 +99,11 @@ std::string divergenceText(const Divergence& divergence) {
            (divergence.standardError ? " ± " + withDigits(*divergence.standardError, 2) : "");
 }
 
-TextTable outputErrorTable(const Report& report) {
+std::string agreementText(const Divergence& divergence) {
+    return fixedNumber(100 * divergence.top1Agreement, 1) + "%";
+}
+
+TextTable outputErrorTable(const Report& report, std::span<const CandidateId> candidates) {
     TextTable table{{{"Model"}, {"Size", true}}, {}};
     if (report.reference)
         table.headings.insert(table.headings.end(),
@@ -106,15 +111,16 @@ TextTable outputErrorTable(const Report& report) {
     table.headings.push_back({"Perplexity", true});
     if (report.reference)
         table.headings.push_back({"Reference perplexity", true});
-    for (const ModelInfo& model : report.candidates) {
+    const ShortLabels labels(report);
+    for (const CandidateId candidate : candidates) {
+        const ModelInfo& model = report.candidates[candidate];
         const OutputError& output = *model.output;
         std::vector<std::string>& row =
-            table.rows.emplace_back(std::vector{model.label, model.size() > 0 ? humanBytes(model.size()) : ""});
+            table.rows.emplace_back(std::vector{labels[candidate], model.size() > 0 ? humanBytes(model.size()) : ""});
         const std::optional<Divergence>& divergence = output.divergence;
         if (divergence) {
-            row.insert(row.end(),
-                       {divergenceText(*divergence), divergenceText(divergence->median),
-                        divergenceText(divergence->p99), fixedNumber(100 * divergence->top1Agreement, 1) + "%"});
+            row.insert(row.end(), {divergenceText(*divergence), divergenceText(divergence->median),
+                                   divergenceText(divergence->p99), agreementText(*divergence)});
         }
         row.push_back(output.perplexity ? withDigits(*output.perplexity, 4) : "not measured");
         if (divergence)

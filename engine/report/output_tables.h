@@ -14,8 +14,11 @@ std::string divergenceText(double divergence);
 /// "0.141 ± 0.012".
 std::string divergenceText(const Divergence& divergence);
 
-/// A row per candidate, in their order.
-TextTable outputErrorTable(const Report& report);
+/// "87.5%".
+std::string agreementText(const Divergence& divergence);
+
+/// A row for each of `candidates`.
+TextTable outputErrorTable(const Report& report, std::span<const CandidateId> candidates);
 /// A row for each of the first `most` changed tokens.
 TextTable changedTokensTable(const OutputError& output, size_t most);
 

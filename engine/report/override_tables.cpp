@@ -35,7 +35,7 @@ std::string costText(std::optional<int64_t> bytes) {
 }
 
 TextTable rulesTable(const std::vector<RuleFamily>& families) {
-    TextTable table{{{"Rule"}, {"Settings"}, {"Matches", true}, {"Wins", true}, {"Cost", true}, {"Remark"}}, {}};
+    TextTable table{{{"Rule"}, {"Settings"}, {"Matches", true}, {"Applies to", true}, {"Cost", true}, {"Remark"}}, {}};
     for (const auto& [rule, members] : families) {
         table.rows.push_back({rule.key, rule.settings, std::to_string(rule.matches), std::to_string(rule.wins),
                               costText(rule.costBytes),

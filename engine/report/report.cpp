@@ -81,13 +81,6 @@ bool TensorRecord::isMatrix() const {
            });
 }
 
-std::vector<std::string> ModelInfo::facts() const {
-    std::vector<std::string> known{format, size() > 0 ? humanBytes(size()) : "",
-                                   bitsPerWeight() ? fixedNumber(bitsPerWeight().value_or(0), 2) + " bits/weight" : ""};
-    std::erase(known, "");
-    return known;
-}
-
 std::optional<double> ModelInfo::bitsPerWeight() const {
     return weights > 0 && storedBytes > 0 && !isAdapter
                ? std::optional(8 * static_cast<double>(storedBytes) / static_cast<double>(weights))
@@ -98,8 +91,7 @@ std::string mainFormatOf(const std::map<std::pair<bool, std::string>, int64_t>& 
     const auto most = std::ranges::max_element(
         weightsByFormat, {}, [](const auto& item) { return std::pair(item.first.first, item.second); });
     const auto quantized = std::ranges::count_if(weightsByFormat, [](const auto& item) { return item.first.first; });
-    return most == weightsByFormat.end() ? "unknown"
-                                         : concat(most->first.second, quantized > 1 ? concat(" +", quantized - 1) : "");
+    return most == weightsByFormat.end() ? "unknown" : concat(quantized > 1 ? "mostly " : "", most->first.second);
 }
 
 Report::Kind Report::kind() const {

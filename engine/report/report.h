@@ -68,6 +68,7 @@ struct Storage {
     std::string dtype;                ///< of the codes or values on disk, as torch spells it
     bool quantized = false;
     int bits = 0;
+    std::optional<int64_t> groupSize; ///< as in Scheme
     /// Both 0 for a tied tensor, which is counted where it is stored. An import may know the weights and no bytes.
     uint64_t bytes = 0;
     int64_t weights = 0;
@@ -170,11 +171,9 @@ struct ModelInfo {
     /// Of its files or, where those are unknown, its tensors. 0 if neither is known.
     [[nodiscard]] uint64_t size() const { return fileBytes > 0 || isAdapter ? fileBytes : storedBytes; }
     [[nodiscard]] std::optional<double> bitsPerWeight() const;
-    /// "gptq-int4-g128", "114 MB" and "4.25 bits/weight", as far as they are known.
-    [[nodiscard]] std::vector<std::string> facts() const;
 };
 
-/// ModelInfo::format, from the weights of each format by whether it is quantized: "Q4_K +2".
+/// ModelInfo::format, from the weights of each format by whether it is quantized: "Q4_K", or "mostly Q4_K".
 std::string mainFormatOf(const std::map<std::pair<bool, std::string>, int64_t>& weightsByFormat);
 
 /// Where a report's figures come from.

@@ -211,6 +211,7 @@ void visitFields(Is<Storage> auto& value, auto&& visit) {
     visit("dtype", value.dtype);
     visit("quantized", value.quantized);
     visit("bits", value.bits);
+    visit("group_size", value.groupSize);
     visit("bytes", value.bytes);
     visit("weights", value.weights);
     visit("overriding_rule", value.overridingRule);

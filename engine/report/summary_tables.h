@@ -22,15 +22,15 @@ constexpr std::string_view kErrorIsNotQuality =
 /// A row per candidate: size, bits per weight, share quantized, SNR and worst tensor. Without a reference it needs no
 /// summaries.
 TextTable modelsTable(const Report& report, std::span<const Summary> summaries);
-/// A row per kind of matrix, with bits per weight and SNR for each candidate.
-TextTable kindsTable(const Report& report, std::span<const Summary> summaries);
-/// A row per model and storage format.
-TextTable formatsTable(const Report& report);
-/// A row per candidate and kind that an adapter changes, after one for all; none without an adapter.
-TextTable adapterTable(const Report& report);
+/// A row per kind of matrix, with bits per weight and SNR for each of `candidates`.
+TextTable kindsTable(const Report& report, std::span<const CandidateId> candidates, std::span<const Summary> summaries);
+/// A row per storage format of one candidate.
+TextTable formatsTable(const Report& report, CandidateId candidate);
+/// A row per kind that an adapter changes in one candidate, after one for all; none without an adapter.
+TextTable adapterTable(const Report& report, CandidateId candidate);
 
-/// "Compared with original (bf16, 2.5 MB).", or that there is no original.
-std::string describeReference(const Report& report);
+/// "Compared with original (bf16, 2.5 MB).", or that there is no original; and which tensors a partial report covers.
+std::string introductionOf(const Report& report);
 /// How many tensors were not compared, and why; empty if all were.
 std::string describeLeftOut(const Report& report, CandidateId candidate);
 

@@ -8,8 +8,10 @@
 #include "engine/planner/plan_text.h"
 #include "engine/planner/simulation.h"
 #include "engine/planner/suggestion.h"
+#include "engine/report/conclusions.h"
 #include "engine/report/coverage.h"
 #include "engine/report/export/json_report.h"
+#include "engine/report/export/model_card.h"
 #include "engine/report/export/prose.h"
 #include "engine/report/export/tables.h"
 #include "engine/report/import/import.h"
@@ -38,7 +40,7 @@ void present(const Report& given) {
     const std::string csv = tensorCsv(report);
     const std::string json = reportJson(report);
     for (const std::string& text :
-         {csv, json, summaryCsv(report), plainSummary(report), plainFindings(report), markdownSummary(report, {})})
+         {csv, json, summaryCsv(report), plainSummary(report), plainFindings(report), modelCard(report, {})})
         requireText(text);
     if (const std::string refusal = errorOf([&] {
             if (tensorCsv(readReport(json, "saved")) != csv)
@@ -49,7 +51,11 @@ void present(const Report& given) {
 
     std::vector<CandidateId> shown{CandidateId{0}, CandidateId{1}};
     shown.resize(std::min(shown.size(), report.candidates.size()));
-    std::vector<Figure> figures = standardFigures(report, shown, defaultMetric());
+    std::vector<Figure> figures{leadingFigure(report, kFirstCandidate)};
+    for (StandardFigure& standard : standardFigures(report, defaultMetric(), shown))
+        figures.push_back(std::move(standard.figure));
+    for (const Conclusion& conclusion : conclusionsOn(report, kFirstCandidate))
+        requireText(printable(conclusion.detail));
     const Overrides& overrides = *report.candidates.front().overrides;
     figures.push_back(overridesFigure(mapOf(overrides), overrides, {}));
     if (!report.tensors.empty()) {

@@ -36,10 +36,44 @@ void WindowDriver::waitFor(const std::function<bool()>& condition, const char* w
         throw std::runtime_error(concat("gave up waiting for ", what));
 }
 
+void WindowDriver::settle() {
+    const auto isBusy = [this] {
+        return std::ranges::any_of(window.findChildren<Background*>() + window.session().findChildren<Background*>(),
+                                   &Background::isBusy);
+    };
+    // An answer starts timers that lay it out, and a new size may start more. A run under way never lets the views
+    // rest.
+    const QDeadlineTimer patience(2000);
+    for (int quietTurns = 0; quietTurns < 4 && !patience.hasExpired(); quietTurns = isBusy() ? 0 : quietTurns + 1)
+        QTest::qWait(isBusy() ? 1 : 0);
+}
+
+void WindowDriver::visitEveryTab(const std::function<void(const QString&)>& look) {
+    visitTabsIn(window, {}, look);
+}
+
+void WindowDriver::visitTabsIn(QWidget& page, const QString& title, const std::function<void(const QString&)>& look) {
+    const QList<QTabWidget*> inner = page.findChildren<QTabWidget*>();
+    const auto tabs = std::ranges::find_if(inner, &QWidget::isVisible);
+    if (tabs == inner.end()) {
+        look(title);
+        return;
+    }
+    for (int tab = 0; tab < (*tabs)->count(); ++tab) {
+        if (!(*tabs)->isTabVisible(tab))
+            continue;
+        (*tabs)->setCurrentIndex(tab);
+        settle();
+        waitFor([this] { return !window.session().bridge().activity(); }, "a tab's own work");
+        settle();
+        visitTabsIn(*(*tabs)->currentWidget(), title + u'/' + (*tabs)->tabText(tab), look);
+    }
+}
+
 void WindowDriver::waitForResults(size_t models) {
     waitFor([&] { return state().report().labels().size() == models && !window.session().bridge().isRunning(); },
             "the results");
-    QTest::qWait(0);
+    settle();
 }
 
 void WindowDriver::open(const Paths& paths) {
@@ -51,7 +85,7 @@ void WindowDriver::press(const QKeySequence& keys) {
     window.activateWindow();
     waitFor([&] { return window.isActiveWindow(); }, "the focus");
     QTest::keySequence(window.windowHandle(), keys);
-    QTest::qWait(0);
+    settle();
 }
 
 void WindowDriver::click(const QString& path) {
@@ -59,7 +93,7 @@ void WindowDriver::click(const QString& path) {
     if (!widget.isVisible() || !widget.isEnabled())
         throw std::runtime_error("cannot be clicked: " + path.toStdString());
     QTest::mouseClick(&widget, Qt::LeftButton, {}, {8, widget.height() / 2});
-    QTest::qWait(0);
+    settle();
 }
 
 void WindowDriver::chooseFromMenu(const QString& button, const QString& item) {
@@ -78,15 +112,17 @@ void WindowDriver::chooseFromMenu(const QString& button, const QString& item) {
     click(button);
     if (!wasChosen)
         throw std::runtime_error("no such menu item: " + item.toStdString());
+    settle();
 }
 
 void WindowDriver::chooseFromBox(const QString& box, const QString& item) {
+    settle();
     auto& combo = find<QComboBox>(box);
     for (int step = 0; step <= combo.count() && combo.currentText() != item; ++step)
         QTest::keyClick(&combo, step == 0 ? Qt::Key_Home : Qt::Key_Down);
     if (combo.currentText() != item)
         throw std::runtime_error("no such choice: " + item.toStdString());
-    QTest::qWait(0);
+    settle();
 }
 
 void WindowDriver::clickButtonWithText(const QString& text) {
@@ -98,9 +134,9 @@ void WindowDriver::clickButtonWithText(const QString& text) {
     QTest::mouseClick(*found, Qt::LeftButton);
 }
 
-void WindowDriver::clickRow(QAbstractItemView& view, int row) {
-    QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, view.visualRect(view.model()->index(row, 0)).center());
-    QTest::qWait(0);
+void WindowDriver::clickRow(QAbstractItemView& view, int row, int column) {
+    QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, view.visualRect(view.model()->index(row, column)).center());
+    settle();
 }
 
 void WindowDriver::clickTab(const QString& title) {
@@ -108,7 +144,7 @@ void WindowDriver::clickTab(const QString& title) {
         for (int tab = 0; tab < bar->count() && bar->isVisible(); ++tab) {
             if (bar->tabText(tab) == title) {
                 QTest::mouseClick(bar, Qt::LeftButton, {}, bar->tabRect(tab).center());
-                QTest::qWait(0);
+                settle();
                 return;
             }
         }

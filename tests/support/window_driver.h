@@ -33,6 +33,8 @@ public:
     [[nodiscard]] QString notices() const;
 
     static void waitFor(const std::function<bool()>& condition, const char* what);
+    /// Until the views have caught up with the state.
+    void settle();
     /// Until `models` are in the report and nothing runs.
     void waitForResults(size_t models);
     void open(const Paths& paths);
@@ -43,8 +45,10 @@ public:
     void chooseFromMenu(const QString& button, const QString& item);
     void chooseFromBox(const QString& box, const QString& item);
     void clickButtonWithText(const QString& text);
-    static void clickRow(QAbstractItemView& view, int row);
+    void clickRow(QAbstractItemView& view, int row, int column = 0);
     void clickTab(const QString& title);
+    /// Turns to every tab, and to every tab within it, and calls `look` with its title once it has settled.
+    void visitEveryTab(const std::function<void(const QString&)>& look);
     /// Types into the file dialog that is open, and presses Enter.
     void answerDialog(const fs::path& path);
     /// The same, and waits until the file is there. Returns its contents.
@@ -52,6 +56,9 @@ public:
     static void drop(QWidget& target, const Paths& paths);
     static void moveMouse(FigureView& view, QPoint position, Qt::MouseButtons held = {});
     static void turnWheel(FigureView& view, QPoint position, int notches);
+
+private:
+    void visitTabsIn(QWidget& page, const QString& title, const std::function<void(const QString&)>& look);
 };
 
 /// Of a heatmap, in the view's pixels.

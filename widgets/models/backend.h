@@ -73,6 +73,8 @@ public:
 
     /// False for a saved report, whose models are elsewhere. The three reads below then never answer.
     [[nodiscard]] virtual bool hasWeights() const = 0;
+    /// Null if that model is not at hand.
+    [[nodiscard]] virtual ModelPtr modelOf(ModelId model) const = 0;
     virtual void measureInFull(TensorId tensor, const std::vector<CandidateId>& candidates,
                                std::function<void(RecordPtr)> done) = 0;
     virtual void zoom(const ZoomRequest& request, std::function<void(ZoomResult)> done) = 0;
@@ -83,8 +85,7 @@ public:
     [[nodiscard]] virtual PlanSource planSource() const = 0;
     virtual void simulate(const PlanSource& source, const SimulationSettings& settings, SimulationCalls calls) = 0;
     virtual void stopSimulating() = 0;
-    /// For work that needs no weights, but may take long. It returns what to do with its result.
-    virtual void compute(std::function<std::function<void()>()> work) = 0;
+
     /// Only the user cancels a save. The window reports how they went.
     virtual void save(std::vector<OutputFile> files) = 0;
 };

@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/figures/heatmaps.h"
+#include "engine/report/model_facts.h"
 #include "widgets/qt_text.h"
 
 #include <QStringList>
@@ -12,14 +13,14 @@ QString valueText(const GridCell& cell, const Metric& metric) {
     return cell.state == CellState::Value ? qs(metric.text(cell.value)) : qs(cellStateName(cell.state));
 }
 
-QString storageText(const Entry& entry) {
+QString storageText(const ModelInfo& model, const Entry& entry) {
     if (!entry.storage)
         return {};
     std::vector<std::string> parts{entry.storage->format};
     if (const auto bits = metric("bits_per_weight").of(entry); bits && entry.storage->quantized)
         parts.push_back(fixedNumber(*bits, 2) + " bits per weight");
-    if (!entry.storage->overridingRule.empty())
-        parts.push_back("rule " + entry.storage->overridingRule);
+    if (const std::string_view rule = overridingRuleOf(model, entry); !rule.empty())
+        parts.push_back(concat("rule ", rule));
     if (!entry.steps.empty())
         parts.push_back(textOf(entry.steps));
     return qs(join(parts, " · "));
@@ -36,7 +37,7 @@ QString describeTensor(const Report& report, TensorId tensor, std::span<const Ca
                 ? qs(statusName(entry.status))
                 : qs(metric.title) + u' ' + valueText(cellOf(report, {&tensor, 1}, candidate, metric), metric);
         lines << QStringLiteral("%1: %2").arg(qs(report.candidates[candidate].label), result);
-        for (const QString& line : {storageText(entry), qs(entry.message())}) {
+        for (const QString& line : {storageText(report.candidates[candidate], entry), qs(entry.message())}) {
             if (!line.isEmpty())
                 lines << "    " + line;
         }
@@ -48,9 +49,7 @@ QList<ListColumn> candidateColumns(const Report& report, std::span<const Candida
                                    const Metric& metric) {
     QList<ListColumn> columns;
     for (const CandidateId candidate : candidates) {
-        columns.append({candidates.size() == 1 ? qs(metric.title)
-                        : columns.isEmpty()    ? "A"
-                                               : "B",
+        columns.append({candidates.size() == 1 ? qs(metric.title) : slotLetter(static_cast<size_t>(columns.size())),
                         true,
                         qs(concat(metric.title, " of ", report.candidates[candidate].label, ". ", metric.definition))});
     }

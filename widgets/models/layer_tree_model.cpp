@@ -1,26 +1,20 @@
 #include "widgets/models/layer_tree_model.h"
 
 #include "engine/core/text.h"
-#include "engine/core/threads.h"
+#include "engine/figures/scales.h"
 #include "widgets/models/descriptions.h"
-#include "widgets/plots/colors.h"
+#include "widgets/models/freed_in_background.h"
 #include "widgets/qt_text.h"
-
-#include <cmath>
 
 namespace ql {
 namespace {
-
-double barPosition(const Metric& metric, double value) {
-    return metric.scale == Metric::Scale::Log ? std::log(value) : metric.badness(value);
-}
 
 /// The column is narrow.
 QString shortText(const GridCell& cell, const Metric& metric) {
     switch (cell.state) {
     case CellState::Absent:
     case CellState::NoData: return {};
-    case CellState::Pending: return QStringLiteral("…");
+    case CellState::Pending: return QStringLiteral("·");
     case CellState::Unpaired: return QStringLiteral("unpaired");
     case CellState::NonFinite: return QStringLiteral("NaN");
     default:
@@ -30,108 +24,79 @@ QString shortText(const GridCell& cell, const Metric& metric) {
     }
 }
 
-/// The group that a tensor is in at some depth of the tree: a word and a number. Nothing below its last.
-std::optional<std::pair<std::string_view, int>> groupOf(const NameParts& place, int depth) {
-    constexpr int kNoNumber = -1;
-    const int level = depth + (place.block ? 0 : 2);
-    if (level > (place.expert ? 3 : 1))
-        return std::nullopt;
-    const std::array<std::pair<std::string_view, int>, 4> groups{
-        {{place.stack.empty() ? "blocks" : std::string_view(place.stack), kNoNumber},
-         {"block ", place.block.value_or(0)},
-         {"experts", kNoNumber},
-         {"expert ", place.expert.value_or(0)}}};
-    return groups.at(static_cast<size_t>(level));
-}
-
-std::string leafName(const NameParts& place) {
-    const size_t afterExperts = place.expert ? place.kind.find("experts.") : std::string::npos;
-    return afterExperts == std::string::npos ? place.kind : place.kind.substr(afterExperts + 8);
+std::vector<TensorId> listedTensors(const Scene& scene, const std::vector<std::string>& filter) {
+    const Report& report = *scene.report;
+    // Someone who types a norm's name wants to see it, and a model of vectors alone has nothing else to show.
+    const bool withVectors =
+        scene.withVectors || !filter.empty() || std::ranges::none_of(report.tensors, &TensorRecord::isMatrix);
+    return report.tensorsWhere([&](TensorId tensor) {
+        const TensorRecord& record = *report.tensors[tensor];
+        return concerns(record, scene.shown) && (withVectors || deservesAPlace(record, scene.shown)) &&
+               std::ranges::all_of(filter,
+                                   [&](const std::string& word) { return containsInAnyCase(record.name, word); });
+    });
 }
 
 } // namespace
 
-LayerTreeModel::LayerTreeModel(const ViewState& state, QObject* parent) : QAbstractItemModel(parent), m_state(state) {
-    connect(&state, &ViewState::reportReset, this, &LayerTreeModel::rebuild);
+LayerTreeModel::LayerTreeModel(ViewState& state, QObject* parent)
+    : QAbstractItemModel(parent), m_state(state), m_background(state, this) {
+    connect(&state, &ViewState::reportReset, this, &LayerTreeModel::clear);
     connect(&state, &ViewState::changed, this, &LayerTreeModel::refresh);
-    rebuild();
+    m_shown = {.scene = state.scene(), .tree = std::make_shared<LayerTree>(state.report(), std::vector<TensorId>())};
 }
 
 void LayerTreeModel::setFilter(const QString& words) {
     m_filter = filterWords(words);
-    rebuild();
+    refresh();
 }
 
-const std::vector<size_t>& LayerTreeModel::childrenOf(size_t node) const {
-    Node& own = m_nodes[node];
-    if (!own.isGroup || !own.children.empty())
-        return own.children;
-    const auto add = [&](std::string name, bool isGroup) {
-        m_nodes.push_back({std::move(name), node, static_cast<int>(own.children.size()), isGroup, own.depth + 1});
-        return own.children.emplace_back(m_nodes.size() - 1);
-    };
-    std::map<std::pair<std::string_view, int>, size_t> groups;
-    auto known = groups.end();
-    for (const TensorId tensor : own.tensors) {
-        const NameParts& place = m_report->tensors[tensor]->place;
-        const auto group = groupOf(place, own.depth);
-        if (group && (known == groups.end() || known->first != *group)) {
-            known = groups.try_emplace(*group, 0).first;
-            if (known->second == 0)
-                known->second = add(concat(group->first, group->second < 0 ? "" : std::to_string(group->second)), true);
+LayerTreeModel::Contents LayerTreeModel::contentsOf(const Scene& scene, const std::vector<std::string>& filter,
+                                                    std::shared_ptr<LayerTree> tree) {
+    const Report& report = *scene.report;
+    if (std::vector<TensorId> listed = listedTensors(scene, filter); !std::ranges::equal(listed, tree->tensors()))
+        tree = freedInBackground(std::make_shared<LayerTree>(report, std::move(listed)));
+    Contents contents{.scene = scene, .tree = std::move(tree)};
+
+    ScaleSample sample;
+    for (int column = 1; const CandidateId candidate : scene.shown) {
+        for (const TensorId tensor : report.tensorIds()) {
+            const Entry& entry = report.entryOf(tensor, candidate);
+            if (const std::optional<double> value = scene.metric->of(entry))
+                sample.add(*value, entry.storage->quantized);
         }
-        m_nodes[group ? known->second : add(leafName(place), false)].tensors.push_back(tensor);
+        for (const auto& [node, tensors] : contents.tree->largeGroups())
+            contents.values[{node, column}] = cellOf(report, tensors, candidate, *scene.metric);
+        ++column;
     }
-    return own.children;
+    contents.valueColumns =
+        sample.isEmpty() && !report.reference && report.isImported() ? 0 : static_cast<int>(scene.shown.size());
+    contents.scale = colorScaleFor(*scene.metric, std::move(sample));
+    return contents;
 }
 
-void LayerTreeModel::rebuild() {
-    beginResetModel();
-    m_report = m_state.sharedReport();
-    m_valueColumns = static_cast<int>(m_state.shown().size());
-    m_values.clear();
-    m_nodes.assign(1, {.isGroup = true});
-    m_nodes.front().tensors = m_report->tensorsWhere([&](TensorId tensor) {
-        return std::ranges::all_of(m_filter, [&](const std::string& word) {
-            return containsInAnyCase(m_report->tensors[tensor]->name, word);
-        });
-    });
-    endResetModel();
-}
-
-void LayerTreeModel::forgetValues() {
-    m_values.clear();
-    const Metric& metric = m_state.metric();
-    const bool onlyQuantized = metric.measures == Metric::Measures::Error &&
-                               std::ranges::any_of(m_state.report().candidates, &ModelInfo::quantized);
-    RangeFinder range;
-    if (metric.display.notation == Metric::Notation::Bits)
-        range.add(0);
-    const std::vector<RecordPtr>& records = m_state.report().tensors;
-    std::vector<double> positions(records.size());
-    for (const CandidateId candidate : m_state.shown()) {
-        parallelRuns(records.size(), [&](size_t tensor) {
-            const Entry& entry = m_state.report().entryOf(TensorId{tensor}, candidate);
-            const auto value = metric.of(entry);
-            positions[tensor] = value && (!onlyQuantized || (entry.storage && entry.storage->quantized))
-                                    ? barPosition(metric, *value)
-                                    : HUGE_VAL;
-        });
-        for (const double position : positions)
-            range.add(position);
-    }
-    m_barRange = range.range();
+void LayerTreeModel::clear() {
+    show({.scene = m_state.scene(), .tree = std::make_shared<LayerTree>(m_state.report(), std::vector<TensorId>())});
 }
 
 void LayerTreeModel::refresh() {
-    if (std::cmp_not_equal(m_valueColumns, m_state.shown().size()))
-        rebuild();
-    m_report = m_state.sharedReport();
-    forgetValues();
-    if (m_valueColumns > 0 && rowCount() > 0) {
-        Q_EMIT headerDataChanged(Qt::Horizontal, 1, m_valueColumns);
+    m_background.run(
+        [scene = m_state.scene(), filter = m_filter, tree = m_shown.tree] { return contentsOf(scene, filter, tree); },
+        [this](Contents contents) { show(std::move(contents)); });
+}
+
+void LayerTreeModel::show(Contents contents) {
+    const bool isReset = contents.tree != m_shown.tree || contents.valueColumns != m_shown.valueColumns;
+    if (isReset)
+        beginResetModel();
+    m_shown = std::move(contents);
+    m_colors.reset();
+    if (isReset) {
+        endResetModel();
+    } else if (rowCount() > 0) {
+        Q_EMIT headerDataChanged(Qt::Horizontal, 0, m_shown.valueColumns);
         // A range of several cells repaints the whole view; one signal per group would cost far more.
-        Q_EMIT dataChanged(index(0, 0), index(rowCount() - 1, m_valueColumns));
+        Q_EMIT dataChanged(index(0, 0), index(rowCount() - 1, m_shown.valueColumns));
     }
 }
 
@@ -140,16 +105,17 @@ std::optional<TensorId> LayerTreeModel::tensorAt(const QModelIndex& index) const
 }
 
 QModelIndex LayerTreeModel::indexOf(TensorId tensor) const {
-    size_t node = 0;
-    while (m_nodes[node].isGroup) {
+    const LayerTree& tree = *m_shown.tree;
+    size_t node = LayerTree::kRoot;
+    while (tree.node(node).isGroup) {
         const std::vector<size_t>& children = childrenOf(node);
         const auto found = std::ranges::find_if(
-            children, [&](size_t child) { return std::ranges::binary_search(m_nodes[child].tensors, tensor); });
+            children, [&](size_t child) { return std::ranges::binary_search(tree.node(child).tensors, tensor); });
         if (found == children.end())
             return {};
         node = *found;
     }
-    return createIndex(m_nodes[node].row, 0, node);
+    return createIndex(tree.node(node).row, 0, node);
 }
 
 QModelIndex LayerTreeModel::index(int row, int column, const QModelIndex& parent) const {
@@ -160,51 +126,58 @@ QModelIndex LayerTreeModel::index(int row, int column, const QModelIndex& parent
 
 QModelIndex LayerTreeModel::parent(const QModelIndex& child) const {
     const size_t above = nodeAt(child).parent;
-    return above == 0 ? QModelIndex() : createIndex(m_nodes[above].row, 0, above);
+    return above == LayerTree::kRoot ? QModelIndex() : createIndex(m_shown.tree->node(above).row, 0, above);
 }
 
 int LayerTreeModel::rowCount(const QModelIndex& parent) const {
     return parent.column() > 0 ? 0 : static_cast<int>(childrenOf(parent.internalId()).size());
 }
+
 bool LayerTreeModel::hasChildren(const QModelIndex& parent) const {
     return parent.column() <= 0 && nodeAt(parent).isGroup && !nodeAt(parent).tensors.empty();
 }
+
 int LayerTreeModel::columnCount(const QModelIndex& /*parent*/) const {
-    return 1 + m_valueColumns;
+    return 1 + m_shown.valueColumns;
 }
 
 const GridCell& LayerTreeModel::valueAt(const QModelIndex& index) const {
-    const auto [value, isNew] = m_values.try_emplace({index.internalId(), index.column()});
+    const Scene& scene = m_shown.scene;
+    const auto [value, isNew] = m_shown.values.try_emplace({index.internalId(), index.column()});
     if (isNew)
-        value->second = cellOf(m_state.report(), nodeAt(index).tensors,
-                               m_state.shown()[static_cast<size_t>(index.column() - 1)], m_state.metric());
+        value->second = cellOf(*scene.report, nodeAt(index).tensors,
+                               scene.shown[static_cast<size_t>(index.column() - 1)], *scene.metric);
     return value->second;
 }
 
 QVariant LayerTreeModel::valueData(const QModelIndex& index, int role) const {
     const GridCell& cell = valueAt(index);
-    const Metric& metric = m_state.metric();
     if (role == Qt::DisplayRole)
-        return shortText(cell, metric);
-    if (role == Qt::ForegroundRole && cell.state >= CellState::NonFinite)
-        return failureColor();
+        return shortText(cell, *m_shown.scene.metric);
     if (role == Qt::TextAlignmentRole)
         return (Qt::AlignRight | Qt::AlignVCenter).toInt();
-    if (role == kBarRole && cell.state == CellState::Value)
-        return std::clamp((barPosition(metric, cell.value) - m_barRange.low) / m_barRange.size(), 0.0, 1.0);
-    return {};
+    if (role != Qt::ForegroundRole && role != Qt::BackgroundRole)
+        return {};
+    const PlotTheme theme = PlotTheme::current();
+    if (cell.state >= CellState::NonFinite)
+        return role == Qt::ForegroundRole ? theme.ink(Ink::Worse) : QVariant();
+    if (cell.state != CellState::Value || m_shown.scale.kind != ColorScale::Kind::Error)
+        return {};
+    if (!m_colors || m_colors->first != theme.isDark())
+        m_colors.emplace(theme.isDark(), ColorMap(m_shown.scale, theme));
+    const QColor fill(m_colors->second(cell.value));
+    return role == Qt::BackgroundRole ? fill : readableOn(fill);
 }
 
 QVariant LayerTreeModel::data(const QModelIndex& index, int role) const {
-    // Between the state's change and the reset that follows it, the nodes are those of another report.
-    if (!index.isValid() || m_report->tensors.size() != m_state.report().tensors.size() ||
-        std::cmp_greater(index.column(), m_state.shown().size()))
+    if (!index.isValid())
         return {};
-    const Node& node = nodeAt(index);
+    const LayerTree::Node& node = nodeAt(index);
     if (role == Qt::ToolTipRole) {
-        return plainToolTip(
-            node.isGroup ? qs(concat(node.name, ": ", counted(node.tensors.size(), "tensor"), " together"))
-                         : describeTensor(m_state.report(), node.tensors.front(), m_state.shown(), m_state.metric()));
+        const Scene& scene = m_shown.scene;
+        return plainToolTip(node.isGroup
+                                ? qs(concat(node.name, ": ", counted(node.tensors.size(), "tensor"), " together"))
+                                : describeTensor(*scene.report, node.tensors.front(), scene.shown, *scene.metric));
     }
     if (index.column() > 0)
         return valueData(index, role);
@@ -212,22 +185,26 @@ QVariant LayerTreeModel::data(const QModelIndex& index, int role) const {
 }
 
 QVariant LayerTreeModel::headerData(int section, Qt::Orientation orientation, int role) const {
-    if (orientation != Qt::Horizontal || section < 0 || std::cmp_greater(section, m_state.shown().size()))
+    if (orientation != Qt::Horizontal || section < 0 || section > m_shown.valueColumns)
         return {};
-    if (section == 0)
-        return role == Qt::DisplayRole ? tr("Layer") : QVariant();
-    const Metric& metric = m_state.metric();
+    const Scene& scene = m_shown.scene;
+    const Metric& metric = *scene.metric;
     const QString title = qs(metric.display.shortTitle.empty() ? metric.title : metric.display.shortTitle);
-    if (role == Qt::DisplayRole)
-        return m_valueColumns > 1 ? (section == 1 ? "A " : "B ") + title : title;
-    if (role == Qt::TextAlignmentRole)
-        return (Qt::AlignRight | Qt::AlignVCenter).toInt();
-    if (role != Qt::ToolTipRole)
-        return {};
-    return plainToolTip(
-        qs(concat(metric.titleWithUnit(), " of ",
-                  m_state.report().candidates[m_state.shown()[static_cast<size_t>(section - 1)]].label, ". ",
-                  metric.definition, metric.measures == Metric::Measures::Error ? " A longer bar is worse." : "")));
+    // Two narrow columns have room for their letters alone, so the first names the metric.
+    const bool hasTwo = m_shown.valueColumns > 1;
+    if (section == 0) {
+        const QString caption = hasTwo ? tr("%1 by layer").arg(title) : tr("Layer");
+        return role == Qt::DisplayRole ? caption : QVariant();
+    }
+    const auto place = static_cast<size_t>(section - 1);
+    switch (role) {
+    case Qt::DisplayRole: return hasTwo ? slotLetter(place) : title;
+    case Qt::TextAlignmentRole: return (Qt::AlignRight | Qt::AlignVCenter).toInt();
+    case Qt::ToolTipRole:
+        return plainToolTip(qs(concat(metric.titleWithUnit(), " of ",
+                                      scene.report->candidates[scene.shown[place]].label, ". ", metric.definition)));
+    default: return {};
+    }
 }
 
 } // namespace ql

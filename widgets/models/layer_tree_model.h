@@ -1,28 +1,28 @@
 #pragma once
 
+#include "widgets/models/background.h"
+#include "widgets/models/layer_tree.h"
 #include "widgets/models/view_state.h"
+#include "widgets/plots/colors.h"
 
 #include <QAbstractItemModel>
 
-#include <deque>
+#include <map>
 
 namespace ql {
 
-/// Stacks, blocks, experts and tensors in natural order, with the metric of each candidate in view. Groups show their
-/// totals.
+/// The LayerTree of the tensors in view, with the metric of A and B in the colours of the heatmap. Groups show their
+/// totals. It follows the state a moment later, as it is worked out off the GUI thread.
 class LayerTreeModel : public QAbstractItemModel {
     Q_OBJECT
 
 public:
-    /// How bad a value is among those in view, from 0 to 1.
-    static constexpr int kBarRole = Qt::UserRole;
+    explicit LayerTreeModel(ViewState& state, QObject* parent = nullptr);
 
-    explicit LayerTreeModel(const ViewState& state, QObject* parent = nullptr);
-
-    /// Keeps the tensors whose names hold every word of `words`.
+    /// Keeps the tensors whose names hold every word of `words`, norms and biases too.
     void setFilter(const QString& words);
-    /// How many pass the filter.
-    [[nodiscard]] size_t tensorCount() const { return m_nodes.front().tensors.size(); }
+    /// How many are listed.
+    [[nodiscard]] size_t tensorCount() const { return m_shown.tree->tensors().size(); }
     [[nodiscard]] std::optional<TensorId> tensorAt(const QModelIndex& index) const;
     [[nodiscard]] QModelIndex indexOf(TensorId tensor) const;
 
@@ -35,34 +35,37 @@ public:
     [[nodiscard]] QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
 
 private:
-    struct Node {
-        std::string name;
-        size_t parent = 0;
-        int row = 0;
-        bool isGroup = false;
-        int depth = 0;
-        std::vector<size_t> children;  ///< empty until they are first asked for
-        std::vector<TensorId> tensors; ///< all beneath it
+    struct Contents {
+        Scene scene;
+        std::shared_ptr<LayerTree> tree;
+        /// 0 if no tensor has or will get a value.
+        int valueColumns = 0;
+        ColorScale scale;
+        /// By node and column: those of large groups, and of the rows that have been in view.
+        std::map<std::pair<size_t, int>, GridCell> values;
     };
 
-    void rebuild();
+    /// Keeps `tree` if it lists the right tensors.
+    static Contents contentsOf(const Scene& scene, const std::vector<std::string>& filter,
+                               std::shared_ptr<LayerTree> tree);
+    void clear();
     void refresh();
-    void forgetValues();
-    const std::vector<size_t>& childrenOf(size_t node) const;
-    [[nodiscard]] const Node& nodeAt(const QModelIndex& index) const {
-        return m_nodes[index.isValid() ? index.internalId() : 0];
+    void show(Contents contents);
+    [[nodiscard]] const std::vector<size_t>& childrenOf(size_t node) const {
+        return m_shown.tree->childrenOf(node, *m_shown.scene.report);
+    }
+    [[nodiscard]] const LayerTree::Node& nodeAt(const QModelIndex& index) const {
+        return m_shown.tree->node(index.isValid() ? index.internalId() : LayerTree::kRoot);
     }
     [[nodiscard]] const GridCell& valueAt(const QModelIndex& index) const;
     [[nodiscard]] QVariant valueData(const QModelIndex& index, int role) const;
 
     const ViewState& m_state;
     std::vector<std::string> m_filter;
-    int m_valueColumns = 0;
-    ReportPtr m_report;               ///< the one that the nodes are of
-    mutable std::deque<Node> m_nodes; ///< the root first
-    Range m_barRange;
-    /// Only for rows that have been in view since the last change.
-    mutable std::map<std::pair<size_t, int>, GridCell> m_values;
+    mutable Contents m_shown;
+    /// For the present scale and theme.
+    mutable std::optional<std::pair<bool, ColorMap>> m_colors;
+    Background m_background;
 };
 
 } // namespace ql

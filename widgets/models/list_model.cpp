@@ -4,13 +4,24 @@
 #include "engine/core/text.h"
 #include "engine/core/threads.h"
 #include "engine/report/summary_tables.h"
+#include "widgets/models/background.h"
 #include "widgets/plots/colors.h"
+#include "widgets/plots/severity_icon.h"
 #include "widgets/qt_text.h"
 
 #include <cmath>
 
 namespace ql {
 namespace {
+
+QVariant colorOf(const ListCell& cell) {
+    const std::optional<Ink> ink = cell.isAlert ? Ink::Worse : cell.ink;
+    return ink ? PlotTheme::current().ink(*ink) : QVariant();
+}
+
+QVariant iconOf(const ListCell& cell) {
+    return cell.severity ? severityIcon(*cell.severity) : QVariant();
+}
 
 QVariant alignmentOf(const ListColumn& column) {
     return (Qt::AlignVCenter | (column.isNumeric ? Qt::AlignRight : Qt::AlignLeft)).toInt();
@@ -19,7 +30,8 @@ QVariant alignmentOf(const ListColumn& column) {
 } // namespace
 
 void ListModel::setRows(QList<ListColumn> columns, size_t count, CellOf cellOf, Shortcuts shortcuts) {
-    show({std::move(columns), count, std::move(cellOf), std::move(shortcuts)});
+    m_wanted = {std::move(columns), count, std::move(cellOf), std::move(shortcuts)};
+    arrange();
 }
 
 void ListModel::setTable(const TextTable& table) {
@@ -32,18 +44,20 @@ void ListModel::setTable(const TextTable& table) {
 }
 
 void ListModel::setFilter(const QString& words) {
-    m_filter = filterWords(words);
-    show(m_source);
+    m_arrangement.filter = filterWords(words);
+    arrange();
 }
 
 void ListModel::sort(int column, Qt::SortOrder order) {
-    m_sortColumn = column;
-    m_sortOrder = order;
-    show(m_source);
+    m_arrangement.sortColumn = column;
+    m_arrangement.sortOrder = order;
+    arrange();
 }
 
-bool ListModel::passesFilter(const Source& source, size_t row) const {
-    return std::ranges::all_of(m_filter, [&](const std::string& word) {
+bool ListModel::Arrangement::passesFilter(const Source& source, size_t row) const {
+    if (source.shortcuts.isListed && !source.shortcuts.isListed(row))
+        return false;
+    return std::ranges::all_of(filter, [&](const std::string& word) {
         if (source.shortcuts.holds)
             return source.shortcuts.holds(row, word);
         for (int column = 0; column < source.columns.size(); ++column) {
@@ -55,16 +69,16 @@ bool ListModel::passesFilter(const Source& source, size_t row) const {
     });
 }
 
-void ListModel::sortRows(const Source& source, std::vector<size_t>& rows) const {
+void ListModel::Arrangement::sortRows(const Source& source, std::vector<size_t>& rows) const {
     // Numbers come first. They are sorted by value, not through their cells, which is several times faster.
-    const double sign = m_sortOrder == Qt::AscendingOrder ? 1 : -1;
+    const double sign = sortOrder == Qt::AscendingOrder ? 1 : -1;
     std::vector<std::pair<double, size_t>> numbers(rows.size());
     std::vector<std::unique_ptr<std::string>> texts(source.count);
     parallelRuns(rows.size(), [&](size_t i) {
         std::optional<double> number =
-            source.shortcuts.numberOf ? source.shortcuts.numberOf(rows[i], m_sortColumn) : std::nullopt;
+            source.shortcuts.numberOf ? source.shortcuts.numberOf(rows[i], sortColumn) : std::nullopt;
         if (!number) {
-            const ListCell cell = source.cellOf(rows[i], m_sortColumn);
+            const ListCell cell = source.cellOf(rows[i], sortColumn);
             number = cell.number;
             texts[rows[i]] = number ? nullptr : std::make_unique<std::string>(cell.text.toStdString());
         }
@@ -83,10 +97,26 @@ void ListModel::sortRows(const Source& source, std::vector<size_t>& rows) const 
     std::ranges::transform(numbers, rows.begin(), &std::pair<double, size_t>::second);
 }
 
-void ListModel::show(Source source) {
+std::vector<size_t> ListModel::Arrangement::orderOf(const Source& source) const {
     std::vector<size_t> order = indicesWhere(source.count, [&](size_t row) { return passesFilter(source, row); });
-    if (m_sortColumn >= 0 && m_sortColumn < source.columns.size())
+    if (sortColumn >= 0 && sortColumn < source.columns.size())
         sortRows(source, order);
+    return order;
+}
+
+void ListModel::arrange() {
+    constexpr size_t kMostRowsAtOnce = 2000;
+    if (m_background != nullptr && m_wanted.count > kMostRowsAtOnce) {
+        m_background->run([source = m_wanted, arrangement = m_arrangement] { return arrangement.orderOf(source); },
+                          [this, source = m_wanted](std::vector<size_t> order) { show(source, std::move(order)); });
+        return;
+    }
+    if (m_background != nullptr)
+        m_background->drop();
+    show(m_wanted, m_arrangement.orderOf(m_wanted));
+}
+
+void ListModel::show(Source source, std::vector<size_t> order) {
 
     if (source.columns != m_source.columns || order.size() != m_order.size()) {
         beginResetModel();
@@ -128,7 +158,8 @@ QVariant ListModel::data(const QModelIndex& index, int role) const {
     case Qt::ToolTipRole:
         return plainToolTip(cell().toolTip.isEmpty() && !m_source.columns[index.column()].isNumeric ? cell().text
                                                                                                     : cell().toolTip);
-    case Qt::ForegroundRole: return cell().isAlert ? failureColor() : QVariant();
+    case Qt::ForegroundRole: return colorOf(cell());
+    case Qt::DecorationRole: return iconOf(cell());
     case Qt::TextAlignmentRole: return alignmentOf(m_source.columns[index.column()]);
     default: return {};
     }
@@ -139,7 +170,7 @@ QVariant ListModel::headerData(int section, Qt::Orientation orientation, int rol
         return {};
     const ListColumn& column = m_source.columns[section];
     switch (role) {
-    case Qt::DisplayRole: return column.isNumeric || section == 0 ? column.title : "  " + column.title;
+    case Qt::DisplayRole: return column.title;
     case Qt::ToolTipRole: return plainToolTip(column.toolTip);
     case Qt::TextAlignmentRole: return alignmentOf(column);
     default: return {};

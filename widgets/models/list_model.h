@@ -1,5 +1,7 @@
 #pragma once
 
+#include "engine/figures/figure.h"
+
 #include <QAbstractTableModel>
 
 #include <functional>
@@ -7,6 +9,7 @@
 
 namespace ql {
 
+class Background;
 struct TextTable;
 
 struct ListColumn {
@@ -23,6 +26,10 @@ struct ListCell {
     std::optional<double> number;
     QString toolTip;
     bool isAlert = false;
+    /// Its colour, where that means something else than an alert.
+    std::optional<Ink> ink;
+    /// It gets that icon.
+    std::optional<Severity> severity;
 };
 
 /// Any flat table. It stores no cells, and sorts and filters an array of row numbers, which is many times faster than a
@@ -40,10 +47,15 @@ public:
         std::function<bool(size_t row, std::string_view word)> holds;
         /// What a cell sorts by; nothing to sort it as any other.
         std::function<std::optional<double>(size_t row, int column)> numberOf;
+        /// Rows that fail this are left out, whatever the filter.
+        std::function<bool(size_t row)> isListed;
     };
 
     using QAbstractTableModel::QAbstractTableModel;
 
+    /// For a list that can be long: it is then sorted and filtered there, and shows its earlier rows until that is
+    /// done.
+    void arrangeIn(Background& background) { m_background = &background; }
     /// If as many rows stay in view as before, so do the selection and the scroll position.
     void setRows(QList<ListColumn> columns, size_t count, CellOf cellOf, Shortcuts shortcuts = {});
     void setTable(const TextTable& table);
@@ -72,15 +84,25 @@ private:
         Shortcuts shortcuts;
     };
 
-    void show(Source source);
-    [[nodiscard]] bool passesFilter(const Source& source, size_t row) const;
-    void sortRows(const Source& source, std::vector<size_t>& rows) const;
+    /// Which rows are shown, and in what order.
+    struct Arrangement {
+        std::vector<std::string> filter; ///< in lower case
+        int sortColumn = -1;
+        Qt::SortOrder sortOrder = Qt::AscendingOrder;
+
+        [[nodiscard]] std::vector<size_t> orderOf(const Source& source) const;
+        [[nodiscard]] bool passesFilter(const Source& source, size_t row) const;
+        void sortRows(const Source& source, std::vector<size_t>& rows) const;
+    };
+
+    void arrange();
+    void show(Source source, std::vector<size_t> order);
 
     Source m_source;
     std::vector<size_t> m_order;
-    std::vector<std::string> m_filter; ///< in lower case
-    int m_sortColumn = -1;
-    Qt::SortOrder m_sortOrder = Qt::AscendingOrder;
+    Source m_wanted; ///< the same as m_source, unless it is still being arranged
+    Arrangement m_arrangement;
+    Background* m_background = nullptr;
 };
 
 } // namespace ql

@@ -1,5 +1,7 @@
 #include "widgets/models/view_state.h"
 
+#include "widgets/models/freed_in_background.h"
+
 namespace ql {
 
 const Metric& ViewState::metric() const {
@@ -13,15 +15,18 @@ void ViewState::setReport(Report report, std::vector<CandidateId> shown) {
         m_metric = &rankingMetric(report);
         m_showsStorage = false;
     }
-    m_report = std::make_shared<Report>(std::move(report));
+    m_report = freedInBackground(std::make_shared<Report>(std::move(report)));
     m_shown = std::move(shown);
 }
 
 void ViewState::resetReport(Report report, std::vector<CandidateId> shown) {
-    const std::string selected = m_selection ? m_report->tensors[*m_selection]->name : "";
-    const auto same = std::ranges::find(report.tensors, selected, &TensorRecord::name);
-    m_selection = same == report.tensors.end() ? std::nullopt
-                                               : std::optional(static_cast<TensorId>(same - report.tensors.begin()));
+    Q_EMIT aboutToReset();
+    if (m_selection) {
+        const auto same = std::ranges::find(report.tensors, m_report->tensors[*m_selection]->name, &TensorRecord::name);
+        m_selection = same == report.tensors.end()
+                          ? std::nullopt
+                          : std::optional(static_cast<TensorId>(same - report.tensors.begin()));
+    }
     if (m_report->adapter.empty() && !report.adapter.empty())
         m_metric = &ql::metric("delta_retained");
     const bool wasAdapter = m_report->kind() == Report::Kind::AdapterAlone;
@@ -30,7 +35,8 @@ void ViewState::resetReport(Report report, std::vector<CandidateId> shown) {
         m_showsStorageAlone = !isAdapter;
     if (m_report->candidates.empty() || m_report->candidates.front().isAdapter || !offers(*m_report, *m_metricAlone))
         m_metricAlone = &usualMetricAlone(*m_report);
-    if (m_metric->measures == Metric::Measures::Adapter && m_report->adapter.empty())
+    if ((m_metric->measures == Metric::Measures::Adapter && m_report->adapter.empty()) ||
+        (m_metric->display.needsImportance && m_report->importanceFile.empty()))
         m_metric = &defaultMetric();
     Q_EMIT reportReset();
     Q_EMIT changed();
@@ -55,7 +61,7 @@ void ViewState::open(TensorId tensor) {
 void ViewState::openIn(std::optional<CandidateId> candidate, TensorId tensor,
                        const std::optional<WeightError>& weight) {
     if (candidate && !std::ranges::contains(m_shown, *candidate))
-        Q_EMIT candidateWanted(*candidate);
+        Q_EMIT candidateWanted(*candidate, 1);
     open(tensor);
     if (weight)
         Q_EMIT weightOpened(weight->row, weight->col);

@@ -7,6 +7,16 @@
 
 namespace ql {
 
+/// What the views show at one moment. Another thread can hold it.
+struct Scene {
+    ReportPtr report;
+    std::vector<CandidateId> shown;
+    const Metric* metric = nullptr;
+    bool withVectors = false;
+
+    [[nodiscard]] FigureOptions figureOptions() const { return {shown, metric, withVectors}; }
+};
+
 /// What all views share: the latest report, which candidates are A and B, the selection and the metric.
 class ViewState : public QObject {
     Q_OBJECT
@@ -25,7 +35,7 @@ public:
     [[nodiscard]] const Metric& metric() const;
     /// Whether the overview is coloured by storage type instead of the metric.
     [[nodiscard]] bool showsStorage() const { return m_report->reference ? m_showsStorage : m_showsStorageAlone; }
-    [[nodiscard]] FigureOptions figureOptions() const { return {m_shown, &metric(), m_showsVectors}; }
+    [[nodiscard]] Scene scene() const { return {m_report, m_shown, &metric(), m_showsVectors}; }
 
     /// A report of other tensors. The selection stays if its name is still there.
     void resetReport(Report report, std::vector<CandidateId> shown);
@@ -41,6 +51,8 @@ public:
     void setShowsVectors(bool shows);
 
 Q_SIGNALS:
+    /// Work on the present report is about to lose its point.
+    void aboutToReset();
     /// Tensor ids have changed their meaning. changed() follows.
     void reportReset();
     /// Anything but the selection.
@@ -48,8 +60,10 @@ Q_SIGNALS:
     void selectionChanged();
     void tensorOpened();
     void weightOpened(int64_t row, int64_t col);
-    /// It is not A or B, and should be.
-    void candidateWanted(CandidateId candidate);
+    /// It should be in view, at that place of shown().
+    void candidateWanted(CandidateId candidate, size_t place);
+    /// Work for a view has thrown.
+    void failed(const QString& message);
 
 private:
     /// Harm is shown once it is measured, and only while there is some.

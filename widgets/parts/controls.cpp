@@ -18,9 +18,7 @@ ElidedLabel::ElidedLabel(const QString& text, QWidget* parent) : QLabel(parent) 
 }
 
 ElidedLabel* ElidedLabel::bold() {
-    QFont face = font();
-    face.setBold(true);
-    setFont(face);
+    emphasized(this);
     return this;
 }
 
@@ -49,6 +47,14 @@ QLabel* makeParagraph(const QString& text) {
     label->setWordWrap(true);
     label->setMinimumWidth(40);
     label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    return label;
+}
+
+QLabel* emphasized(QLabel* label, double scale) {
+    QFont face = label->font();
+    face.setBold(true);
+    face.setPointSizeF(face.pointSizeF() * scale);
+    label->setFont(face);
     return label;
 }
 
@@ -121,6 +127,13 @@ QWidget* makeTitled(ElidedLabel* title, QWidget* content) {
     sample.setText(QStringLiteral("X"));
     title->bold()->setFixedHeight(sample.sizeHint().height());
     return makeColumn({title, content}, 1);
+}
+
+void clearLayout(QLayout& layout) {
+    while (const std::unique_ptr<QLayoutItem> old{layout.takeAt(0)}) {
+        old->widget()->hide();
+        old->widget()->deleteLater();
+    }
 }
 
 void fillWith(QWidget* widget, QWidget* content, int margin) {

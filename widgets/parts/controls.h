@@ -27,6 +27,8 @@ protected:
 
 /// Wrapping plain text that can be selected.
 QLabel* makeParagraph(const QString& text = {});
+/// Makes it bold, and larger by `scale`.
+QLabel* emphasized(QLabel* label, double scale = 1);
 QLineEdit* makeFilterBox(const QString& name, const QString& placeholder);
 QToolButton* makeButton(const QString& name, const QString& text, const QString& toolTip = {});
 QToolButton* makeMenuButton(const QString& name, const QString& text, QMenu* menu);
@@ -40,6 +42,8 @@ QWidget* makeRow(const QList<QWidget*>& items);
 QWidget* makeColumn(const QList<QWidget*>& items, int spacing = 4);
 /// `content` under a bold heading, as high as a plot's.
 QWidget* makeTitled(ElidedLabel* title, QWidget* content);
+/// Removes its widgets, also from within a signal of one of them.
+void clearLayout(QLayout& layout);
 /// Makes `content` fill `widget`.
 void fillWith(QWidget* widget, QWidget* content, int margin = 0);
 

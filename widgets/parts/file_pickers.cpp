@@ -1,15 +1,50 @@
 #include "widgets/parts/file_pickers.h"
 
+#include <QDialogButtonBox>
 #include <QDropEvent>
 #include <QFileDialog>
 #include <QMimeData>
+#include <QPushButton>
 #include <QSettings>
 
 namespace ql {
 namespace {
 
-QFileDialog* makeDialog(QWidget* parent, const QString& title, const QString& settingsKey, PathHandler chosen) {
-    auto* dialog = new QFileDialog(parent->window(), title, QSettings().value(settingsKey).toString());
+/// No desktop has a dialog that takes either a file or a folder, so this is Qt's own. Open takes what is selected, a
+/// double click still enters a folder, and another button takes the folder in view.
+class FileOrFolderDialog final : public QFileDialog {
+public:
+    explicit FileOrFolderDialog(QWidget* parent) : QFileDialog(parent) {
+        setOption(DontUseNativeDialog);
+        // In the Hugging Face cache every file is a link to a blob that has neither its name nor its config beside it.
+        setOption(DontResolveSymlinks);
+        setFileMode(ExistingFile);
+        QPushButton* here =
+            findChild<QDialogButtonBox*>()->addButton(tr("Open this &folder"), QDialogButtonBox::ActionRole);
+        here->setObjectName("openThisFolder");
+        connect(here, &QPushButton::clicked, this, [this] { takeFolder(directory().absolutePath()); });
+    }
+
+protected:
+    void accept() override {
+        const QString selected = selectedFiles().value(0);
+        if (QFileInfo(selected).isDir())
+            takeFolder(selected);
+        else
+            QFileDialog::accept();
+    }
+
+private:
+    void takeFolder(const QString& folder) {
+        Q_EMIT fileSelected(folder);
+        done(Accepted);
+    }
+};
+
+QFileDialog* setUp(QFileDialog* dialog, QWidget* parent, const QString& title, const QString& settingsKey,
+                   PathHandler chosen) {
+    dialog->setWindowTitle(title);
+    dialog->setDirectory(QSettings().value(settingsKey, QDir::currentPath()).toString());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     QObject::connect(dialog, &QFileDialog::fileSelected, parent,
                      [settingsKey, chosen = std::move(chosen)](const QString& file) {
@@ -19,23 +54,16 @@ QFileDialog* makeDialog(QWidget* parent, const QString& title, const QString& se
     return dialog;
 }
 
-void openForFolder(QFileDialog* dialog) {
-    dialog->setFileMode(QFileDialog::Directory);
-    dialog->setOption(QFileDialog::ShowDirsOnly);
-    dialog->open();
+QFileDialog* makeDialog(QWidget* parent, const QString& title, const QString& settingsKey, PathHandler chosen) {
+    return setUp(new QFileDialog(parent->window()), parent, title, settingsKey, std::move(chosen));
 }
 
 } // namespace
 
-void pickModel(QWidget* parent, const QString& title, Pick pick, PathHandler chosen) {
-    QFileDialog* dialog = makeDialog(parent, title, QStringLiteral("folders/models"), std::move(chosen));
-    // In the Hugging Face cache every file is a link to a blob that has neither its name nor its config beside it.
-    dialog->setOption(QFileDialog::DontResolveSymlinks);
-    if (pick == Pick::Folder) {
-        openForFolder(dialog);
-        return;
-    }
-    dialog->setFileMode(QFileDialog::ExistingFile);
+void pickModel(QWidget* parent, const QString& title, PathHandler chosen) {
+    QFileDialog* dialog = setUp(new FileOrFolderDialog(parent->window()), parent, title,
+                                QStringLiteral("folders/models"), std::move(chosen));
+    dialog->setOption(QFileDialog::HideNameFilterDetails);
     dialog->setNameFilters({QObject::tr("Models and reports (*.safetensors *.gguf *.bin *.pt *.pth *.ckpt *.dat "
                                         "*.imatrix *.json *.csv *.txt *.log)"),
                             QObject::tr("All files (*)")});
@@ -49,7 +77,10 @@ void pickText(QWidget* parent, const QString& title, PathHandler chosen) {
 }
 
 void pickOutputFolder(QWidget* parent, const QString& title, PathHandler chosen) {
-    openForFolder(makeDialog(parent, title, QStringLiteral("folders/exports"), std::move(chosen)));
+    QFileDialog* dialog = makeDialog(parent, title, QStringLiteral("folders/exports"), std::move(chosen));
+    dialog->setFileMode(QFileDialog::Directory);
+    dialog->setOption(QFileDialog::ShowDirsOnly);
+    dialog->open();
 }
 
 void pickOutputFile(QWidget* parent, const QString& title, const QString& suggestedName, PathHandler chosen) {

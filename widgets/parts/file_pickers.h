@@ -14,9 +14,8 @@ namespace ql {
 using Paths = std::vector<std::filesystem::path>;
 using PathHandler = std::function<void(const std::filesystem::path&)>;
 
-enum class Pick : uint8_t { Folder, File };
-
-void pickModel(QWidget* parent, const QString& title, Pick pick, PathHandler chosen);
+/// A file or a folder.
+void pickModel(QWidget* parent, const QString& title, PathHandler chosen);
 void pickText(QWidget* parent, const QString& title, PathHandler chosen);
 void pickOutputFolder(QWidget* parent, const QString& title, PathHandler chosen);
 /// The suffix of `suggestedName` is the file's type.

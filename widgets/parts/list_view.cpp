@@ -8,23 +8,46 @@
 #include <QHeaderView>
 #include <QKeyEvent>
 #include <QPainter>
+#include <QRegularExpression>
 #include <QStyledItemDelegate>
 
 namespace ql {
 namespace {
 
-/// Keeps a number from running into the text of the next column.
-class PaddingDelegate final : public QStyledItemDelegate {
+/// Between a number and the text of the next column.
+constexpr int kPadding = 8;
+
+/// Lets a name wrap, which has no spaces.
+class WrappingDelegate final : public QStyledItemDelegate {
 public:
     using QStyledItemDelegate::QStyledItemDelegate;
 
 protected:
     void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override {
+        static const QRegularExpression wordEnd(R"((?<=[._/|,\\])(?=[^\s\d])|(?<=[^\s._/|,\\-]{20})(?=\S))");
+        constexpr QChar kZeroWidthSpace(0x200B);
         QStyledItemDelegate::initStyleOption(option, index);
-        if (!option->displayAlignment.testFlag(Qt::AlignRight) && index.column() > 0)
-            option->text.prepend(QStringLiteral("  "));
+        if (!option->displayAlignment.testFlag(Qt::AlignRight))
+            option->text.replace(wordEnd, kZeroWidthSpace);
     }
 };
+
+/// Takes `excess` from the widest of `widths` that may shrink, as far as `least` allows.
+void narrow(std::vector<int>& widths, const std::vector<int>& least, int excess) {
+    constexpr int kStep = 4;
+    while (excess > 0) {
+        std::optional<size_t> widest;
+        for (size_t column = 0; column < widths.size(); ++column) {
+            if (widths[column] > least[column] && (!widest || widths[column] > widths[*widest]))
+                widest = column;
+        }
+        if (!widest)
+            return;
+        const int taken = std::min({kStep, excess, widths[*widest] - least[*widest]});
+        widths[*widest] -= taken;
+        excess -= taken;
+    }
+}
 
 } // namespace
 
@@ -32,35 +55,109 @@ ListView::ListView(const QString& name, int stretchColumn, QWidget* parent)
     : QTableView(parent), m_model(new ListModel(this)), m_stretchColumn(stretchColumn) {
     setObjectName(name);
     QTableView::setModel(m_model);
-    setItemDelegate(new PaddingDelegate(this));
+    setItemDelegate(new WrappingDelegate(this));
     setSelectionBehavior(SelectRows);
     setShowGrid(false);
-    setWordWrap(false);
+
     setTabKeyNavigation(false);
     setAlternatingRowColors(true);
-    setTextElideMode(Qt::ElideMiddle);
+
     setHorizontalScrollMode(ScrollPerPixel);
     setMinimumSize(120, 50);
     verticalHeader()->hide();
     verticalHeader()->setMinimumSectionSize(0);
     verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 6);
     horizontalHeader()->setHighlightSections(false);
-    horizontalHeader()->setResizeContentsPrecision(40);
-    horizontalHeader()->setMaximumSectionSize(460);
-    connect(m_model, &ListModel::modelReset, this, &ListView::fitColumns);
+    horizontalHeader()->setMinimumSectionSize(0);
+    m_fitTimer.setSingleShot(true);
+    connect(&m_fitTimer, &QTimer::timeout, this, &ListView::fitColumns);
+    connect(m_model, &ListModel::modelReset, &m_fitTimer, qOverload<>(&QTimer::start));
+    connect(m_model, &ListModel::layoutChanged, &m_fitTimer, qOverload<>(&QTimer::start));
     connect(this, &QTableView::clicked, this, [this](const QModelIndex& index) { Q_EMIT rowClicked(rowOf(index)); });
     connect(this, &QTableView::activated, this, [this](const QModelIndex& index) { Q_EMIT rowOpened(rowOf(index)); });
 }
 
-void ListView::fitColumns() {
-    QHeaderView& header = *horizontalHeader();
-    for (int column = 0; column < header.count(); ++column) {
-        header.setSectionResizeMode(column,
-                                    column == m_stretchColumn ? QHeaderView::Stretch : QHeaderView::Interactive);
-        if (column != m_stretchColumn && !isColumnHidden(column))
-            header.resizeSection(column, std::max(sizeHintForColumn(column) + 8, header.sectionSizeHint(column)));
+std::vector<int> ListView::naturalWidths() const {
+    constexpr int kRowsMeasured = 60;
+    constexpr int kWidest = 2000;
+    const int first = std::max(0, rowAt(0));
+    const int end = std::min(m_model->rowCount(), first + kRowsMeasured);
+    const int margins = 2 * (style()->pixelMetric(QStyle::PM_FocusFrameHMargin) + 1) + kPadding;
+    std::vector<int> widths(static_cast<size_t>(m_model->columnCount()));
+    for (int column = 0; int& width : widths) {
+        width =
+            isColumnHidden(column) || horizontalHeader()->isHidden() ? 0 : horizontalHeader()->sectionSizeHint(column);
+        for (int row = first; row < end && !isColumnHidden(column); ++row) {
+            const QModelIndex index = m_model->index(row, column);
+            const int icon = index.data(Qt::DecorationRole).isValid() ? fontMetrics().height() + kPadding : 0;
+            width = std::max(width, fontMetrics().horizontalAdvance(index.data().toString()) + icon + margins);
+        }
+        width = std::min(width, kWidest);
+        ++column;
     }
-    header.setMaximumSectionSize(m_stretchColumn < 0 ? 460 : -1);
+    return widths;
+}
+
+void ListView::fitColumns() {
+    m_fitTimer.stop();
+    if (!isVisible())
+        return;
+    QHeaderView& header = *horizontalHeader();
+    std::vector<int> widths = naturalWidths();
+    std::vector<int> least = widths;
+    const int leastOfText = 18 * fontMetrics().averageCharWidth();
+    for (int column = 0; int& width : least) {
+        const bool isNumeric =
+            (m_model->headerData(column, Qt::Horizontal, Qt::TextAlignmentRole).toInt() & Qt::AlignRight) != 0;
+        if (!isNumeric)
+            width = std::min(width, std::max(leastOfText, header.isHidden() ? 0 : header.sectionSizeHint(column)));
+        ++column;
+    }
+    const int spare = viewport()->width() - std::ranges::fold_left(widths, 0, std::plus());
+    // A table that has to scroll anyway is easier to read without wrapping.
+    if (std::ranges::fold_left(least, 0, std::plus()) <= viewport()->width())
+        narrow(widths, least, -spare);
+    if (spare > 0 && m_stretchColumn >= 0 && !widths.empty())
+        widths[std::min(static_cast<size_t>(m_stretchColumn), widths.size() - 1)] += spare;
+    for (int column = 0; const int width : widths) {
+        if (!isColumnHidden(column))
+            header.resizeSection(column, width);
+        ++column;
+    }
+    fitRows();
+}
+
+/// Only those in view, as there may be a million.
+void ListView::fitRows() {
+    const int lineHeight = verticalHeader()->defaultSectionSize();
+    const int first = m_mostRows ? 0 : std::max(0, rowAt(0));
+    const int end = std::min(m_model->rowCount(), first + m_mostRows.value_or(viewport()->height() / lineHeight + 1));
+    for (int row = first; row < end; ++row) {
+        const int wanted = sizeHintForRow(row);
+        setRowHeight(row, wanted > lineHeight ? wanted + 4 : lineHeight);
+    }
+    if (!m_mostRows)
+        return;
+    int height = (horizontalHeader()->isHidden() ? 0 : horizontalHeader()->sizeHint().height()) + 2 * frameWidth();
+    for (int row = 0; row < end; ++row)
+        height += rowHeight(row);
+    setFixedHeight(height);
+}
+
+void ListView::resizeEvent(QResizeEvent* event) {
+    QTableView::resizeEvent(event);
+    m_fitTimer.start();
+}
+
+void ListView::showEvent(QShowEvent* event) {
+    QTableView::showEvent(event);
+    m_fitTimer.start();
+}
+
+void ListView::scrollContentsBy(int dx, int dy) {
+    QTableView::scrollContentsBy(dx, dy);
+    if (dy != 0)
+        m_fitTimer.start();
 }
 
 void ListView::enableSorting() {
@@ -96,9 +193,8 @@ std::vector<size_t> ListView::selectedRows() const {
 }
 
 void ListView::fitHeightToRows(int mostRows) {
-    const int header = horizontalHeader()->isHidden() ? 0 : horizontalHeader()->sizeHint().height();
-    setFixedHeight(header + std::min(m_model->rowCount(), mostRows) * verticalHeader()->defaultSectionSize() +
-                   2 * frameWidth());
+    m_mostRows = mostRows;
+    m_fitTimer.start();
 }
 
 void ListView::currentChanged(const QModelIndex& current, const QModelIndex& previous) {

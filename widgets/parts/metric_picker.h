@@ -16,11 +16,16 @@ class MetricPicker : public QWidget {
 public:
     MetricPicker(ViewState& state, bool offersStorage, QWidget* parent = nullptr);
 
+    /// The metrics to choose from, as metricsWithData() gives them.
+    void offer(const std::vector<const Metric*>& metrics);
+
 private:
-    void refresh();
+    void showChoice();
 
     ViewState& m_state;
     bool m_offersStorage;
+    std::vector<const Metric*> m_offered;
+    std::vector<const Metric*> m_listed; ///< null stands for the storage type
     QComboBox* m_metrics;
     QCheckBox* m_vectors;
 };

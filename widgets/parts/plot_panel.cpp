@@ -48,6 +48,9 @@ PlotPanel::PlotPanel(const QString& name, ViewState& state, QWidget* parent)
     connect(m_view, &FigureView::clicked, this, [this](const FigureHit& hit) {
         if (const auto tensor = hit.tensor())
             m_state.select(*tensor);
+        else if (const std::optional<CandidateId> candidate = hit.candidate())
+            Q_EMIT m_state.candidateWanted(*candidate,
+                                           QGuiApplication::keyboardModifiers() == Qt::ShiftModifier ? 1 : 0);
     });
     connect(m_view, &FigureView::doubleClicked, this, [this](const FigureHit& hit) {
         if (const auto tensor = hit.tensor())
@@ -87,7 +90,7 @@ void PlotPanel::showToolTip(const FigureHit& hit, QPoint globalPosition) {
                       ? tr("The config does not name such a layer, and the model is not open.")
                       : tr("This block has no such tensor."));
     } else if (hit.cell != nullptr && hit.cell->members > 1) {
-        const bool isNumber = hit.cell->state == CellState::Value && m_view->figure().scale.value().categories.empty();
+        const bool isNumber = hit.cell->state == CellState::Value && m_view->figure().scale.value().types.empty();
         lines << qs(concat(counted(hit.cell->members, "tensor"), " together",
                            isNumber ? ": " + shortNumber(hit.cell->value, 4) : "", ". The worst:"));
     } else if (hit.series != nullptr && !hit.tensor()) {
@@ -96,6 +99,8 @@ void PlotPanel::showToolTip(const FigureHit& hit, QPoint globalPosition) {
               << qs(concat(panel.x.title, ": ", shortNumber(hit.series->x[hit.point], 5)))
               << qs(concat(panel.y.title, ": ", shortNumber(hit.series->y[hit.point], 4)));
     }
+    if (hit.candidate())
+        lines << tr("Click to put it into A, or with Shift into B.");
     if (const auto tensor = hit.tensor(); tensor && *tensor < m_state.report().tensors.size())
         lines << describeTensor(m_state.report(), *tensor, m_state.shown(), m_state.metric())
               << tr("Double-click to open it.");

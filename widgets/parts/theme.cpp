@@ -9,7 +9,7 @@
 namespace ql {
 namespace {
 
-/// Fusion outlines a check box in a colour darker than the window, which cannot be seen on a dark one.
+/// Fusion outlines check boxes and menus in a colour darker than the window, which cannot be seen on a dark one.
 class Style final : public QProxyStyle {
 public:
     Style() : QProxyStyle(QStringLiteral("Fusion")) {}
@@ -17,12 +17,18 @@ public:
     void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
                        const QWidget* widget) const override {
         QProxyStyle::drawPrimitive(element, option, painter, widget);
-        if (element == PE_IndicatorCheckBox) {
+        if (element == PE_IndicatorCheckBox || element == PE_IndicatorItemViewItemCheck || element == PE_FrameMenu) {
             painter->save();
             painter->setPen(option->palette.color(QPalette::Disabled, QPalette::Text));
+            painter->setBrush(Qt::NoBrush);
             painter->drawRect(option->rect.adjusted(0, 0, -1, -1));
             painter->restore();
         }
+    }
+
+    int pixelMetric(PixelMetric metric, const QStyleOption* option, const QWidget* widget) const override {
+        return metric == PM_MenuPanelWidth ? 1
+                                           : QProxyStyle::pixelMetric(metric, option, widget); // else it has no frame
     }
 };
 
@@ -40,7 +46,7 @@ QPalette makePalette(bool isDark) {
     palette.setColor(QPalette::ToolTipBase, pick(0xffffff, 0x3a3d43));
     palette.setColor(QPalette::PlaceholderText, pick(0x62666d, 0xa2a6ad));
     palette.setColor(QPalette::Mid, pick(0xc6c9ce, 0x50545b));
-    palette.setColor(QPalette::Highlight, pick(0x2f6fc0, 0x3d74bd));
+    palette.setColor(QPalette::Highlight, pick(0x5f6775, 0x5b6372)); // not blue, which is A's
     palette.setColor(QPalette::HighlightedText, Qt::white);
     palette.setColor(QPalette::Link, pick(0x1f5fb0, 0x7db1f5));
     return palette;

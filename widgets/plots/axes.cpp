@@ -1,14 +1,13 @@
 #include "widgets/plots/axes.h"
 
 #include "engine/core/text.h"
+#include "widgets/plots/panel_placement.h"
 #include "widgets/qt_text.h"
 
 #include <qcustomplot.h>
 
 namespace ql {
 namespace {
-
-constexpr int kWidestLabel = 190;
 
 /// Chooses as many round ticks as the axis has room for. QCustomPlot's own tickers ignore its length.
 class Ticker final : public QCPAxisTicker {
@@ -50,7 +49,7 @@ protected:
         const auto index = static_cast<size_t>(qRound(tick));
         return index < m_axis.labels.size()
                    ? QFontMetrics(m_target.tickLabelFont())
-                         .elidedText(plotText(m_axis.labels[index]), Qt::ElideMiddle, kWidestLabel)
+                         .elidedText(plotText(m_axis.labels[index]), Qt::ElideMiddle, kWidestRowLabel)
                    : QString();
     }
 
@@ -62,9 +61,7 @@ private:
             return std::max(2.0, m_target.axisRect()->height() / (1.8 * metrics.height()));
         const auto letters = static_cast<double>(m_axis.isInteger ? fixedNumber(range.upper, 0).size()
                                                                   : shortNumber(range.size() / 4, 1).size() + 2);
-        const int width =
-            m_target.axisRect()->width() / 32 * 32; // neighbours that differ by a pixel get the same ticks
-        return std::max(2.5, width / ((letters + 2) * metrics.horizontalAdvance(u'0')));
+        return std::max(2.5, m_target.axisRect()->width() / ((letters + 2) * metrics.horizontalAdvance(u'0')));
     }
 
     const QCPAxis& m_target;
@@ -73,18 +70,18 @@ private:
 
 } // namespace
 
-void applyAxis(QCPAxis& target, const Axis& axis, const PlotTheme& theme, bool hasLabels) {
+void applyAxis(QCPAxis& target, const Axis& axis, const PlotTheme& theme) {
     const bool isCategories = !axis.labels.empty();
     const QFont font = target.parentPlot()->font();
     target.setLayer(QStringLiteral("axes"));
     target.setScaleType(axis.isLog ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
     target.setRange(axis.range.low, axis.range.high);
     target.setTicker(QSharedPointer<Ticker>::create(target, axis));
-    target.setTickLabels(hasLabels);
+
     target.setTickLabelFont(font);
     target.setTickLabelColor(theme.faint(0.85F));
     target.setTickLabelPadding(isCategories ? 4 : 2);
-    target.setLabel(hasLabels ? plotText(axis.title) : QString());
+    target.setLabel(plotText(axis.title));
     target.setLabelFont(font);
     target.setLabelColor(theme.faint(0.85F));
     target.setLabelPadding(2);

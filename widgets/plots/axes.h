@@ -8,6 +8,6 @@ namespace ql {
 
 /// Gives a QCustomPlot axis the range, ticks, title and look of a figure's. `hasLabels` is false for an axis that
 /// repeats its neighbour's.
-void applyAxis(QCPAxis& target, const Axis& axis, const PlotTheme& theme, bool hasLabels = true);
+void applyAxis(QCPAxis& target, const Axis& axis, const PlotTheme& theme);
 
 } // namespace ql

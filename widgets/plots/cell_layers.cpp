@@ -9,7 +9,29 @@ namespace ql {
 namespace {
 
 QRgb colorOfWeight(float value, const ColorMap& colors, QRgb failure) {
-    return !std::isfinite(value) ? failure : colors(colors.isSigned() ? value : std::abs(value));
+    return !std::isfinite(value) ? failure
+                                 : colors(colors.scale().kind == ColorScale::Kind::Signed ? value : std::abs(value));
+}
+
+void drawSharp(QPainter& painter, const QRectF& target, const QImage& image) {
+    // SVG viewers would blur a small bitmap as they enlarge it.
+    const bool isVector = painter.paintEngine()->type() != QPaintEngine::Raster;
+    const int factor = isVector ? std::max(1, 1200 / std::max(image.width(), image.height())) : 1;
+    painter.drawImage(target, image.scaled(image.size() * factor));
+}
+
+/// What each type's cells say: its name if all names fit `width`, or else its bits.
+QStringList typeCaptions(const ColorScale& scale, const QFontMetricsF& metrics, double width) {
+    const bool namesFit = std::ranges::all_of(scale.types, [&](const StorageType& type) {
+        return metrics.horizontalAdvance(plotText(type.name)) + 6 <= width;
+    });
+    QStringList captions;
+    for (const StorageType& type : scale.types) {
+        const QString bits = type.bits > 0 ? QString::number(type.bits) : QString();
+        const QString brief = type.bits == StorageType::kMixed ? QStringLiteral("~") : bits;
+        captions << (namesFit ? plotText(type.name) : brief);
+    }
+    return captions;
 }
 
 } // namespace
@@ -46,8 +68,7 @@ void PanelLayer::draw(QCPPainter* painter) {
         painter->setPen(m_theme.faint(0.65F));
         painter->drawText(m_area->rect(), Qt::AlignCenter | Qt::TextWordWrap, qs(m_panel.placeholder));
     }
-    if (!m_panel.grid.empty())
-        drawGridTitle(*painter);
+
     font.setPointSizeF(font.pointSizeF() * 0.85);
     painter->setFont(font);
     if (!m_colors) {
@@ -59,47 +80,79 @@ void PanelLayer::draw(QCPPainter* painter) {
     for (const MapLayer& layer : m_panel.maps)
         drawMap(*painter, layer, *m_colors);
     if (m_highlight.weight && !m_panel.maps.empty())
-        paintSelection(*painter, pixelsOf(*m_highlight.weight).adjusted(-2, -2, 2, 2));
+        paintSelection(*painter, pixelsOf(*m_highlight.weight), m_theme);
 }
 
-void PanelLayer::drawGridTitle(QPainter& painter) const {
-    painter.setFont(mParentPlot->font());
-    painter.setPen(m_theme.faint(0.85F));
-    const QFontMetrics metrics = painter.fontMetrics();
-    const QString title = metrics.elidedText(plotText(m_panel.x.title), Qt::ElideMiddle, m_area->width());
-    const double spare = pixelsOf({0, 0, 1, std::ssize(m_panel.x.labels)}).width() - metrics.horizontalAdvance(title);
-    painter.drawText(
-        QPointF(m_area->left() + std::max(0.0, spare / 2), m_area->bottom() + metrics.height() + metrics.ascent() + 6),
-        title);
+QRectF PanelLayer::pixelsOfCell(size_t index) const {
+    const auto [row, column] = std::div(static_cast<int64_t>(index), std::ssize(m_panel.x.labels));
+    QRectF rect = pixelsOf({row, column, 1, 1});
+    const auto lessGap = [](double length) { return std::max(1.0, length > 6 ? length - 1 : length); };
+    rect.setSize({lessGap(rect.width()), lessGap(rect.height())});
+    return rect;
 }
 
 void PanelLayer::drawGrid(QPainter& painter, const ColorMap& colors) const {
-    const auto columns = std::ssize(m_panel.x.labels);
-    std::optional<QRectF> selected;
+    constexpr size_t kMostShapes = 4000;
+    if (m_panel.grid.size() > kMostShapes)
+        drawDenseGrid(painter, colors);
+    else if (!m_panel.grid.empty())
+        drawCells(painter, colors);
+    const auto selected = std::ranges::find_if(
+        m_panel.grid, [&](const GridCell& cell) { return cell.members > 0 && cell.tensor == m_highlight.tensor; });
+    if (selected != m_panel.grid.end())
+        paintSelection(painter, pixelsOfCell(static_cast<size_t>(selected - m_panel.grid.begin())), m_theme);
+}
+
+/// Cells that are too small for any mark make a bitmap. Where several share a pixel, the worst gets it.
+void PanelLayer::drawDenseGrid(QPainter& painter, const ColorMap& colors) const {
+    const Extent cells{std::ssize(m_panel.y.labels), std::ssize(m_panel.x.labels)};
+    const QSize size =
+        QSize(static_cast<int>(cells.cols), static_cast<int>(cells.rows)).boundedTo(m_area->size()).expandedTo({1, 1});
+    QImage image(size, QImage::Format_RGB32);
+    const std::span pixels(reinterpret_cast<QRgb*>(image.bits()), static_cast<size_t>(size.width()) * size.height());
+    std::vector<std::optional<double>> worst(pixels.size());
+    std::array<QRgb, std::to_underlying(CellState::Failed) + 1> fills{};
+    for (size_t state = 0; state < fills.size(); ++state)
+        fills.at(state) = fillOf(static_cast<CellState>(state), {}, m_theme).rgb();
+
+    for (int64_t index = 0; const GridCell& cell : m_panel.grid) {
+        const auto [row, column] = std::div(index++, cells.cols);
+        const auto pixel =
+            static_cast<size_t>(row * size.height() / cells.rows * size.width() + column * size.width() / cells.cols);
+        const bool isValue = cell.state == CellState::Value && !cell.isTroubled;
+        const double ofState = cell.state >= CellState::NonFinite || cell.isTroubled ? HUGE_VAL : -HUGE_VAL;
+        const double ofValue = colors.scale().isReversed ? -cell.value : cell.value;
+        if (const double badness = isValue ? ofValue : ofState; badness > worst[pixel]) {
+            worst[pixel] = badness;
+            const CellState shown = cell.isTroubled ? CellState::Failed : cell.state;
+            const bool isDimmed = m_panel.dimsUnlit && !cell.isLit;
+            pixels[pixel] = fills.at(std::to_underlying(isDimmed ? CellState::NoData : shown));
+            if (isValue && !isDimmed)
+                pixels[pixel] = colors(cell.value);
+        }
+    }
+    drawSharp(painter, pixelsOf(Rect::covering(cells)), image);
+}
+
+void PanelLayer::drawCells(QPainter& painter, const ColorMap& colors) const {
+    const QStringList captions = typeCaptions(colors.scale(), painter.fontMetrics(), pixelsOfCell(0).width());
     QColor veil = m_theme.background;
     veil.setAlphaF(0.72F);
-    for (int64_t i = 0; const GridCell& cell : m_panel.grid) {
-        QRectF rect = pixelsOf({i / columns, i % columns, 1, 1});
-        ++i;
-        rect.setSize(QSizeF(rect.width() - (rect.width() > 6 ? 1 : 0), rect.height() - (rect.height() > 6 ? 1 : 0))
-                         .expandedTo({1, 1}));
-        const QColor fill =
-            paintCell(painter, rect, cell.state, cell.state == CellState::Value ? colors(cell.value) : 0, m_theme);
-        if (cell.state == CellState::Value && !colors.isCategorical())
-            paintCellValue(painter, rect, cell.value, colors.decimals(), fill);
+    for (size_t index = 0; const GridCell& cell : m_panel.grid) {
+        const QRectF rect = pixelsOfCell(index++);
+        const bool isValue = cell.state == CellState::Value;
+        const QColor fill = paintCell(painter, rect, cell.state, isValue ? colors(cell.value) : 0, m_theme);
+        if (isValue && captions.isEmpty())
+            paintCellValue(painter, rect, cell.value, colors.scale().decimals, fill);
         if (cell.isOverridden && rect.height() >= 4) // a smaller cell would be all mark
             paintOverrideMark(painter, rect);
-        if (!cell.text.empty())
-            paintCellText(painter, rect, qs(cell.text), fill);
+        if (isValue && !captions.isEmpty())
+            paintCellText(painter, rect, captions[static_cast<qsizetype>(cell.value)], fill);
         if (cell.isTroubled)
             paintTroubleMark(painter, rect);
         if (m_panel.dimsUnlit && !cell.isLit)
             painter.fillRect(rect, veil);
-        if (cell.members > 0 && cell.tensor == m_highlight.tensor)
-            selected = rect;
     }
-    if (selected)
-        paintSelection(painter, *selected);
 }
 
 void PanelLayer::drawMap(QPainter& painter, const MapLayer& layer, const ColorMap& colors) const {
@@ -107,7 +160,7 @@ void PanelLayer::drawMap(QPainter& painter, const MapLayer& layer, const ColorMa
     const Rect cells = visibleCells(map);
     if (cells.area() == 0)
         return;
-    const QRgb failure = failureColor().rgb();
+    const QRgb failure = fillOf(CellState::NonFinite, {}, m_theme).rgb();
     const auto valuesOf = [&](int64_t row) { return layer.values().data() + row * map.size().cols; };
     const QRectF target = pixelsOf({map.rect.row + cells.row * map.cell.rows, map.rect.col + cells.col * map.cell.cols,
                                     cells.rows * map.cell.rows, cells.cols * map.cell.cols});
@@ -120,7 +173,7 @@ void PanelLayer::drawMap(QPainter& painter, const MapLayer& layer, const ColorMa
                 const QColor fill(colorOfWeight(valuesOf(row)[col], colors, failure));
                 painter.fillRect(rect & QRectF(m_area->rect()), fill);
                 if (map.cell == Extent{1, 1})
-                    paintCellValue(painter, rect, valuesOf(row)[col], colors.decimals(), fill);
+                    paintCellValue(painter, rect, valuesOf(row)[col], colors.scale().decimals, fill);
             }
         }
         return;
@@ -131,10 +184,7 @@ void PanelLayer::drawMap(QPainter& painter, const MapLayer& layer, const ColorMa
         std::transform(values, values + cells.cols, reinterpret_cast<QRgb*>(image.scanLine(row)),
                        [&](float value) { return colorOfWeight(value, colors, failure); });
     }
-    // SVG viewers would blur a small bitmap as they enlarge it.
-    if (painter.paintEngine()->type() != QPaintEngine::Raster)
-        image = image.scaled(image.size() * std::max(1, 1200 / std::max(image.width(), image.height())));
-    painter.drawImage(target, image);
+    drawSharp(painter, target, image);
 }
 
 void PanelLayer::drawPointHighlight(QPainter& painter) const {

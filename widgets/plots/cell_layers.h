@@ -24,14 +24,17 @@ public:
 
 protected:
     void applyDefaultAntialiasingHint(QCPPainter* painter) const override { painter->setAntialiasing(false); }
-    [[nodiscard]] QRect clipRect() const override { return m_area->outerRect(); }
+    /// With room for the frame around a selected cell.
+    [[nodiscard]] QRect clipRect() const override { return m_area->outerRect().adjusted(-4, -4, 4, 4); }
     void draw(QCPPainter* painter) override;
 
 private:
     /// Row r and column c are centred on the axes' r and c.
     [[nodiscard]] QRectF pixelsOf(const Rect& rect) const;
     [[nodiscard]] Rect visibleCells(const CellMap& map) const;
-    void drawGridTitle(QPainter& painter) const;
+    [[nodiscard]] QRectF pixelsOfCell(size_t index) const;
+    void drawDenseGrid(QPainter& painter, const ColorMap& colors) const;
+    void drawCells(QPainter& painter, const ColorMap& colors) const;
     void drawGrid(QPainter& painter, const ColorMap& colors) const;
     void drawMap(QPainter& painter, const MapLayer& layer, const ColorMap& colors) const;
     void drawPointHighlight(QPainter& painter) const;

@@ -10,6 +10,12 @@
 namespace ql {
 namespace {
 
+/// The same on every cell, whatever the theme.
+constexpr QRgb kTroubleColor = 0xd5202f;
+
+} // namespace
+
+// A failure is in the colour of text, as no scale is.
 QColor fillOf(CellState state, const QColor& valueColor, const PlotTheme& theme) {
     switch (state) {
     case CellState::Value: return valueColor;
@@ -17,12 +23,10 @@ QColor fillOf(CellState state, const QColor& valueColor, const PlotTheme& theme)
     case CellState::NoData:
     case CellState::Unpaired: return theme.faint(0.07F);
     case CellState::NonFinite:
-    case CellState::Failed: return failureColor();
+    case CellState::Failed: return theme.text;
     default: return theme.background;
     }
 }
-
-} // namespace
 
 QColor paintCell(QPainter& painter, const QRectF& rect, CellState state, const QColor& valueColor,
                  const PlotTheme& theme) {
@@ -37,7 +41,7 @@ QColor paintCell(QPainter& painter, const QRectF& rect, CellState state, const Q
         painter.drawLine(middle + QPointF(x1, y1) * reach, middle + QPointF(x2, y2) * reach);
     };
     painter.setBrush(Qt::NoBrush);
-    painter.setPen(QPen(fill == failureColor() ? Qt::white : theme.faint(0.6F), fill == failureColor() ? 1.6 : 1));
+    painter.setPen(state >= CellState::NonFinite ? QPen(theme.background, 1.6) : QPen(theme.faint(0.6F), 1));
     switch (state) {
     case CellState::Exact:
         line(-1, -0.45, 1, -0.45);
@@ -72,7 +76,7 @@ void paintTroubleMark(QPainter& painter, const QRectF& cell) {
     const double side = std::min({cell.width() * 0.55, cell.height() * 0.55, 11.0});
     const QPointF corner = cell.bottomLeft();
     painter.setPen(QPen(Qt::white, 1));
-    painter.setBrush(failureColor());
+    painter.setBrush(QColor(kTroubleColor));
     painter.drawPolygon(QPolygonF({corner, corner + QPointF(side, 0), corner + QPointF(0, -side)}).translated(0, -1));
 }
 
@@ -84,12 +88,12 @@ void paintCellText(QPainter& painter, const QRectF& rect, const QString& text, c
     painter.drawText(rect, Qt::AlignCenter, text);
 }
 
-void paintSelection(QPainter& painter, const QRectF& rect) {
+void paintSelection(QPainter& painter, const QRectF& rect, const PlotTheme& theme) {
     painter.setBrush(Qt::NoBrush);
-    for (const QPen& pen : {QPen(Qt::black, 4), QPen(Qt::white, 2)}) {
-        painter.setPen(pen);
-        painter.drawRect(rect);
-    }
+    painter.setPen(QPen(theme.background, 1));
+    painter.drawRect(rect.adjusted(-1, -1, 0, 0));
+    painter.setPen(QPen(theme.text, 2, Qt::SolidLine, Qt::SquareCap, Qt::MiterJoin));
+    painter.drawRect(rect.adjusted(-2, -2, 2, 2));
 }
 
 void paintCellValue(QPainter& painter, const QRectF& rect, double value, std::optional<int> decimals,
@@ -102,7 +106,7 @@ void paintCellValue(QPainter& painter, const QRectF& rect, double value, std::op
         QString text = qs(decimals ? fixedNumber(value, *decimals) : shortNumber(value, digits)).replace("inf", "∞");
         if (text.startsWith(u'-') && std::isfinite(value) && text.toDouble() == 0)
             text.remove(0, 1);
-        if (metrics.horizontalAdvance(text) + 3 <= rect.width()) {
+        if (metrics.horizontalAdvance(text) + 8 <= rect.width()) {
             painter.setPen(readableOn(fill));
             painter.drawText(rect, Qt::AlignCenter, text);
             return;

@@ -2,6 +2,7 @@
 
 #include "engine/core/files.h"
 
+#include <QGuiApplication>
 #include <QJsonArray>
 #include <QJsonDocument>
 #include <QJsonObject>
@@ -17,11 +18,12 @@ const QJsonObject& colorTable() {
     return table;
 }
 
-QList<QColor> colorsOf(QStringView key) {
-    QList<QColor> colors;
-    for (const auto& name : colorTable()[key].toArray())
-        colors.append(QColor(name.toString()));
-    return colors;
+QJsonValue entryOf(const PlotTheme& theme, QStringView key) {
+    return colorTable()[theme.isDark() ? u"dark" : u"light"][key];
+}
+
+QColor colorOf(const QJsonValue& name) {
+    return QColor::fromString(name.toString());
 }
 
 QColor mix(const QColor& from, const QColor& to, float share) {
@@ -29,29 +31,36 @@ QColor mix(const QColor& from, const QColor& to, float share) {
                             std::lerp(from.blueF(), to.blueF(), share));
 }
 
-/// When the palette runs out, it repeats lighter and darker.
-QColor seriesColor(int index) {
-    static const QList<QColor> colors = colorsOf(u"series");
-    const QColor& base = colors[index % colors.size()];
-    const qsizetype round = index / colors.size() % 3;
-    return round == 0 ? base : mix(base, round == 1 ? Qt::white : Qt::black, 0.45F);
+QStringView rampNameOf(ColorScale::Kind kind) {
+    switch (kind) {
+    case ColorScale::Kind::Error: return u"error";
+    case ColorScale::Kind::BetterOrWorse: return u"better_or_worse";
+    case ColorScale::Kind::Signed: return u"signed";
+    default: return u"amount";
+    }
 }
 
 } // namespace
+
+PlotTheme PlotTheme::current() {
+    return of(QGuiApplication::palette());
+}
 
 QColor PlotTheme::faint(float share) const {
     return mix(background, text, share);
 }
 
-QColor PlotTheme::series(int index) const {
-    if (index == Series::kNeutral)
-        return faint(0.55F);
-    return background.lightnessF() < 0.5F ? mix(seriesColor(index), Qt::white, 0.15F) : seriesColor(index);
-}
-
-QColor failureColor() {
-    static const QColor color(colorTable()[u"failure"].toString());
-    return color;
+QColor PlotTheme::ink(Ink ink) const {
+    switch (ink) {
+    case Ink::Faint: return faint(0.28F);
+    case Ink::Neutral: return faint(0.55F);
+    case Ink::Strong: return text;
+    case Ink::A: return colorOf(entryOf(*this, u"a"));
+    case Ink::B: return colorOf(entryOf(*this, u"b"));
+    case Ink::Better: return colorOf(entryOf(*this, u"better"));
+    case Ink::Worse: return colorOf(entryOf(*this, u"worse"));
+    default: return colorOf(entryOf(*this, u"kinds")[std::to_underlying(ink) - std::to_underlying(Ink::Kind1)]);
+    }
 }
 
 QColor readableOn(const QColor& background) {
@@ -59,13 +68,24 @@ QColor readableOn(const QColor& background) {
     return luma > 135 ? QColor(0x15, 0x15, 0x18) : QColor(Qt::white);
 }
 
-ColorMap::ColorMap(const ColorScale& scale)
-    : m_kind(scale.kind), m_decimals(scale.decimals), m_coloredCategories(static_cast<int>(scale.coloredCategories)),
-      m_isLog(scale.isLog), m_low(m_isLog ? std::log(scale.range.low) : scale.range.low),
-      m_levelsPerUnit(kLevels / ((m_isLog ? std::log(scale.range.high) : scale.range.high) - m_low)) {
-    static const QList<QColor> sequential = colorsOf(u"sequential");
-    static const QList<QColor> diverging = colorsOf(u"diverging");
-    const QList<QColor>& stops = isSigned() ? diverging : sequential;
+QColor colorOfType(const StorageType& type) {
+    if (type.bits == StorageType::kMixed)
+        return {0xb9, 0xa8, 0x92};
+    const QJsonArray byBits = colorTable()[u"types_by_bits"].toArray();
+    if (type.bits >= byBits.size())
+        return QColor::fromHsv(0, 0, type.bits > DeclaredScheme::kUnquantizedBits ? 215 : 185);
+    // Types of one width keep its hue, and are lighter or darker by turns.
+    constexpr std::array kTowardsWhite{0.0F, 0.2F, -0.18F, 0.38F, -0.34F, 0.52F, -0.46F};
+    const float step = kTowardsWhite.at(static_cast<size_t>(type.shade) % kTowardsWhite.size());
+    return mix(colorOf(byBits[std::max(type.bits, 0)]), step > 0 ? Qt::white : Qt::black, std::abs(step));
+}
+
+ColorMap::ColorMap(const ColorScale& scale, const PlotTheme& theme)
+    : m_scale(scale), m_low(scale.isLog ? std::log(scale.range.low) : scale.range.low),
+      m_levelsPerUnit(kLevels / ((scale.isLog ? std::log(scale.range.high) : scale.range.high) - m_low)) {
+    QList<QColor> stops;
+    for (const auto& name : entryOf(theme, rampNameOf(scale.kind)).toArray())
+        stops.append(colorOf(name));
     for (size_t level = 0; level < kLevels; ++level) {
         const float place = static_cast<float>(level) / kLevels * static_cast<float>(stops.size() - 1);
         const auto stop = static_cast<qsizetype>(place);
@@ -73,15 +93,14 @@ ColorMap::ColorMap(const ColorScale& scale)
     }
     if (scale.isReversed)
         std::ranges::reverse(m_levels);
+    for (const StorageType& type : scale.types)
+        m_ofTypes.push_back(colorOfType(type).rgb());
 }
 
 QRgb ColorMap::operator()(double value) const {
-    if (isCategorical()) {
-        const int plain = static_cast<int>(value) - m_coloredCategories;
-        return plain < 0 ? seriesColor(static_cast<int>(value)).rgb()
-                         : QColor::fromHsv(0, 0, 175 - 35 * (plain % 4)).rgb();
-    }
-    const double level = ((m_isLog ? std::log(value) : value) - m_low) * m_levelsPerUnit;
+    if (m_scale.kind == ColorScale::Kind::Types)
+        return m_ofTypes.at(static_cast<size_t>(value));
+    const double level = ((m_scale.isLog ? std::log(value) : value) - m_low) * m_levelsPerUnit;
     return m_levels[level > 0 ? static_cast<size_t>(std::min(level, kLevels - 1.0)) : 0];
 }
 

@@ -7,6 +7,8 @@
 
 #include <array>
 
+// Every colour has one meaning, in both themes: red is worse, green is better, blue is A and orange is B. The values
+// are in resources/colors.json.
 namespace ql {
 
 /// The colours around the data.
@@ -17,41 +19,41 @@ struct PlotTheme {
     static PlotTheme of(const QPalette& palette) {
         return {palette.color(QPalette::Base), palette.color(QPalette::Text)};
     }
+    /// That of the application.
+    static PlotTheme current();
     /// Exports are always on white.
     static PlotTheme forExport() { return {Qt::white, QColor(0x20, 0x22, 0x26)}; }
 
+    [[nodiscard]] bool isDark() const { return background.lightnessF() < 0.5F; }
     /// `share` of the way from the background to the text.
     [[nodiscard]] QColor faint(float share) const;
-    [[nodiscard]] QColor series(int index) const;
+    [[nodiscard]] QColor ink(Ink ink) const;
 };
 
-QColor failureColor();
 /// Black or white, whichever reads better on `background`.
 QColor readableOn(const QColor& background);
+/// From dark for few bits to light for many, and grey for what is not quantized.
+QColor colorOfType(const StorageType& type);
 
-/// Turns values into the colours of resources/colors.json, which stay distinct with any common colour blindness.
+/// Turns the values of a scale into colours.
 class ColorMap {
 public:
     static constexpr size_t kLevels = 256;
 
-    explicit ColorMap(const ColorScale& scale);
+    ColorMap(const ColorScale& scale, const PlotTheme& theme);
 
     /// Values beyond the range get the colour of its end.
     [[nodiscard]] QRgb operator()(double value) const;
     /// From the low end of the range to the high.
     [[nodiscard]] const std::array<QRgb, kLevels>& levels() const { return m_levels; }
-    [[nodiscard]] std::optional<int> decimals() const { return m_decimals; }
-    [[nodiscard]] bool isSigned() const { return m_kind == ColorScale::Kind::Diverging; }
-    [[nodiscard]] bool isCategorical() const { return m_kind == ColorScale::Kind::Categories; }
+    [[nodiscard]] const ColorScale& scale() const { return m_scale; }
 
 private:
-    ColorScale::Kind m_kind;
-    std::optional<int> m_decimals;
-    int m_coloredCategories;
-    bool m_isLog;
+    ColorScale m_scale;
     double m_low;
     double m_levelsPerUnit;
     std::array<QRgb, kLevels> m_levels{};
+    std::vector<QRgb> m_ofTypes;
 };
 
 } // namespace ql

@@ -2,7 +2,11 @@
 
 #include "widgets/plots/cell_layers.h"
 
+#include <memory>
+
 namespace ql {
+
+class WrappingElement;
 
 /// The one renderer of figures, for the window and for files.
 class FigureCanvas : public QCustomPlot {
@@ -20,31 +24,27 @@ public:
     [[nodiscard]] const Figure& figure() const { return m_figure; }
     [[nodiscard]] const Highlight& highlight() const { return m_highlight; }
     [[nodiscard]] QCPAxisRect& areaOf(size_t panel) const { return *m_areas.at(panel); }
-    /// The height at which each row of a heatmap is `rowHeight` high; 0 for other figures.
-    [[nodiscard]] int heightForRows(int rowHeight) const;
+    /// The least height at which the figure can be read at this width; 0 for a chart, which takes any.
+    [[nodiscard]] int leastHeightAt(int width) const;
 
 protected:
     void updateLayout() override;
 
 private:
-    QCPTextElement* makeText(std::string_view text, bool isBold, double scale);
-    void addPanels(QCPLayoutGrid& body);
+    QCPLayoutElement* makePanels();
     QCPAxisRect* makeArea(const Panel& panel);
-    void addSeries(QCPAxisRect& area, const Panel& panel, const Series& series);
-
-    QCPColorScale* makeColorBar(const ColorScale& scale);
-    [[nodiscard]] int marginsOf(const Panel& panel) const;
+    QCPLayoutElement* makeColorBar(const ColorScale& scale);
+    [[nodiscard]] int colorBarWidth() const;
 
     Figure m_figure;
     PlotTheme m_theme;
     std::optional<ColorMap> m_colors;
     Highlight m_highlight;
-    QCPLayoutGrid* m_body = nullptr;
-    int m_titleRows = 0;
+    int m_leastRowHeight = 0;
     bool m_isLaidOut = false;
     std::vector<QCPAxisRect*> m_areas;
-    /// Titles with their whole text, to be cut to the room that they get.
-    std::vector<std::pair<QCPTextElement*, QString>> m_texts;
+    /// The titles and the key.
+    std::vector<const WrappingElement*> m_texts;
     /// Layers and margin groups, which QCustomPlot's layout does not own.
     std::vector<std::unique_ptr<QObject>> m_owned;
 };

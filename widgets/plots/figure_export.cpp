@@ -4,6 +4,7 @@
 #include "widgets/qt_text.h"
 
 #include <QPdfWriter>
+#include <QRegularExpression>
 #include <QSvgGenerator>
 
 namespace ql {
@@ -11,18 +12,29 @@ namespace {
 
 constexpr int kDotsPerInch = 96;
 constexpr int kPngScale = 2;
+/// That of a model card, so that every picture is shown at its own size, and its text at one size.
+constexpr int kPageWidth = 800;
+constexpr int kChartHeight = 500;
+constexpr int kMostHeight = 12000;
+
+/// Qt writes the name that the system knows a font by, such as "Sans Serif", which other renderers do not. With no
+/// generic family to fall back on, some then draw no text at all. Quotes in the text itself are escaped.
+QByteArray withPortableFonts(const QByteArray& svg) {
+    static const QRegularExpression family(R"(font-family="[^"]*")");
+    return QString::fromUtf8(svg).replace(family, R"(font-family="DejaVu Sans, Verdana, Arial, sans-serif")").toUtf8();
+}
 
 /// A canvas that is sized for its figure and never shown.
 class Page {
 public:
     explicit Page(const Figure& figure) {
-        QFont font = m_canvas.font();
+        QFont font(QStringLiteral("DejaVu Sans"));
+        font.setStyleHint(QFont::SansSerif);
         font.setPointSizeF(10.0 * kDotsPerInch / m_canvas.logicalDpiY());
         m_canvas.setFont(font);
         m_canvas.setFigure(figure, PlotTheme::forExport(), true);
-        const int rows = m_canvas.heightForRows(26);
-        m_size = {std::clamp(420 + 440 * figure.columnCount(), 900, 4000),
-                  rows > 0 ? std::clamp(rows + 90, 280, 12000) : 520};
+        const int height = m_canvas.leastHeightAt(kPageWidth);
+        m_size = {kPageWidth, height > 0 ? std::clamp(height, 280, kMostHeight) : kChartHeight};
         m_canvas.resize(m_size);
     }
 
@@ -88,7 +100,9 @@ std::function<std::string()> renderFigure(const Figure& figure, PlotFormat forma
                            {}});
         page.paintOn(pdf, true);
     }
-    return [bytes = file.data()] { return bytes.toStdString(); };
+    return [bytes = file.data(), format] {
+        return (format == PlotFormat::Svg ? withPortableFonts(bytes) : bytes).toStdString();
+    };
 }
 
 } // namespace ql

@@ -31,6 +31,11 @@ std::optional<TensorId> FigureHit::tensor() const {
     return series != nullptr && point < series->tensors.size() ? std::optional(series->tensors[point]) : std::nullopt;
 }
 
+std::optional<CandidateId> FigureHit::candidate() const {
+    return series != nullptr && point < series->candidates.size() ? std::optional(series->candidates[point])
+                                                                  : std::nullopt;
+}
+
 FigureView::FigureView(QWidget* parent)
     : QWidget(parent), m_canvas(new FigureCanvas(this)), m_placeholder(new QLabel(this)) {
     auto* layout = new QStackedLayout(this);
@@ -58,7 +63,7 @@ void FigureView::setFigure(Figure figure) {
     m_canvas->setFigure(std::move(figure), PlotTheme::of(palette()), false);
     if (m_zoom && isMap())
         m_canvas->setRanges(fitInto(m_zoom->x, m_whole.x), fitInto(m_zoom->y, m_whole.y));
-    setMinimumHeight(std::max(70, m_canvas->heightForRows(fontMetrics().height())));
+    fitHeight();
     setFocusPolicy(isMap() ? Qt::StrongFocus : Qt::NoFocus);
     m_canvas->setCursor(isMap() ? Qt::CrossCursor : Qt::ArrowCursor);
     redraw();
@@ -72,6 +77,10 @@ QWidget* FigureView::surface() const {
 }
 bool FigureView::isMap() const {
     return figure().scale && !figure().panels.empty() && figure().panels.front().grid.empty();
+}
+
+void FigureView::fitHeight() {
+    setMinimumHeight(std::max(70, m_canvas->leastHeightAt(width())));
 }
 
 // Queued, so that the plots of one view are drawn in separate turns of the event loop.
@@ -129,9 +138,10 @@ std::optional<FigureHit> FigureView::hitAt(QPoint position) const {
     double closest = kPickRadius;
     for (const Series& series : panel.series) {
         for (size_t i = 0; i < series.x.size() && series.style != Series::Style::Guide; ++i) {
-            const double distance = std::isfinite(series.y[i])
-                                        ? QLineF(position, positionOf(index, series.x[i], series.y[i])).length()
-                                        : closest;
+            const double distance =
+                !std::isnan(series.y[i])
+                    ? QLineF(position, positionOf(index, series.x[i], panel.shownY(series, i))).length()
+                    : closest;
             if (distance < closest) {
                 closest = distance;
                 hit.series = &series;
@@ -210,7 +220,10 @@ void FigureView::chooseItems(const QMouseEvent& event) {
         const Panel& panel = figure().panels[index];
         const QRect area = m_canvas->areaOf(index).rect();
         const QPoint start = m_choosingFrom->toPoint();
-        if (start.y() < area.top() || start.y() > area.bottom() + fontMetrics().height() + 4)
+        // A panel's labels lie to its left, up to the panel that stands there.
+        const bool isLeftOfIt = index > 0 && m_canvas->areaOf(index - 1).top() == area.top() &&
+                                start.x() <= m_canvas->areaOf(index - 1).right();
+        if (start.y() < area.top() || start.y() > area.bottom() + fontMetrics().height() + 4 || isLeftOfIt)
             continue;
         const QRectF span = QRectF(coordinatesAt(index, start), coordinatesAt(index, event.position())).normalized();
         const auto columns = std::ssize(panel.x.labels);
@@ -234,7 +247,7 @@ bool FigureView::handleMouse(const QMouseEvent& event) {
         else
             Q_EMIT hovered(hit);
         if (!isMap())
-            m_canvas->setCursor(hit && hit->tensor() ? Qt::PointingHandCursor : Qt::ArrowCursor);
+            m_canvas->setCursor(hit && (hit->tensor() || hit->candidate()) ? Qt::PointingHandCursor : Qt::ArrowCursor);
         return true;
     }
     m_dragFrom.reset();
@@ -277,6 +290,8 @@ bool FigureView::eventFilter(QObject* /*watched*/, QEvent* event) {
     }
     if (event->type() == QEvent::Leave)
         Q_EMIT hovered(std::nullopt);
+    if (event->type() == QEvent::Resize)
+        QMetaObject::invokeMethod(this, &FigureView::fitHeight, Qt::QueuedConnection);
     if (event->type() == QEvent::Resize && isMap())
         QMetaObject::invokeMethod(this, &FigureView::viewChanged, Qt::QueuedConnection);
     return false;

@@ -20,6 +20,7 @@ struct FigureHit {
     std::optional<Rect> weight;
 
     [[nodiscard]] std::optional<TensorId> tensor() const;
+    [[nodiscard]] std::optional<CandidateId> candidate() const;
 };
 
 /// Shows a figure in the window. The maps of a tensor zoom and pan, all panels together.
@@ -79,6 +80,7 @@ private:
     void chooseItems(const QMouseEvent& event);
     bool handleMouse(const QMouseEvent& event);
     bool handleWheel(const QWheelEvent& event);
+    void fitHeight();
     void redraw();
 
     FigureCanvas* m_canvas;

@@ -1,6 +1,7 @@
 #include "widgets/plots/key_element.h"
 
 #include "widgets/plots/cell_painting.h"
+#include "widgets/plots/series_drawing.h"
 #include "widgets/qt_text.h"
 
 #include <set>
@@ -11,20 +12,13 @@ namespace {
 constexpr int kSwatchWidth = 18;
 constexpr int kGap = 5;
 constexpr int kSideMargin = 8;
-constexpr size_t kMaxItems = 24;
+constexpr int kWidestName = 360;
+constexpr size_t kMaxItems = 60;
 
 } // namespace
 
-QCPScatterStyle markerOf(const Series& series, const PlotTheme& theme) {
-    constexpr std::array kShapes{QCPScatterStyle::ssCircle, QCPScatterStyle::ssSquare, QCPScatterStyle::ssDiamond,
-                                 QCPScatterStyle::ssTriangle, QCPScatterStyle::ssTriangleInverted};
-    const QColor color = theme.series(series.color);
-    const bool isDense = series.style == Series::Style::MarkedLine || series.x.size() > 20;
-    return {kShapes.at(static_cast<size_t>(series.marker) % kShapes.size()), color, color, isDense ? 4.5 : 7};
-}
-
 KeyElement::KeyElement(QCustomPlot* plot, const Figure& figure, const PlotTheme& theme)
-    : QCPLayoutElement(plot), m_theme(theme) {
+    : WrappingElement(plot), m_theme(theme) {
     if (figure.scale)
         addCells(figure, *figure.scale);
     for (const Panel& panel : figure.panels) {
@@ -34,17 +28,15 @@ KeyElement::KeyElement(QCustomPlot* plot, const Figure& figure, const PlotTheme&
 }
 
 void KeyElement::add(std::string_view name, std::function<void(QCPPainter&, const QRectF&)> paintSwatch) {
-    const QString shown = QFontMetrics(mParentPlot->font()).elidedText(plotText(name), Qt::ElideMiddle, 220);
+    const QString shown = QFontMetrics(mParentPlot->font()).elidedText(plotText(name), Qt::ElideMiddle, kWidestName);
     if (m_items.size() < kMaxItems && std::ranges::find(m_items, shown, &Item::name) == m_items.end())
         m_items.push_back({shown, std::move(paintSwatch)});
 }
 
 void KeyElement::addCells(const Figure& figure, const ColorScale& scale) {
-    const ColorMap colors(scale);
-    for (size_t i = 0; i < scale.categories.size(); ++i)
-        add(scale.categories[i], [color = colors(static_cast<double>(i))](QPainter& painter, const QRectF& rect) {
-            painter.fillRect(rect, QColor(color));
-        });
+    for (const StorageType& type : scale.types)
+        add(type.name,
+            [color = colorOfType(type)](QPainter& painter, const QRectF& rect) { painter.fillRect(rect, color); });
     std::set<CellState> states;
     bool hasOverrides = false;
     bool hasTroubles = false;
@@ -75,7 +67,7 @@ void KeyElement::addSeries(const Series& series) {
     using enum Series::Style;
     if (!series.isInKey)
         return;
-    add(series.name, [style = series.style, color = m_theme.series(series.color),
+    add(series.name, [style = series.style, color = m_theme.ink(series.ink),
                       marker = markerOf(series, m_theme)](QCPPainter& painter, const QRectF& rect) {
         painter.setPen(QPen(color, 2, style == Guide ? Qt::DotLine : Qt::SolidLine));
         if (style == Area || style == Bars)
@@ -91,14 +83,14 @@ void KeyElement::addSeries(const Series& series) {
     });
 }
 
-std::vector<QRect> KeyElement::placeItems() const {
+std::vector<QRect> KeyElement::placeItems(int width) const {
     const QFontMetrics metrics(mParentPlot->font());
-    const int width = mParentPlot->viewport().width() - 2 * kSideMargin;
+
     std::vector<QRect> places;
     QPoint next;
     for (const Item& item : m_items) {
         const QSize size(kSwatchWidth + kGap + metrics.horizontalAdvance(item.name) + 4, metrics.height() + 2);
-        if (next.x() > 0 && next.x() + size.width() > width)
+        if (next.x() > 0 && next.x() + size.width() > width - kSideMargin)
             next = {0, next.y() + size.height()};
         places.emplace_back(next, size);
         next.rx() += size.width() + 2 * kGap;
@@ -106,12 +98,12 @@ std::vector<QRect> KeyElement::placeItems() const {
     return places;
 }
 
-QSize KeyElement::minimumOuterSizeHint() const {
-    return {1, m_items.empty() ? 1 : placeItems().back().bottom() + 4};
+int KeyElement::heightAt(int width) const {
+    return m_items.empty() ? 1 : placeItems(width).back().bottom() + 4;
 }
 
 void KeyElement::draw(QCPPainter* painter) {
-    const std::vector<QRect> places = placeItems();
+    const std::vector<QRect> places = placeItems(mOuterRect.width());
     painter->setFont(mParentPlot->font());
     for (size_t i = 0; i < places.size(); ++i) {
         const QRect place = places[i].translated(mOuterRect.left() + kSideMargin, mOuterRect.top());

@@ -2,21 +2,16 @@
 
 #include "widgets/plots/colors.h"
 
-#include <qcustomplot.h>
+#include "widgets/plots/wrapping_element.h"
 
 namespace ql {
 
-QCPScatterStyle markerOf(const Series& series, const PlotTheme& theme);
-
-/// The key beneath a figure: its series, categories and the cell states that occur. It wraps to the figure's width.
-class KeyElement : public QCPLayoutElement {
+/// The key of a figure: its series, its types and the cell states that occur. It wraps to the figure's width.
+class KeyElement : public WrappingElement {
 public:
     KeyElement(QCustomPlot* plot, const Figure& figure, const PlotTheme& theme);
 
-    [[nodiscard]] QSize minimumOuterSizeHint() const override;
-    [[nodiscard]] QSize maximumOuterSizeHint() const override {
-        return {QWIDGETSIZE_MAX, minimumOuterSizeHint().height()};
-    }
+    [[nodiscard]] int heightAt(int width) const override;
 
 protected:
     void draw(QCPPainter* painter) override;
@@ -30,7 +25,7 @@ private:
     void add(std::string_view name, std::function<void(QCPPainter&, const QRectF&)> paintSwatch);
     void addCells(const Figure& figure, const ColorScale& scale);
     void addSeries(const Series& series);
-    [[nodiscard]] std::vector<QRect> placeItems() const;
+    [[nodiscard]] std::vector<QRect> placeItems(int width) const;
 
     PlotTheme m_theme;
     std::vector<Item> m_items;

@@ -7,49 +7,75 @@
 namespace ql {
 namespace {
 
-/// Around a marker, from the best to the worst.
-std::array<QRectF, 6> placesBeside(const QRectF& marker, QSizeF size) {
-    const double left = marker.left() - size.width() - 1;
-    const double right = marker.right() + 1;
-    const double level = marker.center().y() - size.height() / 2;
-    const double above = marker.top() - size.height();
-    return {QRectF({right, level}, size),          QRectF({right, above}, size),           QRectF({left, level}, size),
-            QRectF({left, marker.bottom()}, size), QRectF({right, marker.bottom()}, size), QRectF({left, above}, size)};
+/// Where a name of `size` may go, from the best to the worst: around the marker, and then further and further away.
+std::vector<QRectF> placesAround(const QRectF& marker, QSizeF size) {
+    constexpr std::array<QPoint, 8> kDirections{{{1, 0}, {1, -1}, {1, 1}, {-1, 0}, {-1, 1}, {-1, -1}, {0, -1}, {0, 1}}};
+    std::vector<QRectF> places;
+    for (const double gap : {2, 9, 18, 30, 45, 65, 90}) {
+        const QSizeF reach = (marker.size() + size) / 2 + QSizeF(gap, gap - 2);
+        for (const QPoint direction : kDirections) {
+            QRectF& place = places.emplace_back(QPointF(), size);
+            place.moveCenter(marker.center() + QPointF(direction.x() * reach.width(), direction.y() * reach.height()));
+        }
+    }
+    return places;
+}
+
+/// The points of a series that get a name, with it.
+std::vector<std::pair<size_t, QString>> namesOf(const Series& series) {
+    std::vector<std::pair<size_t, QString>> names;
+    for (size_t point = 0; series.labels != Series::Labels::None && point < series.x.size(); ++point) {
+        if (series.labels == Series::Labels::PointNames)
+            names.emplace_back(point, plotText(series.pointNames[point]));
+        else if (std::isfinite(series.y[point]))
+            names = {{point, plotText(series.name)}};
+    }
+    return names;
 }
 
 } // namespace
 
 QRectF PointNames::markerOf(const Series& series, size_t point) const {
-    constexpr double kRadius = 4;
+    constexpr double kRadius = 5;
     const double x = m_area->axis(QCPAxis::atBottom)->coordToPixel(series.x[point]);
-    const double y = m_area->axis(QCPAxis::atLeft)->coordToPixel(series.y[point]);
+    const double y = m_area->axis(QCPAxis::atLeft)->coordToPixel(m_panel.shownY(series, point));
     return {x - kRadius, y - kRadius, 2 * kRadius, 2 * kRadius};
 }
 
 void PointNames::draw(QCPPainter* painter) {
     std::vector<QRectF> taken;
     for (const Series& series : m_panel.series) {
-        for (size_t point = 0; series.style == Series::Style::Points && point < series.x.size(); ++point)
+        const bool isInTheWay = series.style == Series::Style::Points || series.labels != Series::Labels::None;
+        for (size_t point = 0; isInTheWay && point < series.x.size(); ++point)
             taken.push_back(markerOf(series, point));
     }
     const auto isFree = [&](const QRectF& place) {
         return QRectF(m_area->rect()).contains(place) &&
                std::ranges::none_of(taken, [&](const QRectF& other) { return other.intersects(place); });
     };
+
     QFont font = parentPlot()->font();
-    font.setPointSizeF(0.85 * font.pointSizeF());
+    font.setPointSizeF((m_panel.title.empty() ? 0.95 : 0.85) * font.pointSizeF());
     painter->setFont(font);
     const QFontMetricsF metrics(font);
     for (const Series& series : m_panel.series | std::views::reverse) {
-        painter->setPen(series.color == Series::kNeutral ? m_theme.faint(0.8F) : m_theme.series(series.color));
-        for (size_t point = 0; series.showsNames && point < series.x.size(); ++point) {
-            const QString name = plotText(series.pointNames[point]);
-            const auto places =
-                placesBeside(markerOf(series, point), {metrics.horizontalAdvance(name) + 2, metrics.ascent()});
-            if (const auto* place = std::ranges::find_if(places, isFree); place != places.end()) {
-                painter->drawText(*place, Qt::AlignCenter | Qt::TextDontClip, name);
-                taken.push_back(*place);
+        const QColor color = series.ink == Ink::Neutral ? m_theme.faint(0.7F) : m_theme.ink(series.ink);
+        for (const auto& [point, name] : namesOf(series)) {
+            const QRectF marker = markerOf(series, point);
+            const std::vector<QRectF> places =
+                placesAround(marker, {metrics.horizontalAdvance(name) + 2, metrics.height()});
+            const auto place = std::ranges::find_if(places, isFree);
+            if (place == places.end())
+                continue;
+            const QPointF nearest(std::clamp(marker.center().x(), place->left(), place->right()),
+                                  std::clamp(marker.center().y(), place->top(), place->bottom()));
+            if (const QLineF leader(marker.center(), nearest); leader.length() > marker.width()) {
+                painter->setPen(QPen(color, 0.6));
+                painter->drawLine(leader);
             }
+            painter->setPen(color);
+            painter->drawText(*place, Qt::AlignCenter | Qt::TextDontClip, name);
+            taken.push_back(*place);
         }
     }
 }

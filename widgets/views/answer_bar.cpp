@@ -1,7 +1,7 @@
 #include "widgets/views/answer_bar.h"
 
 #include "engine/core/text.h"
-#include "engine/report/output_tables.h"
+#include "engine/report/ladder_text.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/file_pickers.h"
 #include "widgets/parts/job_button.h"
@@ -13,16 +13,13 @@
 namespace ql {
 using Phase = ScoringBackend::Phase;
 
-AnswerBar::AnswerBar(ViewState& state, QWidget* parent)
-    : View(state, parent), m_scoring(state.backend().scoring()), m_headline(makeParagraph()), m_reason(makeParagraph()),
+AnswerBar::AnswerBar(ViewState& state, Subject subject)
+    : View(state), m_subject(subject), m_scoring(state.backend().scoring()),
+      m_headline(emphasized(makeParagraph(), 1.25)), m_reason(makeParagraph()),
       m_button(new JobButton("measureOutput", tr("Measure output error"), qs(kAboutKlDivergence))),
       m_textMenu(new QMenu(this)), m_textButton(makeMenuButton("scoringText", tr("Text"), m_textMenu)) {
     m_headline->setObjectName("answer");
     m_reason->setObjectName("answerReason");
-    QFont large = m_headline->font();
-    large.setBold(true);
-    large.setPointSizeF(large.pointSizeF() * 1.25);
-    m_headline->setFont(large);
 
     m_textButton->setToolTip(tr("What the models are run on"));
 
@@ -36,18 +33,41 @@ AnswerBar::AnswerBar(ViewState& state, QWidget* parent)
     connect(m_button, &JobButton::cancelled, &m_scoring, &ScoringBackend::cancel);
 }
 
-void AnswerBar::refresh() {
+void AnswerBar::setBudget(std::optional<uint64_t> bytes) {
+    m_budgetBytes = bytes;
+    requestRefresh();
+}
+
+std::vector<CandidateId> AnswerBar::candidates() const {
+    return m_subject == Subject::AAndB ? state().shown() : state().report().candidateIds().toVector();
+}
+
+std::optional<OutputVerdict> AnswerBar::verdict() const {
     const Report& report = state().report();
-    const std::vector<CandidateId>& shown = state().shown();
     const bool isComplete = std::ranges::all_of(
-        shown, [&](CandidateId candidate) { return static_cast<bool>(report.candidates[candidate].output); });
+        candidates(), [&](CandidateId candidate) { return static_cast<bool>(report.candidates[candidate].output); });
     const bool mayFollow = m_scoring.phase() == Phase::Waiting || m_scoring.phase() == Phase::Offered ||
                            m_scoring.phase() == Phase::Running;
-    const std::optional<OutputVerdict> verdict = isComplete || !mayFollow ? outputVerdict(report, shown) : std::nullopt;
-    const QString question =
-        shown.size() > 1 ? tr("Which is closer to the original?") : tr("How close is it to the original?");
-    m_headline->setText(verdict ? qs(verdict->headline) : question);
-    m_reason->setText(verdict ? qs(verdict->reason) : explanation());
+    if (!isComplete && mayFollow)
+        return std::nullopt;
+    if (m_subject == Subject::AAndB)
+        return outputVerdict(report, candidates());
+    const Ladder ladder(report);
+    return m_budgetBytes ? budgetVerdict(report, ladder, *m_budgetBytes) : ladderVerdict(report, ladder);
+}
+
+QString AnswerBar::question() const {
+    switch (candidates().size()) {
+    case 1: return tr("How close is it to the original?");
+    case 2: return tr("Which is closer to the original?");
+    default: return tr("Which files are worth their size?");
+    }
+}
+
+void AnswerBar::refresh() {
+    const std::optional<OutputVerdict> answer = verdict();
+    m_headline->setText(answer ? qs(answer->headline) : question());
+    m_reason->setText(answer ? qs(answer->reason) : explanation());
     m_textButton->setVisible(m_scoring.phase() != Phase::Unavailable);
     m_button->showPhase(m_scoring.phase(), m_scoring.progress());
 }
@@ -62,11 +82,12 @@ QString AnswerBar::explanation() const {
     case Phase::Waiting: return tr("Only output error can tell. It comes after the weights.");
     case Phase::Refused: return tr("Output error cannot be measured: %1.").arg(m_scoring.refusal());
     case Phase::Offered:
-        return tr("Only output error can tell: the models are run on a text, and their predictions compared.");
+        return tr("Weight error ranks no methods. Only output error can tell: the models are run on a text, and their "
+                  "predictions compared.");
     case Phase::Running: return tr("The models are being run on a text, to compare their predictions.");
     case Phase::Done: break;
     }
-    return qs(join(describeOutputError(report, state().shown()), " "));
+    return qs(join(describeOutputError(report, candidates()), " "));
 }
 
 void AnswerBar::fillTextMenu() {

@@ -16,11 +16,12 @@ constexpr int kWeightsPane = 1;
 } // namespace
 
 CompareView::CompareView(ViewState& state, QWidget* parent) : View(state, parent), m_panes(new QTabWidget) {
+    setObjectName("compareView");
     m_panes->setObjectName("comparePanes");
     m_panes->setDocumentMode(true);
     m_panes->addTab(new OutputPane(state), tr("Output error"));
     m_panes->addTab(new WeightsPane(state), tr("Weight error"));
-    fillWith(this, makeColumn({new AnswerBar(state), m_panes}, 8), 6);
+    fillWith(this, makeColumn({new AnswerBar(state, AnswerBar::Subject::AAndB), m_panes}, 8), 6);
     connect(m_panes, &QTabWidget::tabBarClicked, this, [this] { m_isPaneChosen = true; });
 }
 

@@ -1,8 +1,9 @@
 #include "widgets/views/findings_view.h"
 
 #include "engine/core/text.h"
-#include "engine/findings/findings.h"
 #include "engine/report/coverage.h"
+#include "engine/report/finding_text.h"
+#include "engine/report/model_facts.h"
 #include "widgets/models/descriptions.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/list_view.h"
@@ -14,30 +15,32 @@
 namespace ql {
 namespace {
 
-ListCell cellOf(const Report& report, const Finding& finding, int column) {
-    const std::array texts{std::string(severityName(finding.severity)), std::string(codeName(finding.code)),
-                           report.modelOf(finding).label,
+ListCell cellOf(const Report& report, const ShortLabels& labels, const Finding& finding, int column) {
+    const std::array texts{std::string(findingTitle(finding.code)),
+                           finding.candidate ? labels[*finding.candidate] : report.modelOf(finding).label,
                            finding.tensors.empty() ? "" : std::to_string(finding.tensors.size()), finding.seen};
     return {.text = qs(texts.at(static_cast<size_t>(column))),
             .toolTip = qs(finding.message()),
-            .isAlert = finding.severity == Severity::Error && column < 2};
+            .isAlert = finding.severity == Severity::Error && column == 0,
+            .severity = column == 0 ? std::optional(finding.severity) : std::nullopt};
 }
 
 } // namespace
 
 FindingsView::FindingsView(ViewState& state, QWidget* parent)
-    : View(state, parent), m_summary((new ElidedLabel)->bold()), m_list(new ListView("findings", 4)),
-      m_title((new ElidedLabel)->bold()), m_message(makeParagraph()), m_open(makeButton("openFinding", {})),
-      m_tensors(new ListView("findingTensors")), m_untested(makeParagraph()) {
+    : View(state, parent), m_summary((new ElidedLabel)->bold()),
+      m_list(new ListView("findings", ListView::kLastColumn)), m_title((new ElidedLabel)->bold()),
+      m_message(makeParagraph()), m_open(makeButton("openFinding", {})), m_tensors(new ListView("findingTensors")),
+      m_untested(makeParagraph()) {
     m_summary->setObjectName("findingCount");
     m_message->setObjectName("findingMessage");
     m_untested->setForegroundRole(QPalette::PlaceholderText);
-    m_list->setTextElideMode(Qt::ElideRight);
+
     m_open->setAutoRaise(false);
     m_detail = makeColumn({makeRow({m_title, nullptr, m_open}), m_message, m_tensors}, 8);
     fillWith(this,
              makeColumn(
-                 {m_summary, m_untested, makeSplitter("findingsSplit", Qt::Vertical, {m_list, m_detail}, {40, 60})}, 6),
+                 {m_summary, m_untested, makeSplitter("findingsSplit", Qt::Vertical, {m_list, m_detail}, {55, 45})}, 6),
              6);
 
     connect(m_list, &ListView::rowSelected, this, &FindingsView::showFinding);
@@ -48,19 +51,26 @@ FindingsView::FindingsView(ViewState& state, QWidget* parent)
 }
 
 void FindingsView::refresh() {
+    listFindings();
+    compute([](const Scene& scene) { return std::pair(countFindings(*scene.report), describeUntested(*scene.report)); },
+            [this](const std::pair<std::string, std::vector<std::string>>& verdict) {
+                const auto& [count, gaps] = verdict;
+                m_summary->setText(qs(count));
+                m_untested->setText(tr("Not tested: %1.").arg(qs(join(gaps, "; "))));
+                m_untested->setVisible(!gaps.empty());
+                m_list->setEmptyText(gaps.empty() ? tr("Nothing wrong was found.")
+                                                  : tr("Nothing wrong was found in what was tested."));
+            });
+}
+
+void FindingsView::listFindings() {
     m_report = state().sharedReport();
     const std::vector<Finding>& findings = m_report->findings;
-    m_summary->setText(qs(countFindings(*m_report)));
-    const std::vector<std::string> gaps = describeUntested(*m_report);
-    m_untested->setText(tr("Not tested: %1.").arg(qs(join(gaps, "; "))));
-    m_untested->setVisible(!gaps.empty());
-    m_list->setEmptyText(gaps.empty() ? tr("Nothing wrong was found.")
-                                      : tr("Nothing wrong was found in what was tested."));
-    m_list->rows().setRows(
-        {{tr("Severity")}, {tr("Finding")}, {tr("Model")}, {tr("Tensors"), true}, {tr("What was seen")}},
-        findings.size(),
-        [report = m_report](size_t row, int column) { return cellOf(*report, report->findings[row], column); });
-    m_list->fitColumns();
+    m_list->rows().setRows({{tr("Finding")}, {tr("Model")}, {tr("Tensors"), true}, {tr("What was seen")}},
+                           findings.size(),
+                           [report = m_report, labels = ShortLabels(*m_report)](size_t row, int column) {
+                               return cellOf(*report, labels, report->findings[row], column);
+                           });
     m_detail->setVisible(!findings.empty());
     if (findings.empty())
         return;
@@ -70,6 +80,8 @@ void FindingsView::refresh() {
 
 void FindingsView::forgetReport() {
     View::forgetReport();
+    m_summary->clear();
+    m_list->setEmptyText({});
     m_report.reset();
     m_current = 0;
     m_detail->hide();
@@ -78,7 +90,8 @@ void FindingsView::forgetReport() {
 void FindingsView::showFinding(size_t row) {
     m_current = row;
     const Finding& finding = m_report->findings.at(row);
-    m_title->setText(qs(concat(codeName(finding.code), " in ", m_report->modelOf(finding).label)));
+    m_title->setText(qs(concat(capitalized(severityName(finding.severity)), " ", codeName(finding.code), " in ",
+                               m_report->modelOf(finding).label)));
     m_message->setText(qs(finding.message()));
     m_open->setText(finding.weight ? tr("Show the weight") : tr("Show the tensor"));
     m_open->setVisible(!finding.tensors.empty());
@@ -90,7 +103,6 @@ void FindingsView::showFinding(size_t row) {
                                                                       : ql::metric("bits_per_weight");
     m_tensors->rows().setRows(QList<ListColumn>{{tr("Tensor")}} + candidateColumns(*m_report, candidates, shown),
                               finding.tensors.size(), tensorCells(m_report, finding.tensors, candidates, shown));
-    m_tensors->fitColumns();
 }
 
 void FindingsView::openTensor(size_t index) {

@@ -22,6 +22,7 @@ protected:
     void forgetReport() override;
 
 private:
+    void listFindings();
     void showFinding(size_t row);
     void openTensor(size_t index);
 

@@ -27,10 +27,17 @@ HarmBar::HarmBar(ViewState& state, QWidget* parent)
 void HarmBar::refresh() {
     const std::pair subject(state().sharedReport(), state().shown());
     if (std::exchange(m_described, subject) != subject) {
-        m_sentences.clear();
-        for (const CandidateId candidate : state().shown())
-            m_sentences << qs(describeHarm(state().report(), candidate));
-        m_sentences.removeAll(QString());
+        const auto describe = [](const Scene& scene) {
+            QStringList sentences;
+            for (const CandidateId candidate : scene.shown)
+                sentences << qs(describeHarm(*scene.report, candidate));
+            sentences.removeAll(QString());
+            return sentences;
+        };
+        compute(describe, [this](QStringList sentences) {
+            m_sentences = std::move(sentences);
+            requestRefresh();
+        });
     }
     m_text->setText(text());
     m_text->setVisible(!m_text->text().isEmpty());

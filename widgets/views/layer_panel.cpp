@@ -2,12 +2,10 @@
 
 #include "widgets/models/layer_tree_model.h"
 #include "widgets/parts/controls.h"
-#include "widgets/plots/colors.h"
 
 #include <QHeaderView>
 #include <QKeyEvent>
 #include <QLineEdit>
-#include <QPainter>
 #include <QStyledItemDelegate>
 #include <QTreeView>
 
@@ -17,24 +15,9 @@ namespace {
 /// Small models open fully, so that the arrow keys walk every tensor.
 constexpr size_t kMostExpandedTensors = 2000;
 
-/// Draws a value's bar in the colour of its candidate.
-class BarDelegate final : public QStyledItemDelegate {
+class RoomyDelegate final : public QStyledItemDelegate {
 public:
     using QStyledItemDelegate::QStyledItemDelegate;
-
-    void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
-        QStyledItemDelegate::paint(painter, option, index);
-        const QVariant bar = index.data(LayerTreeModel::kBarRole);
-        if (!bar.isValid())
-            return;
-        QColor color = option.state.testFlag(QStyle::State_Selected)
-                           ? Qt::white
-                           : PlotTheme::of(option.palette).series(index.column() - 1);
-        color.setAlphaF(0.3F);
-        QRect rect = option.rect.adjusted(2, 2, -1, -2);
-        rect.setWidth(2 + qRound(bar.toDouble() * (rect.width() - 2)));
-        painter->fillRect(rect, color);
-    }
 
     [[nodiscard]] QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
         return QStyledItemDelegate::sizeHint(option, index) + QSize(0, 4);
@@ -48,19 +31,19 @@ LayerPanel::LayerPanel(ViewState& state, QWidget* parent)
       m_filter(makeFilterBox("layerFilter", tr("Filter layers (Ctrl+F)"))), m_tree(new QTreeView) {
     m_tree->setObjectName("layers");
     m_tree->setModel(m_model);
-    m_tree->setItemDelegate(new BarDelegate(m_tree));
+    m_tree->setItemDelegate(new RoomyDelegate(m_tree));
     m_tree->setUniformRowHeights(true);
     m_tree->setIndentation(11);
     m_tree->setTextElideMode(Qt::ElideMiddle);
     m_tree->setAllColumnsShowFocus(true);
     m_tree->header()->setStretchLastSection(false);
-    m_tree->header()->setTextElideMode(Qt::ElideRight);
-    m_tree->header()->setDefaultSectionSize(fontMetrics().horizontalAdvance(QStringLiteral("0.000106")) + 10);
+
     m_filter->installEventFilter(this);
     fillWith(this, makeColumn({m_filter, m_tree}));
 
     connect(m_filter, &QLineEdit::textChanged, m_model, &LayerTreeModel::setFilter);
     connect(m_model, &QAbstractItemModel::modelReset, this, &LayerPanel::arrangeAfterReset);
+    connect(m_model, &QAbstractItemModel::headerDataChanged, this, &LayerPanel::fitColumns);
     connect(&m_state, &ViewState::selectionChanged, this, &LayerPanel::showSelection);
     connect(m_tree->selectionModel(), &QItemSelectionModel::currentChanged, this, [this](const QModelIndex& index) {
         if (const auto tensor = m_model->tensorAt(index))
@@ -89,8 +72,16 @@ bool LayerPanel::eventFilter(QObject* /*watched*/, QEvent* event) {
     return true;
 }
 
+void LayerPanel::fitColumns() {
+    QHeaderView& header = *m_tree->header();
+    const int widestValue = fontMetrics().horizontalAdvance(QStringLiteral("0.0001068")) + 4;
+    for (int column = 1; column < header.count(); ++column)
+        header.resizeSection(column, std::max(widestValue, header.sectionSizeHint(column)));
+    header.setSectionResizeMode(0, QHeaderView::Stretch);
+}
+
 void LayerPanel::arrangeAfterReset() {
-    m_tree->header()->setSectionResizeMode(0, QHeaderView::Stretch);
+    fitColumns();
     if (m_model->tensorCount() <= kMostExpandedTensors)
         m_tree->expandAll();
     else

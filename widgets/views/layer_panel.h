@@ -25,6 +25,7 @@ protected:
 
 private:
     void arrangeAfterReset();
+    void fitColumns();
     void showSelection();
 
     ViewState& m_state;

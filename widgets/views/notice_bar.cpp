@@ -4,10 +4,8 @@
 #include "widgets/plots/colors.h"
 #include "widgets/qt_text.h"
 
-#include <QMenu>
 #include <QPainter>
 #include <QPushButton>
-#include <QTimer>
 #include <QToolButton>
 
 namespace ql {
@@ -20,7 +18,7 @@ public:
 protected:
     void paintEvent(QPaintEvent* /*event*/) override {
         QPainter painter(this);
-        QColor color = m_isError ? failureColor() : palette().color(QPalette::Highlight);
+        QColor color = m_isError ? PlotTheme::of(palette()).ink(Ink::Worse) : palette().color(QPalette::Highlight);
         painter.fillRect(0, 0, 3, height(), color);
         color.setAlphaF(0.14F);
         painter.fillRect(rect(), color);
@@ -47,10 +45,7 @@ void NoticeBar::setNotices(const std::vector<Notice>& notices) {
     }
     if (std::exchange(m_shown, texts) == texts)
         return;
-    while (const std::unique_ptr<QLayoutItem> old{layout()->takeAt(0)}) {
-        old->widget()->hide();
-        old->widget()->deleteLater(); // its own button may be what led here
-    }
+    clearLayout(*layout());
     for (const Notice& notice : notices) {
         if (texts.contains(notice.text))
             layout()->addWidget(makeBanner(notice));
@@ -66,15 +61,7 @@ QWidget* NoticeBar::makeBanner(const Notice& notice) {
     QLabel* text = makeParagraph(notice.text.left(kLongest));
     text->setObjectName("noticeText");
     row->addWidget(text, 1);
-    if (!notice.choices.empty()) {
-        auto* menu = new QMenu;
-        for (const Notice::Action& choice : notice.choices)
-            menu->addAction(plainCaption(choice.caption), this,
-                            [this, run = choice.run] { QTimer::singleShot(0, this, run); }); // once the menu has closed
-        QToolButton* button = makeMenuButton("choices", tr("Choose one"), menu);
-        button->setAutoRaise(false);
-        row->addWidget(button);
-    }
+
     for (const Notice::Action& action : notice.actions) {
         auto* button = new QPushButton(plainCaption(action.caption));
         connect(button, &QPushButton::clicked, this, action.run);

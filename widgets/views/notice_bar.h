@@ -16,8 +16,6 @@ struct Notice {
     bool isError = false;
     QString text;
     std::vector<Action> actions;
-    /// Offered in a menu.
-    std::vector<Action> choices;
 };
 
 /// Errors and next steps, in place. Each can be closed.

@@ -21,7 +21,7 @@ OutputPane::OutputPane(ViewState& state, QWidget* parent)
     m_coverage->setForegroundRole(QPalette::PlaceholderText);
     m_whose->setObjectName("changedTokensOf");
     m_whose->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-    m_changed->setTextElideMode(Qt::ElideLeft);
+    m_figures->fitHeightToRows(2);
     QWidget* title = makeRow({(new ElidedLabel(tr("Predictions that changed most in")))->bold(), m_whose, nullptr});
     QWidget* details = makeSplitter("outputDetails", Qt::Vertical, {m_drift, makeColumn({title, m_changed})}, {55, 45});
     fillWith(this, makeColumn({m_figures, m_coverage, details}, 6), 4);
@@ -30,10 +30,8 @@ OutputPane::OutputPane(ViewState& state, QWidget* parent)
 
 void OutputPane::refresh() {
     const Report& report = state().report();
-    m_figures->rows().setTable(outputErrorTable(report));
-    m_figures->fitColumns();
-    m_figures->fitHeightToRows(6);
-    const std::vector<std::string> coverage = describeOutputError(report, report.candidateIds().toVector());
+    m_figures->rows().setTable(outputErrorTable(report, state().shown()));
+    const std::vector<std::string> coverage = describeOutputError(report, state().shown());
     m_coverage->setText(qs(join(coverage, " ")));
     m_coverage->setVisible(!coverage.empty());
     m_drift->setFigure(driftFigure(report, state().shown()));
@@ -52,7 +50,6 @@ void OutputPane::showChangedTokens() {
     m_changed->setEmptyText(output.divergence ? tr("No prediction changed.")
                                               : tr("Its output error has not been measured."));
     m_changed->rows().setTable(changedTokensTable(output, output.changedTokens.size()));
-    m_changed->fitColumns();
 }
 
 } // namespace ql

@@ -4,6 +4,7 @@
 #include "engine/core/threads.h"
 #include "engine/report/export/tables.h"
 #include "engine/report/override_tables.h"
+#include "widgets/models/freed_in_background.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/file_pickers.h"
 #include "widgets/parts/list_view.h"
@@ -33,35 +34,55 @@ ListCell layerCell(const Overrides& overrides, const LayerOverride& layer, int c
     }
 }
 
+/// A flag for each layer: some rule of the family matches it.
+std::vector<bool> layersMatchedBy(const RuleFamily& family, const Overrides& overrides) {
+    std::vector<bool> isInFamily(overrides.rules.size());
+    for (const size_t rule : family.rules)
+        isInFamily[rule] = true;
+    std::vector<bool> isMatched;
+    for (const LayerOverride& layer : overrides.layers)
+        isMatched.push_back((layer.rule && isInFamily[*layer.rule]) ||
+                            std::ranges::any_of(layer.losers, [&](size_t rule) { return isInFamily[rule]; }));
+    return isMatched;
+}
+
 } // namespace
 
-OverridesPane::OverridesPane(const QString& name, ViewState& state)
+OverridesPane::Resolved::Resolved(std::shared_ptr<const Overrides> of)
+    : overrides(std::move(of)), summary(describeOverrides(*overrides)), families(familiesOf(*overrides)),
+      layout(mapOf(*overrides)),
+      hasLosers(
+          std::ranges::any_of(overrides->layers, [](const LayerOverride& layer) { return !layer.losers.empty(); })),
+      troublesServers(std::ranges::any_of(overrides->layers, &LayerOverride::troublesServers)) {}
+
+OverridesPane::OverridesPane(const QString& slot, ViewState& state)
     : m_state(state), m_title(new ElidedLabel), m_summary(makeParagraph()), m_map(new PlotPanel("overridesMap", state)),
-      m_rules(new ListView("rules", -1)), m_layers(new ListView("overrideLayers", -1)) {
-    setObjectName(name);
+      m_rules(new ListView("rules" + slot, ListView::kLastColumn)),
+      m_layers(new ListView("overrideLayers" + slot, ListView::kNoColumn)) {
+    setObjectName("overrides" + slot);
     m_summary->setObjectName("overridesSummary");
     QToolButton* exportButton = makeButton("exportLayers", tr("Export CSV…"));
-    for (ListView* list : {m_rules, m_layers})
+    for (ListView* list : {m_rules, m_layers}) {
         list->enableSorting();
+        list->rows().arrangeIn(*new Background(state, list));
+    }
     m_rules->setEmptyText(tr("There are no rules: every layer gets the default."));
     m_layers->setEmptyText(tr("No layer to show."));
-    m_map->describeItemsWith(
-        [this](size_t layer) { return qs(describeLayer(*m_overrides, m_overrides->layers[layer])); });
-    fillWith(this, makeColumn({makeRow({m_title->bold(), nullptr, exportButton}), m_summary,
-                               makeSplitter(name + "Parts", Qt::Vertical, {m_map, m_rules, m_layers}, {44, 26, 30})}));
+    m_map->describeItemsWith([this](size_t layer) { return qs(describeLayer(*m_wanted, m_wanted->layers[layer])); });
+    fillWith(this, makeColumn({makeRow({m_title->bold(), nullptr, exportButton}), m_summary, m_map}, 2));
 
     connect(exportButton, &QToolButton::clicked, this, [this] {
-        if (!m_overrides)
+        if (!m_wanted)
             return;
         pickOutputFile(this, tr("Export the overrides"), "overrides.csv",
-                       [this, overrides = m_overrides](const std::filesystem::path& path) {
+                       [this, overrides = m_wanted](const std::filesystem::path& path) {
                            m_state.backend().save({{path, [overrides] { return overridesCsv(*overrides); }}});
                        });
     });
-    connect(m_rules, &ListView::rowSelected, this, &OverridesPane::lightFamily);
-    connect(m_layers, &ListView::rowSelected, this,
-            [this](size_t row) { withTensor(m_listed[row], &ViewState::select); });
-    connect(m_layers, &ListView::rowOpened, this, [this](size_t row) { withTensor(m_listed[row], &ViewState::open); });
+    connect(&m_layers->rows(), &ListModel::modelReset, this, &OverridesPane::hideEmptyColumns);
+    connect(m_rules, &ListView::rowSelected, this, &OverridesPane::drawMap);
+    connect(m_layers, &ListView::rowSelected, this, [this](size_t row) { withTensor(row, &ViewState::select); });
+    connect(m_layers, &ListView::rowOpened, this, [this](size_t row) { withTensor(row, &ViewState::open); });
     connect(&m_map->view(), &FigureView::itemsChosen, this, [this](const std::vector<size_t>& layers) {
         if (!layers.empty())
             withTensor(layers.front(), &ViewState::select);
@@ -73,32 +94,37 @@ void OverridesPane::setFilter(const QString& words) {
     m_layers->rows().setFilter(words);
 }
 
-void OverridesPane::showModel(std::optional<CandidateId> candidate, bool onlyOverridden, const SharedTypes& types) {
+void OverridesPane::showModel(std::optional<CandidateId> candidate, bool onlyOverridden) {
     const Report& report = m_state.report();
     const ModelInfo& model = candidate ? report.candidates[*candidate] : report.reference.value();
     m_title->setText(qs(model.label));
-    m_candidate = candidate;
-    const bool isNew = std::exchange(m_overrides, model.overrides) != model.overrides;
-    if (isNew) {
-        m_summary->setText(qs(describeOverrides(*m_overrides)));
-        m_families = familiesOf(*m_overrides);
-        m_layout = mapOf(*m_overrides);
-        listRules();
+    if (m_wanted != model.overrides) {
+        forgetModel();
+        m_wanted = model.overrides;
+        m_background.run(
+            [overrides = m_wanted] { return freedInBackground(std::make_shared<const Resolved>(overrides)); },
+            [this](std::shared_ptr<const Resolved> resolved) {
+                m_resolved = std::move(resolved);
+                m_summary->setText(qs(m_resolved->summary));
+                listRules();
+                listLayers();
+                drawMap(std::nullopt);
+            });
     }
-    if (std::exchange(m_types, types) != types || isNew)
-        light({});
-    if (std::exchange(m_onlyOverridden, onlyOverridden) != onlyOverridden || isNew)
+    m_candidate = candidate;
+    if (std::exchange(m_onlyOverridden, onlyOverridden) != onlyOverridden && m_resolved)
         listLayers();
 }
 
 void OverridesPane::forgetModel() {
+    m_background.drop();
     m_rules->rows().clearRows();
     m_layers->rows().clearRows();
     m_map->setFigure({});
-    m_overrides.reset();
+    m_summary->clear();
+    m_wanted.reset();
+    m_resolved.reset();
     m_candidate.reset();
-    m_families.clear();
-    m_listed.clear();
 }
 
 std::string_view OverridesPane::layerOf(TensorId tensor) const {
@@ -110,76 +136,77 @@ void OverridesPane::listRules() {
     m_rules->rows().setRows({{tr("Rule, in file order")},
                              {tr("Settings")},
                              {tr("Matches"), true, tr("The linear layers that the rule reaches")},
-                             {tr("Wins"), true, tr("Those of them that no other rule takes first")},
+                             {tr("Applies to"), true, tr("Those of them that no other rule takes first")},
                              {tr("Cost"), true, tr("What those take, less what they would take without the rule")},
                              {tr("Remark")}},
-                            m_families.size(),
-                            [table = rulesTable(m_families), families = m_families](size_t row, int column) {
-                                const Rule& rule = families[row].total;
+                            m_resolved->families.size(),
+                            [table = rulesTable(m_resolved->families), resolved = m_resolved](size_t row, int column) {
+                                const Rule& rule = resolved->families[row].total;
                                 const std::array<std::optional<double>, 6> numbers{
                                     std::nullopt, std::nullopt, rule.matches, rule.wins, rule.costBytes};
                                 return ListCell{.text = qs(table.rows[row][static_cast<size_t>(column)]),
                                                 .number = numbers.at(static_cast<size_t>(column)),
                                                 .isAlert = rule.verdict >= Verdict::Overreaching};
                             });
-    m_rules->fitColumns();
 }
 
 void OverridesPane::listLayers() {
-    const std::vector<LayerOverride>& layers = m_overrides->layers;
-    m_listed.clear();
-    for (size_t i = 0; i < layers.size(); ++i) {
-        if (!m_onlyOverridden || layers[i].isOverridden || layers[i].contradictsStorage() ||
-            layers[i].troublesServers())
-            m_listed.push_back(i);
-    }
+    const auto isListed = [overrides = m_wanted, listsAll = !m_onlyOverridden](size_t row) {
+        const LayerOverride& layer = overrides->layers[row];
+        return listsAll || layer.isOverridden || layer.contradictsStorage() || layer.troublesServers();
+    };
     m_layers->rows().setRows({{tr("Layer")},
                               {tr("Declared"), false, tr("What the loader makes of the config")},
                               {tr("Stored"), false, tr("What the tensors' own shapes say")},
                               {tr("Rule"), false, tr("The rule that wins the layer")},
-                              {tr("Lost"), false, tr("Other rules that match it")},
+                              {tr("Also matched by"), false, tr("Other rules that match it")},
                               {tr("Servers"), false, tr("Where vLLM or SGLang would not load it as declared")}},
-                             m_listed.size(), [overrides = m_overrides, listed = m_listed](size_t row, int column) {
-                                 return layerCell(*overrides, overrides->layers[listed[row]], column);
-                             });
-    m_layers->setColumnHidden(kStored, m_overrides->isPartial);
-    m_layers->setColumnHidden(
-        kLosers, std::ranges::all_of(layers, [](const LayerOverride& layer) { return layer.losers.empty(); }));
-    m_layers->setColumnHidden(kServers, std::ranges::none_of(layers, &LayerOverride::troublesServers));
-    m_layers->fitColumns();
+                             m_wanted->layers.size(),
+                             [overrides = m_wanted](size_t row, int column) {
+                                 return layerCell(*overrides, overrides->layers[row], column);
+                             },
+                             {.isListed = isListed});
 }
 
-void OverridesPane::light(const std::vector<bool>& isLit) {
-    m_map->setFigure(overridesFigure(m_layout, *m_overrides, m_title->text().toStdString(), isLit, m_types));
+void OverridesPane::hideEmptyColumns() {
+    if (!m_resolved)
+        return;
+    m_layers->setColumnHidden(kStored, m_wanted->isPartial);
+    m_layers->setColumnHidden(kLosers, !m_resolved->hasLosers);
+    m_layers->setColumnHidden(kServers, !m_resolved->troublesServers);
 }
 
-void OverridesPane::lightFamily(size_t family) {
-    std::vector<bool> isInFamily(m_overrides->rules.size());
-    for (const size_t rule : m_families[family].rules)
-        isInFamily[rule] = true;
-    std::vector<bool> isLit;
-    for (const LayerOverride& layer : m_overrides->layers)
-        isLit.push_back((layer.rule && isInFamily[*layer.rule]) ||
-                        std::ranges::any_of(layer.losers, [&](size_t rule) { return isInFamily[rule]; }));
-    if (const auto first = std::find(isLit.begin(), isLit.end(), true); first != isLit.end())
-        withTensor(static_cast<size_t>(first - isLit.begin()), &ViewState::select);
-    light(isLit);
+void OverridesPane::drawMap(std::optional<size_t> family) {
+    struct Drawn {
+        Figure figure;
+        std::optional<size_t> firstLit;
+    };
+    const auto draw = [resolved = m_resolved, family, label = m_title->text().toStdString()] {
+        const std::vector<bool> isLit =
+            family ? layersMatchedBy(resolved->families[*family], *resolved->overrides) : std::vector<bool>();
+        const auto first = std::ranges::find(isLit, true);
+        return Drawn{overridesFigure(resolved->layout, *resolved->overrides, label, isLit),
+                     first == isLit.end() ? std::nullopt : std::optional<size_t>(first - isLit.begin())};
+    };
+    m_background.run(draw, [this](Drawn drawn) {
+        m_map->setFigure(std::move(drawn.figure));
+        if (drawn.firstLit)
+            withTensor(*drawn.firstLit, &ViewState::select);
+        showSelection();
+    });
 }
 
 void OverridesPane::showSelection() {
-    if (!m_overrides)
+    const std::optional<TensorId> selection = m_state.selection();
+    if (!m_resolved || !selection)
         return;
-    const auto selected =
-        m_state.selection()
-            ? std::ranges::find(m_listed, layerOf(m_state.selection().value()),
-                                [this](size_t layer) -> std::string_view { return m_overrides->layers[layer].layer; })
-            : m_listed.end();
-    m_layers->showAsCurrent(selected - m_listed.begin());
+    const std::vector<LayerOverride>& layers = m_wanted->layers;
+    m_layers->showAsCurrent(std::ranges::find(layers, layerOf(*selection), &LayerOverride::layer) - layers.begin());
 }
 
 void OverridesPane::withTensor(size_t layer, void (ViewState::*action)(TensorId)) {
     const std::vector<TensorId> found = m_state.report().tensorsWhere(
-        [&](TensorId tensor) { return layerOf(tensor) == m_overrides->layers[layer].layer; });
+        [&](TensorId tensor) { return layerOf(tensor) == m_wanted->layers[layer].layer; });
     if (!found.empty())
         (m_state.*action)(found.front());
 }

@@ -2,6 +2,7 @@
 
 #include "engine/figures/layer_map.h"
 #include "engine/overrides/families.h"
+#include "widgets/models/background.h"
 #include "widgets/models/view_state.h"
 
 #include <QWidget>
@@ -14,25 +15,43 @@ class ElidedLabel;
 class ListView;
 class PlotPanel;
 
-/// The overrides of one model: a map, its rules and its layers. Choosing a rule lights what it matches.
+/// The overrides of one model. The pane itself is their map; its tables of rules and of layers need the whole width,
+/// and so are placed by its owner. Choosing a rule lights what it matches.
 class OverridesPane : public QWidget {
     Q_OBJECT
 
 public:
-    OverridesPane(const QString& name, ViewState& state);
+    /// `slot` is its letter.
+    OverridesPane(const QString& slot, ViewState& state);
+
+    [[nodiscard]] ListView* ruleTable() const { return m_rules; }
+    [[nodiscard]] ListView* layerTable() const { return m_layers; }
 
     void setFilter(const QString& words);
     /// Without `candidate`, the reference.
-    void showModel(std::optional<CandidateId> candidate, bool onlyOverridden, const SharedTypes& types);
+    void showModel(std::optional<CandidateId> candidate, bool onlyOverridden);
     void showSelection();
     void forgetModel();
 
 private:
+    /// All that takes a pass over the layers.
+    struct Resolved {
+        explicit Resolved(std::shared_ptr<const Overrides> of);
+
+        std::shared_ptr<const Overrides> overrides;
+        std::string summary;
+        std::vector<RuleFamily> families;
+        LayerMap layout;
+        bool hasLosers;
+        bool troublesServers;
+    };
+
     [[nodiscard]] std::string_view layerOf(TensorId tensor) const;
     void listRules();
     void listLayers();
-    void light(const std::vector<bool>& isLit);
-    void lightFamily(size_t family);
+    void hideEmptyColumns();
+    /// With the layers of that family lit, if one is given.
+    void drawMap(std::optional<size_t> family);
     void withTensor(size_t layer, void (ViewState::*action)(TensorId));
 
     ViewState& m_state;
@@ -41,13 +60,11 @@ private:
     PlotPanel* m_map;
     ListView* m_rules;
     ListView* m_layers;
-    std::shared_ptr<const Overrides> m_overrides; ///< null while it shows no model
-    std::vector<RuleFamily> m_families;
-    LayerMap m_layout;
-    SharedTypes m_types;
+    std::shared_ptr<const Overrides> m_wanted;
+    std::shared_ptr<const Resolved> m_resolved; ///< null until m_wanted is resolved
     bool m_onlyOverridden = false;
-    std::vector<size_t> m_listed;
     std::optional<CandidateId> m_candidate; ///< absent for the reference
+    Background m_background{m_state, this};
 };
 
 } // namespace ql

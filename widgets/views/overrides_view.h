@@ -4,6 +4,7 @@
 
 class QCheckBox;
 class QLineEdit;
+class QTabWidget;
 
 namespace ql {
 
@@ -25,6 +26,7 @@ private:
     QLineEdit* m_filter;
     QCheckBox* m_onlyOverridden;
     std::array<OverridesPane*, 2> m_panes;
+    QTabWidget* m_tables; ///< the rules and the layers of each pane
 };
 
 } // namespace ql

@@ -25,40 +25,47 @@ QString listTitleOf(const Report& report, const Metric& ranking) {
     return report.isDifference() ? QObject::tr("Most different tensors") : QObject::tr("Worst tensors");
 }
 
-QString whyNoneIsListed(const Report& report, const Metric& ranking) {
-    if (!report.isComplete())
-        return QObject::tr("Nothing is measured yet.");
-    if (ranking.display.needsImportance && report.importanceFile.empty())
-        return QObject::tr("This metric needs an importance matrix. Add one at the top right.");
-    if (ranking.display.needsHarm && !report.hasHarm())
-        return QObject::tr("Harm has not been measured.");
-    if (ranking.measures == Metric::Measures::Adapter && report.adapter.empty())
-        return QObject::tr("This metric needs an adapter. Add one at the top right.");
-    return QObject::tr("Every compared tensor is exact, or has no such value.");
-}
-
 } // namespace
+
+struct OverviewView::Contents {
+    Scene scene;
+    /// A model alone has no errors to rank its tensors by.
+    const Metric* ranking;
+    bool isComplete;
+    std::vector<TensorId> worst;
+    std::vector<const Metric*> metrics;
+    Figure heatmap;
+    Figure depth;
+
+    Contents(const Scene& shown, bool showsStorage)
+        : scene(shown), ranking(shown.report->reference || shown.metric->measures != Metric::Measures::Size
+                                    ? shown.metric
+                                    : &ql::metric("stored_bytes")),
+          isComplete(shown.report->isComplete()),
+          worst(worstTensors(*shown.report, shown.shown, *ranking, kWorstTensors)),
+          metrics(metricsWithData(*shown.report, shown.shown)) {
+        const FigureOptions options = scene.figureOptions();
+        heatmap = showsStorage ? storageFigure(*scene.report, options) : overviewFigure(*scene.report, options);
+        depth = depthFigure(*scene.report, options);
+    }
+};
 
 OverviewView::OverviewView(ViewState& state, QWidget* parent)
     : View(state, parent), m_heatmap(new PlotPanel("heatmap", state)), m_depth(new PlotPanel("depth", state)),
-      m_listTitle(new ElidedLabel), m_list(new ListView("worst")) {
-    m_heatmap->addControl(new MetricPicker(state, true));
-    m_list->setTextElideMode(Qt::ElideLeft);
+      m_picker(new MetricPicker(state, true)), m_listTitle(new ElidedLabel), m_list(new ListView("worst")) {
+    m_heatmap->addControl(m_picker);
     QWidget* lower =
         makeSplitter("overviewLower", Qt::Horizontal, {m_depth, makeTitled(m_listTitle, m_list)}, {62, 38});
     fillWith(this,
-             makeColumn({new HarmBar(state), makeSplitter("overview", Qt::Vertical, {m_heatmap, lower}, {56, 44})}), 6);
+             makeColumn({new HarmBar(state), makeSplitter("overview", Qt::Vertical, {m_heatmap, lower}, {58, 42})}), 6);
     connect(m_list, &ListView::rowSelected, this, [this](size_t row) { this->state().select(m_worst[row]); });
     for (const auto signal : {&ListView::rowClicked, &ListView::rowOpened})
         connect(m_list, signal, this, [this](size_t row) { this->state().open(m_worst[row]); });
 }
 
 void OverviewView::refresh() {
-    const Report& report = state().report();
-    const FigureOptions options = state().figureOptions();
-    m_heatmap->setFigure(state().showsStorage() ? storageFigure(report, options) : overviewFigure(report, options));
-    m_depth->setFigure(depthFigure(report, options));
-    listWorst();
+    compute([showsStorage = state().showsStorage()](const Scene& scene) { return Contents(scene, showsStorage); },
+            [this](Contents contents) { present(std::move(contents)); });
 }
 
 void OverviewView::forgetReport() {
@@ -66,18 +73,19 @@ void OverviewView::forgetReport() {
     m_worst.clear();
 }
 
-void OverviewView::listWorst() {
-    const Report& report = state().report();
-    const Metric& ranking = report.reference || state().metric().measures != Metric::Measures::Size
-                                ? state().metric()
-                                : ql::metric("stored_bytes");
-    m_listTitle->setText(listTitleOf(report, ranking));
-    m_list->setEmptyText(whyNoneIsListed(report, ranking));
-    m_worst = worstTensors(report, state().shown(), ranking, kWorstTensors);
-    const QList<ListColumn> columns =
-        QList<ListColumn>{{tr("Tensor")}} + candidateColumns(report, state().shown(), ranking);
-    m_list->rows().setRows(columns, m_worst.size(),
-                           tensorCells(state().sharedReport(), m_worst, state().shown(), ranking));
+void OverviewView::present(Contents contents) {
+    const Scene& scene = contents.scene;
+    const Metric& ranking = *contents.ranking;
+    m_picker->offer(contents.metrics);
+    m_heatmap->setFigure(std::move(contents.heatmap));
+    m_depth->setFigure(std::move(contents.depth));
+    m_listTitle->setText(listTitleOf(*scene.report, ranking));
+    m_list->setEmptyText(contents.isComplete ? tr("Every compared tensor is exact, or has no such value.")
+                                             : tr("Nothing is measured yet."));
+    m_worst = std::move(contents.worst);
+    m_list->rows().setRows(QList<ListColumn>{{tr("Tensor")}} + candidateColumns(*scene.report, scene.shown, ranking),
+                           m_worst.size(), tensorCells(scene.report, m_worst, scene.shown, ranking));
+    showSelection();
 }
 
 void OverviewView::showSelection() {

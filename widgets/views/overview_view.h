@@ -6,6 +6,7 @@ namespace ql {
 
 class ElidedLabel;
 class ListView;
+class MetricPicker;
 class PlotPanel;
 
 /// The heatmap of the whole model, error against depth, and the worst tensors.
@@ -21,10 +22,13 @@ protected:
     void showSelection() override;
 
 private:
-    void listWorst();
+    struct Contents;
+
+    void present(Contents contents);
 
     PlotPanel* m_heatmap;
     PlotPanel* m_depth;
+    MetricPicker* m_picker;
     ElidedLabel* m_listTitle;
     ListView* m_list;
     std::vector<TensorId> m_worst;

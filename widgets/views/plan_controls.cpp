@@ -79,7 +79,7 @@ QList<QWidget*> PlanControls::makePlanRow() {
             new QLabel(tr("Budget:")),
             m_budget,
             suggestButton,
-            makeMenuButton("allowedTypes", tr("among types"), m_allowed),
+            makeMenuButton("allowedTypes", tr("Allowed types"), m_allowed),
             nullptr,
             history,
             exportButton};
@@ -174,7 +174,7 @@ void PlanControls::suggest() {
 void PlanControls::matchRule() {
     if (!m_state.space())
         return;
-    m_view.backend().compute([this, space = m_state.space(), rule = m_rule->text().toStdString()] {
+    const auto match = [space = m_state.space(), rule = m_rule->text().toStdString()] {
         std::vector<size_t> layers;
         std::string message;
         try {
@@ -183,12 +183,13 @@ void PlanControls::matchRule() {
         } catch (const Error& error) {
             message = error.what();
         }
-        return [this, space, layers, message] {
-            if (space != m_state.space())
-                return;
-            m_state.choose(layers, false);
-            Q_EMIT said(qs(message));
-        };
+        return std::pair(layers, message);
+    };
+    m_matching.run(match, [this, space = m_state.space()](const auto& matched) {
+        if (space != m_state.space())
+            return;
+        m_state.choose(matched.first, false);
+        Q_EMIT said(qs(matched.second));
     });
 }
 

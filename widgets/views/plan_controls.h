@@ -1,5 +1,6 @@
 #pragma once
 
+#include "widgets/models/background.h"
 #include "widgets/models/plan_state.h"
 #include "widgets/models/view_state.h"
 
@@ -46,6 +47,7 @@ private:
     QMenu* m_allowed;
     QList<QWidget*> m_needPlan;
     QList<QWidget*> m_needChoice;
+    Background m_matching{m_view, this};
 };
 
 } // namespace ql

@@ -66,11 +66,10 @@ PlanView::PlanView(ViewState& state, QWidget* parent)
     m_quantizer->setObjectName("quantizer");
     m_quantizer->addItems({tr("auto-round"), tr("auto-round, asymmetric"), tr("llama.cpp"), tr("llm-compressor")});
     m_layers->enableSorting();
-    m_layers->setTextElideMode(Qt::ElideLeft);
+
     m_map->describeItemsWith([this](size_t layer) { return describeChoices(m_plan, layer); });
-    QWidget* lower =
-        makeSplitter("planLower", Qt::Horizontal,
-                     {m_curve, makeTitled(new ElidedLabel(tr("Chosen layers, or all")), m_layers)}, {42, 58});
+    QWidget* lower = makeSplitter("planLower", Qt::Horizontal,
+                                  {m_curve, makeTitled(new ElidedLabel(tr("Layers")), m_layers)}, {42, 58});
     fillWith(
         this,
         makeColumn({m_controls, m_summary, m_message, makeSplitter("plan", Qt::Vertical, {m_map, lower}, {52, 48})}),

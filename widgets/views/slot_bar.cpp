@@ -1,11 +1,13 @@
 #include "widgets/views/slot_bar.h"
 
 #include "engine/core/text.h"
+#include "engine/report/model_facts.h"
 #include "widgets/parts/controls.h"
 #include "widgets/plots/colors.h"
 #include "widgets/qt_text.h"
 
 #include <QDragEnterEvent>
+#include <QGridLayout>
 #include <QLineEdit>
 #include <QMenu>
 #include <QPainter>
@@ -43,17 +45,21 @@ public:
         m_facts->setObjectName("facts");
         m_facts->setContentsMargins(2, 0, 0, 0);
         m_add->setFlat(true);
-        m_add->setToolTip(tr("Choose a folder, or drop a folder or file here"));
+        m_add->setToolTip(tr("Choose a file or a folder, or drop one here"));
         auto* menu = new QMenu;
-        m_filled = makeColumn({m_label, m_facts->faint()}, 0);
-        auto* row = new QHBoxLayout(this);
-        row->setContentsMargins(12, 3, 3, 3);
-        row->addWidget((new ElidedLabel(roleName(slot)))->bold());
-        row->addWidget(m_filled, 1);
-        row->addWidget(m_add, 1);
-        row->addWidget(makeMenuButton("menu", QStringLiteral("⋯"), menu));
+        m_facts->faint();
+        // The label shares its line with the role, and the facts theirs with the menu.
+        auto* grid = new QGridLayout(this);
+        grid->setContentsMargins(10, 2, 2, 2);
+        grid->setSpacing(0);
+        grid->addWidget(emphasized(new QLabel(roleName(slot) + u' ')), 0, 0);
+        grid->addWidget(m_label, 0, 1, 1, 2);
+        grid->addWidget(m_facts, 1, 0, 1, 2);
+        grid->addWidget(m_add, 0, 1, 2, 1);
+        grid->addWidget(makeMenuButton("menu", QStringLiteral("⋯"), menu), 1, 2);
+        grid->setColumnStretch(1, 1);
 
-        connect(m_add, &QPushButton::clicked, this, [this] { m_bar.browse(m_slot, Pick::Folder); });
+        connect(m_add, &QPushButton::clicked, this, [this] { m_bar.browse(m_slot); });
         connect(m_label, &QLineEdit::editingFinished, this, [this] {
             if (m_label->isModified()) {
                 m_label->setModified(false);
@@ -62,46 +68,62 @@ public:
         });
         connect(menu, &QMenu::aboutToShow, this, [this, menu] {
             menu->clear();
-            m_bar.addBrowseActions(*menu, m_slot, m_filled->isHidden() ? tr("Add") : tr("Replace with"));
-            if (!m_filled->isHidden())
+            m_bar.addBrowseAction(*menu, m_slot, m_label->isHidden() ? tr("&Add…") : tr("Re&place…"));
+            if (!m_label->isHidden())
                 m_bar.addRoleActions(*menu, m_slot);
         });
     }
 
     void setModel(const ModelInfo* model) {
-        m_filled->setVisible(model != nullptr);
+        m_label->setVisible(model != nullptr);
+        m_facts->setVisible(model != nullptr);
         m_add->setVisible(model == nullptr);
         update();
         if (model == nullptr)
             return;
         m_label->setText(qs(model->label));
         m_label->setCursorPosition(0);
-        m_facts->setText(qs(join(model->facts(), " · ")));
+        m_allFacts = briefFactsOf(*model);
+        m_facts->setToolTip(plainToolTip(qs(join(m_allFacts, " · "))));
+        showFactsThatFit();
     }
 
 protected:
+    void resizeEvent(QResizeEvent* /*event*/) override { showFactsThatFit(); }
+
     void paintEvent(QPaintEvent* /*event*/) override {
         QPainter painter(this);
         painter.setRenderHint(QPainter::Antialiasing);
-        const bool isEmpty = m_filled->isHidden();
+        const bool isEmpty = m_label->isHidden();
         painter.setPen(QPen(palette().color(QPalette::Mid), 1, isEmpty ? Qt::DashLine : Qt::SolidLine));
         painter.setBrush(isEmpty ? Qt::NoBrush : palette().base());
         painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 4, 4);
         // In the colour that the model has in plots.
         if (!isEmpty)
-            painter.fillRect(1, 3, 4, height() - 6, PlotTheme::of(palette()).series(static_cast<int>(m_slot) - 1));
+            painter.fillRect(
+                1, 3, 4, height() - 6,
+                PlotTheme::of(palette()).ink(m_slot == kReferenceSlot ? Ink::Neutral : inkOfSlot(m_slot - kSlotA)));
     }
 
     void dragEnterEvent(QDragEnterEvent* event) override { event->setAccepted(droppedPaths(*event).size() == 1); }
     void dropEvent(QDropEvent* event) override { Q_EMIT m_bar.chosen(m_slot, droppedPaths(*event).front()); }
 
 private:
+    /// The name of a type can be long, and goes first rather than the numbers.
+    void showFactsThatFit() {
+        const int room = width() - 4 * fontMetrics().height();
+        std::span facts(m_allFacts);
+        while (facts.size() > 1 && fontMetrics().horizontalAdvance(qs(join(facts, " · "))) > room)
+            facts = facts.subspan(1);
+        m_facts->setText(qs(join(facts, " · ")));
+    }
+
     SlotBar& m_bar;
     Slot m_slot;
     QLineEdit* m_label;
     ElidedLabel* m_facts;
     QPushButton* m_add;
-    QWidget* m_filled = nullptr;
+    std::vector<std::string> m_allFacts;
 };
 
 SlotBar::SlotBar(QWidget* parent)
@@ -115,24 +137,24 @@ SlotBar::SlotBar(QWidget* parent)
     m_queue->setToolTip(tr("More candidates: measured in the same pass, and swapped into A or B at once"));
     auto* importance = new QMenu;
     importance->addAction(tr("&Choose an importance matrix…"), this, [this] {
-        pickModel(this, tr("Choose an importance matrix"), Pick::File,
+        pickModel(this, tr("Choose an importance matrix"),
                   [this](const std::filesystem::path& path) { Q_EMIT importanceChosen(path); });
     });
     m_removeImportance = importance->addAction(tr("&Remove it"), this, &SlotBar::importanceRemoved);
     m_importance = makeMenuButton("importance", {}, importance);
     auto* adapter = new QMenu;
-    for (const Pick pick : {Pick::Folder, Pick::File}) {
-        adapter->addAction(pick == Pick::Folder ? tr("Choose an adapter's &folder…") : tr("Choose an adapter's f&ile…"),
-                           this, [this, pick] {
-                               pickModel(this, tr("Choose a LoRA adapter"), pick,
-                                         [this](const std::filesystem::path& path) { Q_EMIT adapterChosen(path); });
-                           });
-    }
+    adapter->addAction(tr("&Choose an adapter…"), this, [this] {
+        pickModel(this, tr("Choose a LoRA adapter"),
+                  [this](const std::filesystem::path& path) { Q_EMIT adapterChosen(path); });
+    });
     m_removeAdapter = adapter->addAction(tr("&Remove it"), this, &SlotBar::adapterRemoved);
     m_adapter = makeMenuButton("adapter", {}, adapter);
-    row->addWidget(m_queue);
-    row->addWidget(m_adapter);
-    row->addWidget(m_importance);
+    auto* extras = new QGridLayout;
+    extras->setSpacing(0);
+    extras->addWidget(m_queue, 0, 0, 1, 2);
+    extras->addWidget(m_importance, 1, 0);
+    extras->addWidget(m_adapter, 1, 1);
+    row->addLayout(extras);
     connect(m_queueMenu, &QMenu::aboutToShow, this, &SlotBar::fillQueueMenu);
 }
 
@@ -144,7 +166,7 @@ void SlotBar::setModels(const std::vector<const ModelInfo*>& models) {
         else
             m_queued << qs(models[slot]->label);
     }
-    m_queue->setText(m_queued.isEmpty() ? tr("More") : tr("More (%1)").arg(m_queued.size()));
+    m_queue->setText(m_queued.isEmpty() ? tr("More files") : tr("More files (%1)").arg(m_queued.size()));
     m_queue->setEnabled(models.size() >= kFirstQueued);
 }
 
@@ -155,20 +177,19 @@ void SlotBar::setExtras(const QString& importance, const QString& adapter) {
         button->setToolTip(plainToolTip(name.isEmpty() ? help : name));
         remove->setEnabled(!name.isEmpty());
     };
-    show(m_importance, m_removeImportance, tr("Importance"), importance,
+    show(m_importance, m_removeImportance, tr("Imatrix"), importance,
          tr("Add llama.cpp's importance matrix, to weight the error by activations"));
-    show(m_adapter, m_removeAdapter, tr("Adapter"), adapter,
+    show(m_adapter, m_removeAdapter, tr("LoRA"), adapter,
          tr("Add a LoRA adapter, to see how much of it a merged model holds"));
 }
 
-void SlotBar::browse(Slot slot, Pick pick) {
-    pickModel(this, slot == kReferenceSlot ? tr("Choose the original model") : tr("Choose a quantized model"), pick,
+void SlotBar::browse(Slot slot) {
+    pickModel(this, slot == kReferenceSlot ? tr("Choose the original model") : tr("Choose a quantized model"),
               [this, slot](const std::filesystem::path& path) { Q_EMIT chosen(slot, path); });
 }
 
-void SlotBar::addBrowseActions(QMenu& menu, Slot slot, const QString& verb) {
-    menu.addAction(tr("%1 a &folder…").arg(verb), this, [this, slot] { browse(slot, Pick::Folder); });
-    menu.addAction(tr("%1 a f&ile…").arg(verb), this, [this, slot] { browse(slot, Pick::File); });
+void SlotBar::addBrowseAction(QMenu& menu, Slot slot, const QString& caption) {
+    menu.addAction(caption, this, [this, slot] { browse(slot); });
     menu.addSeparator();
 }
 
@@ -185,7 +206,7 @@ void SlotBar::addRoleActions(QMenu& menu, Slot slot) {
 void SlotBar::fillQueueMenu() {
     qDeleteAll(m_queueMenu->findChildren<QMenu*>(Qt::FindDirectChildrenOnly));
     m_queueMenu->clear();
-    addBrowseActions(*m_queueMenu, kFirstQueued + static_cast<size_t>(m_queued.size()), tr("Queue"));
+    addBrowseAction(*m_queueMenu, kFirstQueued + static_cast<size_t>(m_queued.size()), tr("&Add…"));
     for (Slot slot = kFirstQueued; const QString& label : m_queued)
         addRoleActions(*m_queueMenu->addMenu(plainCaption(label)), slot++);
 }

@@ -29,7 +29,7 @@ public:
     /// Each is empty for none.
     void setExtras(const QString& importance, const QString& adapter);
     /// Asks for a model to put into `slot`.
-    void browse(Slot slot, Pick pick);
+    void browse(Slot slot);
 
 Q_SIGNALS:
     void chosen(ql::Slot slot, const std::filesystem::path& path);
@@ -44,7 +44,7 @@ Q_SIGNALS:
 private:
     class Card;
 
-    void addBrowseActions(QMenu& menu, Slot slot, const QString& verb);
+    void addBrowseAction(QMenu& menu, Slot slot, const QString& caption);
     void addRoleActions(QMenu& menu, Slot slot);
     void fillQueueMenu();
 

@@ -19,8 +19,9 @@ StartPage::StartPage(QWidget* parent)
     QFont large = title->font();
     large.setPointSizeF(large.pointSizeF() * 1.8);
     title->setFont(large);
-    QLabel* pitch = makeParagraph(tr("See what the quantizer did to each layer. Add the original to see the error of "
-                                     "every weight, or a second quantization to compare the two."));
+    QLabel* pitch =
+        makeParagraph(tr("See what the quantizer did to each layer. Add the original to see the error of "
+                         "every weight, or open a folder of quantizations to see which are worth their size."));
     pitch->setForegroundRole(QPalette::PlaceholderText);
     for (QLabel* label : {icon, title, pitch})
         label->setAlignment(Qt::AlignCenter);
@@ -32,10 +33,8 @@ StartPage::StartPage(QWidget* parent)
         connect(made, &QPushButton::clicked, this, action);
         return made;
     };
-    QWidget* buttons =
-        makeRow({button("openFolder", tr("Open a folder…"), [this] { Q_EMIT browseRequested(Pick::Folder); }),
-                 button("openFile", tr("Open a file or report…"), [this] { Q_EMIT browseRequested(Pick::File); }),
-                 button("openDemo", tr("Try the demo"), [this] { Q_EMIT demoRequested(); })});
+    QWidget* buttons = makeRow({button("open", tr("Open a file or folder…"), [this] { Q_EMIT browseRequested(); }),
+                                button("openDemo", tr("Try the demo"), [this] { Q_EMIT demoRequested(); })});
     auto* path = new QLineEdit;
     path->setObjectName("pathBox");
     path->setPlaceholderText(tr("Or type a path, or a repo id in your Hugging Face cache, and press Enter"));

@@ -24,7 +24,7 @@ public:
     void setRecent(const QList<RecentItem>& items);
 
 Q_SIGNALS:
-    void browseRequested(ql::Pick pick);
+    void browseRequested();
     void demoRequested();
     void pathEntered(const std::filesystem::path& path);
     void recentChosen(const ql::RecentItem& item);

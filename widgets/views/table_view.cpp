@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/core/threads.h"
 #include "engine/report/export/tables.h"
+#include "engine/report/model_facts.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/file_pickers.h"
 #include "widgets/parts/list_view.h"
@@ -21,7 +22,7 @@ namespace {
 constexpr auto kColumnsKey = "table/columns";
 
 QStringList defaultColumns() {
-    return {"format_id", "parameter", "snr_db",         "relative_l2",    "max_abs_error",
+    return {"format_id", "parameter", "snr_db",         "max_abs_error",
             "status",    "shape",     "storage_format", "bits_per_weight"};
 }
 
@@ -29,9 +30,9 @@ bool isNumeric(const Column& column) {
     return column.metric != nullptr || column.id == "elements" || column.id == "block";
 }
 
-ListCell listCellOf(const Report& report, TableRow row, const Column& column) {
+ListCell listCellOf(const Report& report, const ShortLabels& labels, TableRow row, const Column& column) {
     const Entry& entry = report.tensors[row.tensor]->candidates[row.candidate];
-    const Cell cell = column.cell(report, row);
+    const Cell cell = column.id == "format_id" ? labels[row.candidate] : column.cell(report, row);
     ListCell shown{.toolTip = qs(entry.message()), .isAlert = isFailure(entry.status)};
     if (const auto* text = std::get_if<std::string>(&cell))
         shown.text = qs(*text);
@@ -44,6 +45,18 @@ ListCell listCellOf(const Report& report, TableRow row, const Column& column) {
     if (shown.number)
         shown.text = qs(column.metric != nullptr ? column.metric->text(*shown.number) : fixedNumber(*shown.number, 0));
     return shown;
+}
+
+/// The files of one tensor stand together.
+std::vector<TableRow> rowsByTensor(const Report& report) {
+    std::vector<TableRow> rows;
+    for (const TensorId tensor : report.tensorIds()) {
+        for (const CandidateId candidate : report.candidateIds()) {
+            if (report.entryOf(tensor, candidate).status != Status::Absent)
+                rows.push_back({tensor, candidate});
+        }
+    }
+    return rows;
 }
 
 ListModel::Shortcuts shortcutsOf(const ReportPtr& report, const std::shared_ptr<const std::vector<TableRow>>& rows) {
@@ -71,7 +84,7 @@ ListModel::Shortcuts shortcutsOf(const ReportPtr& report, const std::shared_ptr<
 
 class TableView::List : public ListView {
 public:
-    explicit List(const TableView& table) : ListView("table", -1), m_table(table) {}
+    explicit List(const TableView& table) : ListView("table", kNoColumn), m_table(table) {}
 
     [[nodiscard]] QString selectionAsText() const override { return qs(m_table.textOf(selectedRows(), '\t')()); }
 
@@ -81,7 +94,8 @@ private:
 
 TableView::TableView(ViewState& state, QWidget* parent)
     : View(state, parent), m_list(new List(*this)), m_count(new ElidedLabel),
-      m_chosen(QSettings().value(kColumnsKey, defaultColumns()).toStringList()) {
+      m_chosen(QSettings().value(kColumnsKey, defaultColumns()).toStringList()), m_copying(state, this) {
+    m_list->rows().arrangeIn(*new Background(state, this));
     m_list->enableSorting();
     m_list->setEmptyText(tr("No row matches the filter."));
     QLineEdit* filter = makeFilterBox("tableFilter", tr("Filter by name, model, format or status"));
@@ -97,8 +111,10 @@ TableView::TableView(ViewState& state, QWidget* parent)
     connect(&m_list->rows(), &ListModel::modelReset, this, &TableView::applyColumnChoice);
     connect(m_list, &ListView::rowSelected, this, [this](size_t row) { this->state().select((*m_rows)[row].tensor); });
     connect(m_list, &ListView::rowOpened, this, [this](size_t row) { this->state().open((*m_rows)[row].tensor); });
-    connect(copy, &QToolButton::clicked, this,
-            [this] { QGuiApplication::clipboard()->setText(qs(textOf(m_list->rows().order(), '\t')())); });
+    connect(copy, &QToolButton::clicked, this, [this] {
+        m_copying.run([text = textOf(m_list->rows().order(), '\t')] { return qs(text()); },
+                      [](const QString& text) { QGuiApplication::clipboard()->setText(text); });
+    });
     connect(save, &QToolButton::clicked, this, [this] {
         pickOutputFile(this, tr("Export the table as shown"), "table.csv", [this](const std::filesystem::path& path) {
             this->state().backend().save({{path, textOf(m_list->rows().order(), ',')}});
@@ -150,15 +166,15 @@ std::function<std::string()> TableView::textOf(const std::vector<size_t>& rows, 
 }
 
 void TableView::refresh() {
-    m_report = state().sharedReport();
-    std::vector<TableRow> rows;
-    for (const TensorId tensor : m_report->tensorIds()) {
-        for (const CandidateId candidate : state().shown()) {
-            if (m_report->entryOf(tensor, candidate).status != Status::Absent)
-                rows.push_back({tensor, candidate});
-        }
-    }
-    m_rows = std::make_shared<std::vector<TableRow>>(std::move(rows));
+    const auto listRows = [](const Scene& scene) {
+        return std::pair(scene.report, std::make_shared<const std::vector<TableRow>>(rowsByTensor(*scene.report)));
+    };
+    compute(listRows, [this](const auto& listed) { present(listed.first, listed.second); });
+}
+
+void TableView::present(const ReportPtr& report, std::shared_ptr<const std::vector<TableRow>> rows) {
+    m_report = report;
+    m_rows = std::move(rows);
     QList<ListColumn> headings;
     for (const Column& column : allColumns()) {
         headings.append({qs(column.metric != nullptr ? column.metric->title : column.title), isNumeric(column),
@@ -166,12 +182,11 @@ void TableView::refresh() {
     }
     m_list->rows().setRows(
         headings, m_rows->size(),
-        [report = m_report, all = m_rows](size_t row, int column) {
-            return listCellOf(*report, (*all)[row], allColumns()[static_cast<size_t>(column)]);
+        [report, labels = ShortLabels(*report), all = m_rows](size_t row, int column) {
+            return listCellOf(*report, labels, (*all)[row], allColumns()[static_cast<size_t>(column)]);
         },
         shortcutsOf(m_report, m_rows));
-    if (m_report->isComplete())
-        m_list->fitColumns();
+    showSelection();
 }
 
 void TableView::forgetReport() {

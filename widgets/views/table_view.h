@@ -9,7 +9,7 @@ namespace ql {
 
 class ElidedLabel;
 
-/// Every metric of every tensor in view. What is copied or exported is what is shown, at full precision.
+/// Every metric of every tensor of every file. What is copied or exported is what is shown, at full precision.
 class TableView : public View {
     Q_OBJECT
 
@@ -24,6 +24,7 @@ protected:
 private:
     class List;
 
+    void present(const ReportPtr& report, std::shared_ptr<const std::vector<TableRow>> rows);
     QMenu* makeColumnMenu();
     void applyColumnChoice();
     /// Makes the text later, on any thread, from what is shown now.
@@ -33,6 +34,7 @@ private:
     ElidedLabel* m_count;
 
     QStringList m_chosen;
+    Background m_copying;
     ReportPtr m_report;
     std::shared_ptr<const std::vector<TableRow>> m_rows;
 };

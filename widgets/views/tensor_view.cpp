@@ -1,6 +1,7 @@
 #include "widgets/views/tensor_view.h"
 
 #include "engine/core/text.h"
+#include "engine/report/model_facts.h"
 #include "widgets/models/descriptions.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/list_view.h"
@@ -12,6 +13,8 @@
 #include <QSplitter>
 #include <QStackedWidget>
 #include <QTabWidget>
+
+#include <cmath>
 
 namespace ql {
 namespace {
@@ -30,16 +33,16 @@ QString resultText(const Report& report, const TensorRecord& record, CandidateId
         if (const auto value = metric(id).of(entry))
             parts << qs(concat(metric(id).title, " ", metric(id).text(*value)));
     }
-    parts << storageText(entry);
+    parts << storageText(report.candidates[candidate], entry);
     parts.removeAll(QString());
-    return qs(report.candidates[candidate].label) + ":  " + parts.join(" · ");
+    return qs(ShortLabels(report)[candidate]) + ":  " + parts.join(" · ");
 }
 
 } // namespace
 
 TensorView::TensorView(ViewState& state, QWidget* parent)
     : View(state, parent), m_pages(new QStackedWidget), m_name(new ElidedLabel), m_shape(new ElidedLabel),
-      m_results{new ElidedLabel, new ElidedLabel}, m_largestTitle(new ElidedLabel),
+      m_results{makeParagraph(), makeParagraph()}, m_largestTitle(new ElidedLabel),
       m_largest(new ListView("largestErrors", 1)), m_largestPane(makeTitled(m_largestTitle, m_largest)),
       m_map(new TensorMapPanel(state, m_largestPane)), m_logAxis(new QCheckBox(tr("Log axis"))),
       m_values(new PlotPanel("weights", state)), m_errors(new PlotPanel("errors", state)),
@@ -132,7 +135,8 @@ void TensorView::showRecord() {
     m_labels = state().report().labels();
     showHeading();
     listLargestErrors();
-    m_errors->setVisible(state().report().reference.has_value());
+    // An imported file holds little, and that is not to be lost among empty panels.
+    m_map->setVisible(!state().report().isImported());
     m_map->setRecord(m_tensor.value(), m_record);
     showCharts();
     Q_EMIT tensorShown(m_isInFull);
@@ -148,7 +152,11 @@ void TensorView::showHeading() {
                                        ? counted(static_cast<size_t>(m_record->elements()), "weight")
                                        : "shape unknown"};
     if (m_record->reference.storage)
-        facts.push_back(concat(m_record->reference.storage->format, " in ", m_labels.front()));
+        facts.push_back(m_record->reference.storage->format + " in the reference");
+    if (detail.isExhaustive && !detail.values.counts.empty())
+        facts.push_back(concat("from ", shortNumber(detail.values.low), " to ", shortNumber(detail.values.high)));
+    if (const std::optional<Sums>& sums = m_record->candidates[m_shown.front()].sums; sums && sums->count > 0)
+        facts.push_back("RMS " + shortNumber(std::sqrt(sums->referenceSquared / static_cast<double>(sums->count))));
     if (!detail.values.counts.empty() && !detail.isExhaustive)
         facts.emplace_back("histograms and p99 from a sample");
     m_name->setText(qs(m_record->name));
@@ -168,6 +176,12 @@ void TensorView::showCharts() {
         m_values->setFigure(valuesFigure(subject, m_logAxis->isChecked()));
         m_errors->setFigure(errorsFigure(subject, m_logAxis->isChecked()));
         m_codes->setFigure(codesFigure(subject, m_logAxis->isChecked()));
+        const auto isWorthItsRoom = [&](const PlotPanel* plot) {
+            return !subject.report.isImported() || !plot->view().figure().panels.empty();
+        };
+        m_errors->setVisible(subject.report.reference && isWorthItsRoom(m_errors));
+        m_codes->setVisible(isWorthItsRoom(m_codes));
+        m_values->setVisible(isWorthItsRoom(m_values) || (m_errors->isHidden() && m_codes->isHidden()));
     } else {
         m_rows->setFigure(rowProfileFigure(subject));
         m_columns->setFigure(columnProfileFigure(subject));
@@ -200,7 +214,6 @@ void TensorView::listLargestErrors() {
                         .toolTip =
                             qs(concat(shortNumber(error.reference, 5), " became ", shortNumber(error.candidate, 5)))};
     });
-    m_largest->fitColumns();
 }
 
 } // namespace ql

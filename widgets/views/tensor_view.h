@@ -5,6 +5,7 @@
 #include <array>
 
 class QCheckBox;
+class QLabel;
 class QStackedWidget;
 
 namespace ql {
@@ -41,7 +42,7 @@ private:
     QStackedWidget* m_pages;
     ElidedLabel* m_name;
     ElidedLabel* m_shape;
-    std::array<ElidedLabel*, 2> m_results;
+    std::array<QLabel*, 2> m_results;
     ElidedLabel* m_largestTitle;
     ListView* m_largest;
     QWidget* m_largestPane;

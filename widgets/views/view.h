@@ -1,5 +1,6 @@
 #pragma once
 
+#include "widgets/models/background.h"
 #include "widgets/models/view_state.h"
 
 #include <QTimer>
@@ -7,7 +8,7 @@
 
 namespace ql {
 
-/// A tab. It does no work while it is hidden, and once for any burst of changes.
+/// A tab, or a part of one. It does no work while it is hidden, and once for any burst of changes.
 class View : public QWidget {
     Q_OBJECT
 
@@ -24,6 +25,11 @@ protected:
     /// Called after refresh(), and when the selection alone has changed.
     virtual void showSelection() {}
     void requestRefresh();
+    /// For what takes a pass over all tensors: see Background::run().
+    template <class Make, class Show>
+    void compute(Make make, Show show) {
+        m_background.run([scene = m_state.scene(), make = std::move(make)] { return make(scene); }, std::move(show));
+    }
 
     void showEvent(QShowEvent* event) override;
 
@@ -31,6 +37,7 @@ private:
     void catchUp();
 
     ViewState& m_state;
+    Background m_background{m_state, this};
     QTimer m_timer;
     bool m_isStale = true;
 };

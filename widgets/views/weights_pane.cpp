@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/figures/charts.h"
 #include "engine/report/head_to_head.h"
+#include "engine/report/model_facts.h"
 #include "engine/report/summary_tables.h"
 #include "widgets/models/descriptions.h"
 #include "widgets/parts/controls.h"
@@ -21,23 +22,44 @@ constexpr size_t kLargestGaps = 30;
 
 std::string totalsText(const std::string& label, const Totals& totals) {
     const auto snr = defaultMetric().of(totals);
+    const auto weighted = weightedSnrDb(totals);
     const auto bits = metric("bits_per_weight").of(totals);
     return concat(label, snr ? ": SNR " + defaultMetric().text(*snr) : "",
+                  weighted ? concat(" (", defaultMetric().text(*weighted), " weighted by the imatrix)") : "",
                   bits ? concat(" at ", fixedNumber(*bits, 2), " bits per weight") : "");
 }
 
 } // namespace
 
+struct WeightsPane::Contents {
+    Scene scene;
+    HeadToHead result;
+    std::vector<const Metric*> metrics;
+    Figure difference;
+    Figure scatter;
+    Figure size;
+
+    explicit Contents(const Scene& shown)
+        : scene(shown),
+          result(compareCandidates(*shown.report, shown.shown[0], shown.shown[1], *shown.metric, kLargestGaps)),
+          metrics(metricsWithData(*shown.report, shown.shown)) {
+        const FigureOptions options = scene.figureOptions();
+        difference = differenceFigure(*scene.report, options);
+        scatter = scatterFigure(*scene.report, options);
+        size = sizeAgainstErrorFigure(*scene.report, options);
+    }
+};
+
 WeightsPane::WeightsPane(ViewState& state, QWidget* parent)
-    : View(state, parent), m_pages(new QStackedWidget), m_invitation(makeParagraph()), m_totals(makeParagraph()),
-      m_difference(new PlotPanel("difference", state)), m_scatter(new PlotPanel("scatter", state)),
-      m_size(new PlotPanel("sizeAgainstError", state)), m_list(new ListView("gaps")) {
+    : View(state, parent), m_pages(new QStackedWidget), m_picker(new MetricPicker(state, false)),
+      m_invitation(makeParagraph()), m_totals(makeParagraph()), m_difference(new PlotPanel("difference", state)),
+      m_scatter(new PlotPanel("scatter", state)), m_size(new PlotPanel("sizeAgainstError", state)),
+      m_list(new ListView("gaps")) {
     m_invitation->setObjectName("compareInvitation");
     m_invitation->setAlignment(Qt::AlignCenter);
     m_invitation->setForegroundRole(QPalette::PlaceholderText);
     m_totals->setObjectName("compareTotals");
-    m_difference->addControl(new MetricPicker(state, false));
-    m_list->setTextElideMode(Qt::ElideLeft);
+    m_difference->addControl(m_picker);
     QLabel* caution = makeParagraph(qs(kErrorIsNotQuality));
     caution->setForegroundRole(QPalette::PlaceholderText);
     QWidget* upper =
@@ -55,8 +77,7 @@ WeightsPane::WeightsPane(ViewState& state, QWidget* parent)
 
 void WeightsPane::refresh() {
     const Report& report = state().report();
-    const FigureOptions options = state().figureOptions();
-    const bool hasTwo = options.candidates.size() > 1;
+    const bool hasTwo = state().shown().size() > 1;
     m_pages->setCurrentIndex(hasTwo ? 1 : 0);
     if (!hasTwo) {
         m_invitation->setText(
@@ -66,25 +87,32 @@ void WeightsPane::refresh() {
                 : tr("This pane compares two quantizations of one original.\nFill Reference, A and B above."));
         return;
     }
-    m_difference->setFigure(differenceFigure(report, options));
-    m_scatter->setFigure(scatterFigure(report, options));
-    m_size->setFigure(sizeAgainstErrorFigure(report, options));
+    compute([](const Scene& scene) { return Contents(scene); },
+            [this](Contents contents) { present(std::move(contents)); });
+}
 
-    const CandidateId a = options.candidates[0];
-    const CandidateId b = options.candidates[1];
-    const HeadToHead result = compareCandidates(report, a, b, *options.metric, kLargestGaps);
+void WeightsPane::present(Contents contents) {
+    const Scene& scene = contents.scene;
+    const Report& report = *scene.report;
+    const HeadToHead& result = contents.result;
+    const ShortLabels labels(report);
+    m_picker->offer(contents.metrics);
+
+    m_difference->setFigure(std::move(contents.difference));
+    m_scatter->setFigure(std::move(contents.scatter));
+    m_size->setFigure(std::move(contents.size));
     m_totals->setVisible(report.reference.has_value());
     m_totals->setText(qs(concat("Over the ", counted(result.a.tensors, "tensor"), " measured in both",
                                 result.leftOut > 0 ? concat(" (", result.leftOut, " left out)") : "", ", ",
-                                totalsText(report.candidates[a].label, result.a), "; ",
-                                totalsText(report.candidates[b].label, result.b), ".")));
+                                totalsText(labels[scene.shown[0]], result.a), "; ",
+                                totalsText(labels[scene.shown[1]], result.b), ".")));
     m_gaps.clear();
     for (const HeadToHead::Gap& gap : result.largestGaps)
         m_gaps.push_back(gap.tensor);
     m_list->setEmptyText(tr("No tensor differs in this metric."));
-    m_list->rows().setRows(
-        QList<ListColumn>{{tr("Tensor")}} + candidateColumns(report, options.candidates, *options.metric),
-        m_gaps.size(), tensorCells(state().sharedReport(), m_gaps, options.candidates, *options.metric));
+    m_list->rows().setRows(QList<ListColumn>{{tr("Tensor")}} + candidateColumns(report, scene.shown, *scene.metric),
+                           m_gaps.size(), tensorCells(scene.report, m_gaps, scene.shown, *scene.metric));
+    showSelection();
 }
 
 void WeightsPane::forgetReport() {

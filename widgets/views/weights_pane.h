@@ -8,6 +8,7 @@ class QStackedWidget;
 namespace ql {
 
 class ListView;
+class MetricPicker;
 class PlotPanel;
 
 /// How the weights of B differ from those of A, both measured against one reference.
@@ -23,7 +24,12 @@ protected:
     void showSelection() override;
 
 private:
+    struct Contents;
+
+    void present(Contents contents);
+
     QStackedWidget* m_pages;
+    MetricPicker* m_picker;
     QLabel* m_invitation;
     QLabel* m_totals;
     PlotPanel* m_difference;

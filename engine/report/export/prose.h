@@ -7,7 +7,7 @@ namespace ql {
 /// In aligned columns, for a terminal.
 std::string plainTable(TextTable table);
 
-/// A few lines for the terminal.
+/// For the terminal, what the window's Summary shows: all about one model, or a table of several.
 std::string plainSummary(const Report& report);
 /// The table of output error, with its verdict and what it covers; empty if no candidate was run.
 std::string plainOutputError(const Report& report);
@@ -15,13 +15,5 @@ std::string plainOutputError(const Report& report);
 std::string plainFindings(const Report& report);
 /// The rules with their counts, and each layer that contradicts its config.
 std::string plainOverrides(const Overrides& overrides);
-
-struct ImageLink {
-    std::string title;
-    std::string relativePath;
-};
-
-/// A section for a model card.
-std::string markdownSummary(const Report& report, const std::vector<ImageLink>& images);
 
 } // namespace ql

@@ -29,11 +29,6 @@ constexpr std::array kOutputErrorColumns{
     "kl_divergence", "kl_standard_error",    "kl_median",    "kl_p99", "top1_agreement",
     "perplexity",    "reference_perplexity", "scored_tokens"};
 
-std::optional<double> weightedSnrDb(const Totals& totals) {
-    const std::optional<double> error = metric("weighted_relative_squared_error").of(totals);
-    return error ? std::optional(-10 * std::log10(*error)) : std::nullopt;
-}
-
 void writeOutputError(const OutputError& output, CsvWriter& csv) {
     const auto of = [&](auto Divergence::* field) {
         return output.divergence ? std::optional<double>(*output.divergence.*field) : std::nullopt;

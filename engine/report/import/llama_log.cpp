@@ -76,11 +76,13 @@ private:
     }
 
     void readSetting(const QString& line) {
-        static const QRegularExpression recipe(R"((quantizing|quantization size for) '.*' as (?<name>\w+))");
+        static const QRegularExpression recipe(
+            R"((quantizing|quantization size for) ('.*' to )?'(?<file>.*)' as (?<name>\w+))");
         static const QRegularExpression setting(R"(- kv\s+\d+:\s+(?<key>\S+)\s+\S+\s+=\s+(?<value>.*\S))");
         if (const Match match = recipe.match(line); match.hasMatch()) {
             endRun();
             m_recipe = upperCase(captured(match, "name"));
+            m_fileName = withoutSuffix(fileNameIn(captured(match, "file")), ".gguf");
         } else if (const Match own = setting.match(line);
                    own.hasMatch() && own.captured("key") != "general.file_type") {
             m_metadata.emplace_back(captured(own, "key"), captured(own, "value"));
@@ -88,7 +90,9 @@ private:
     }
 
     void startRun() {
-        std::string label = m_recipe.empty() ? m_path.stem().string() : m_recipe;
+        std::string label = m_recipe.empty() ? m_path.stem().string() : m_fileName;
+        if (!containsInAnyCase(label, lowerCase(m_recipe)))
+            label += "-" + m_recipe;
         if (std::ranges::contains(m_importer.report.candidates, label, &ModelInfo::label))
             label += concat("-", m_importer.report.candidates.size() + 1);
         ModelInfo& model = m_importer.report.candidates[m_run.emplace(m_importer.candidateLabelled(label))];
@@ -158,6 +162,7 @@ private:
     const std::filesystem::path& m_path;
     Importer& m_importer;
     std::string m_recipe;                                        ///< of the run that starts next
+    std::string m_fileName;                                      ///< likewise
     std::vector<std::pair<std::string, std::string>> m_metadata; ///< likewise
     std::optional<size_t> m_run;
     size_t m_seen = 0;

@@ -1,4 +1,4 @@
-#include "app/window/lane.h"
+#include "widgets/models/lane.h"
 
 #include "engine/core/error.h"
 #include "engine/core/system.h"

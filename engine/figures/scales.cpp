@@ -1,0 +1,121 @@
+#include "engine/figures/scales.h"
+
+#include <cmath>
+
+namespace ql {
+namespace {
+
+constexpr double kDecibelsPerBit = 6;
+/// One bit less doubles the error, and so makes its energy four times as large.
+constexpr double kEnergyPerBit = 4;
+
+void keepPlottable(std::vector<double>& values, bool isLog) {
+    std::erase_if(values, [isLog](double value) { return !std::isfinite(value) || (isLog && value <= 0); });
+}
+
+/// `fallback` if there are no values.
+double quantileOf(std::vector<double>& values, double share, double fallback = 0) {
+    if (values.empty())
+        return fallback;
+    const auto place = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
+    std::ranges::nth_element(values, place);
+    return *place;
+}
+
+/// From −x to x, where nine in ten of the values are smaller than half of x.
+Range aroundZero(std::vector<double> values, double leastReach) {
+    std::ranges::transform(values, values.begin(), [](double value) { return std::abs(value); });
+    const double largest = quantileOf(values, 1);
+    const double reach = std::max(leastReach, std::min(largest, 2 * quantileOf(values, 0.9)));
+    const double shown = reach > 0 ? reach : std::max(largest, 1e-30);
+    return {-shown, shown};
+}
+
+Range errorRange(const Metric& metric, std::vector<double> values) {
+    const double low = quantileOf(values, 0.1, 1);
+    const double high = quantileOf(values, 0.9, 1);
+    switch (metric.display.notation) {
+    case Metric::Notation::Decibels: return {low - kDecibelsPerBit, high};
+    case Metric::Notation::NearOne: return {1 - kEnergyPerBit * std::max(1 - low, 1e-6), high};
+    default: return {low, high * kEnergyPerBit};
+    }
+}
+
+std::optional<int> decimalsOf(const Metric& metric) {
+    switch (metric.display.notation) {
+    case Metric::Notation::Decibels: return 1;
+    case Metric::Notation::NearOne: return 4;
+    default: return std::nullopt;
+    }
+}
+
+} // namespace
+
+ColorScale colorScaleFor(const Metric& metric, ScaleSample sample) {
+    // Plain tensors that were merely cast have 40 to 150 dB less error than the rest.
+    const bool isOfQuantized = metric.measures == Metric::Measures::Error && !sample.ofQuantized.empty();
+    std::vector<double> values = std::move(isOfQuantized ? sample.ofQuantized : sample.all);
+    ColorScale scale{
+        .title = metric.titleWithUnit(), .isLog = metric.scale == Metric::Scale::Log, .decimals = decimalsOf(metric)};
+    keepPlottable(values, scale.isLog);
+    if (metric.scale == Metric::Scale::Signed) {
+        scale.kind = ColorScale::Kind::Signed;
+        scale.range = aroundZero(std::move(values), 0);
+    } else if (metric.worse == Metric::Worse::WhenFarFromOne) {
+        scale.kind = ColorScale::Kind::Signed;
+        scale.range = {0, 2};
+    } else if (metric.measures == Metric::Measures::Error) {
+        scale.kind = ColorScale::Kind::Error;
+        scale.isReversed = metric.worse == Metric::Worse::WhenLower;
+        scale.range = errorRange(metric, std::move(values));
+    } else {
+        RangeFinder all(scale.isLog);
+        std::ranges::for_each(values, [&](double value) { all.add(value); });
+        scale.range = axisRangeFor(metric, all.range());
+    }
+    return scale;
+}
+
+ColorScale differenceScaleFor(const Metric& metric, std::vector<double> differences, std::vector<double> values) {
+    keepPlottable(differences, false);
+    keepPlottable(values, false);
+    const double usual = quantileOf(values, 0.5);
+    const double leastReach = metric.display.notation == Metric::Notation::Decibels  ? kDecibelsPerBit
+                              : metric.display.notation == Metric::Notation::NearOne ? 1 - usual
+                                                                                     : std::abs(usual);
+    const bool isError = metric.measures == Metric::Measures::Error && metric.scale != Metric::Scale::Signed;
+    return {.kind = isError ? ColorScale::Kind::BetterOrWorse : ColorScale::Kind::Signed,
+            .isReversed = isError && metric.worse == Metric::Worse::WhenLower,
+            .title = "Difference in " + metric.titleWithUnit(),
+            .range = aroundZero(std::move(differences), leastReach),
+            .decimals = decimalsOf(metric)};
+}
+
+Range axisRangeFor(const Metric& metric, Range range) {
+    if (metric.scale == Metric::Scale::Log) {
+        const Range exponents = Range{std::log2(range.low), std::log2(range.high)}.widenedTo(1);
+        return {std::exp2(exponents.low), std::exp2(exponents.high)};
+    }
+    if (metric.display.notation == Metric::Notation::Decibels)
+        return range.widenedTo(kDecibelsPerBit);
+    return metric.display.notation == Metric::Notation::Bits ? range.widenedTo(1) : range;
+}
+
+void fitAxesToSeries(Figure& figure) {
+    if (figure.panels.empty())
+        return;
+    RangeFinder x(figure.panels.front().x.isLog);
+    RangeFinder y(figure.panels.front().y.isLog);
+    for (const Panel& panel : figure.panels) {
+        for (const Series& series : panel.series) {
+            std::ranges::for_each(series.x, [&](double value) { x.add(value); });
+            std::ranges::for_each(series.y, [&](double value) { y.add(value); });
+        }
+    }
+    for (Panel& panel : figure.panels) {
+        panel.x.range = x.range(0.04);
+        panel.y.range = y.range(0.08);
+    }
+}
+
+} // namespace ql

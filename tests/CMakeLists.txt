@@ -5,7 +5,7 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cpp fuzz/*.cpp)
 list(FILTER support EXCLUDE REGEX "fuzz/main.cpp$")
 add_library(quantloupe_test_support STATIC ${support})
 target_link_libraries(quantloupe_test_support PUBLIC quantloupe_app Qt6::Test nlohmann_json::nlohmann_json
-    PRIVATE Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
+    Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
 string(COMPARE NOTEQUAL "${QUANTLOUPE_SANITIZE}" "" is_sanitized)
 target_compile_definitions(quantloupe_test_support
     PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" PROGRAM="$<TARGET_FILE:quantloupe>"

@@ -2,6 +2,7 @@
 
 #include "engine/findings/findings.h"
 #include "engine/report/coverage.h"
+#include "engine/report/finding_text.h"
 #include "tests/support/edited.h"
 #include "tests/support/program.h"
 #include "tests/support/toy.h"

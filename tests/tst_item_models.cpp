@@ -47,16 +47,19 @@ private Q_SLOTS:
         const QAbstractItemModelTester tester(&tree);
 
         state.resetReport(pairPaths(models)->outline(), {kFirstCandidate});
-        QVERIFY(treeText(tree).startsWith("head=…, l=…[block 2=…"));
+        QTRY_VERIFY(treeText(tree).startsWith("head=·, l=·[block 2=·"));
         state.updateReport(analyse(models), {kFirstCandidate});
-        QCOMPARE(
+        QTRY_COMPARE(
             treeText(tree),
             "head=exact, l=4.7[block 2=3.0[experts=exact[expert 0=exact[w=exact]], up=0.0], block 10=20.0[up=20.0]]");
         QCOMPARE(tree.tensorAt(tree.indexOf(TensorId{3})), 3U);
-        QCOMPARE(tree.indexOf(TensorId{2}).siblingAtColumn(1).data(LayerTreeModel::kBarRole).toDouble(), 1.0);
+        const auto fillOf = [&](size_t tensor) {
+            return tree.indexOf(TensorId{tensor}).siblingAtColumn(1).data(Qt::BackgroundRole).value<QColor>();
+        };
+        QVERIFY(fillOf(2).saturation() > fillOf(3).saturation() + 100);
         tree.setFilter("UP 10");
         state.updateReport(state.report(), {kSecondCandidate, kFirstCandidate});
-        QCOMPARE(treeText(tree), "l=exact=20.0[block 10=exact=20.0[up=exact=20.0]]");
+        QTRY_COMPARE(treeText(tree), "l=exact=20.0[block 10=exact=20.0[up=exact=20.0]]");
         QVERIFY(!tree.indexOf(TensorId{0}).isValid());
         state.resetReport({}, {});
         QCOMPARE(tree.rowCount(), 0);
@@ -88,5 +91,5 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(TestItemModels)
+QTEST_MAIN(TestItemModels)
 #include "tst_item_models.moc"

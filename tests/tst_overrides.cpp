@@ -143,8 +143,10 @@ private Q_SLOTS:
         QCOMPARE(overrides.layers.size(), 1U);
         QCOMPARE(overrides.rules.at(2).verdict, Verdict::Unknown);
         QCOMPARE(overrides.rules.at(3).verdict, Verdict::Harmless);
-        const std::vector<GridCell> cells = overridesFigure(mapOf(overrides), overrides, "").panels.at(0).grid;
-        QVERIFY(cells.size() == 3 && cells[0].state == CellState::Unknown && cells[2].text == "8");
+        const Figure figure = overridesFigure(mapOf(overrides), overrides, "");
+        const std::vector<GridCell>& cells = figure.panels.at(0).grid;
+        QVERIFY(cells.size() == 3 && cells[0].state == CellState::Unknown);
+        QCOMPARE(figure.scale.value().types.at(static_cast<size_t>(cells[2].value)).bits, 8);
     }
 
     void compressedTensorsTakesIgnoredThenNamesThenPatternsThenClasses() {

@@ -6,6 +6,7 @@
 #include "engine/figures/tensor_figures.h"
 #include "engine/findings/findings.h"
 #include "engine/report/export/json_report.h"
+#include "engine/report/export/model_card.h"
 #include "engine/report/export/prose.h"
 #include "engine/report/export/tables.h"
 #include "engine/report/head_to_head.h"
@@ -242,8 +243,8 @@ private Q_SLOTS:
         QCOMPARE(row.at("parameter"), R"('=HYPERLINK("x",1)|<b>*a*?[2J?)");
         QCOMPARE(row.at("format_id"), "'@[x](http://y)");
         QVERIFY(!contains(plainSummary(report), "\x1b"));
-        QVERIFY_CONTAINS(markdownSummary(report, {}), R"(\|\<b\>\*a\*)");
-        QVERIFY_CONTAINS(markdownSummary(report, {}), R"(\@\[x\](http\://y))");
+        QVERIFY_CONTAINS(modelCard(report, {}), R"(\|\<b\>\*a\*)");
+        QVERIFY_CONTAINS(modelCard(report, {}), R"(\@\[x\](http\://y))");
     }
 
     void detailKeepsToOneBudget() {

@@ -18,6 +18,23 @@ std::vector<Cause> causesIn(const Report& report, const std::string& layer) {
     return causes;
 }
 
+constexpr int64_t kWidth = 1024;
+
+/// Of one layer, rounded to 4 bits in groups of 32 and then changed.
+std::vector<Symptom> symptomsAfter(const Sandbox& box,
+                                   const std::function<void(Grid&, const std::vector<float>&)>& change) {
+    constexpr Extent kLayer{64, kWidth};
+    constexpr GptqSettings kSettings{.bits = 4, .groupSize = 32};
+    const std::vector<float> values = randomWeights(kLayer, 1);
+    Grid grid = roundedPlainly(kLayer, values, kSettings);
+    change(grid, values);
+    ModelFile().addBf16(concat(kUp, ".weight"), {kLayer.rows, kLayer.cols}, values).save(box / "r");
+    writeGptqConfig(ModelFile().addGptq(kUp, grid).save(box / "c"), kSettings);
+    const Report report = check({box / "r", box / "c"});
+    return report.tensors.at(0)->candidates.front().diagnoses | std::views::transform(&Diagnosis::symptom) |
+           std::ranges::to<std::vector>();
+}
+
 } // namespace
 
 class TestVerdicts : public QObject {
@@ -42,6 +59,31 @@ private Q_SLOTS:
         };
         QVERIFY(causesIn(between(withLargeWeight(4), withLargeWeight(2.4F), 8), kUp).empty());
         QVERIFY(!causesIn(between(withLargeWeight(4), withLargeWeight(-2.4F), 8), kUp).empty());
+    }
+
+    // As IQ4_XS with an importance matrix does in block 11 of SmolLM2-135M.
+    void aGroupThatIsClippedForOneInputIsNoWildWeight() {
+        QVERIFY(symptomsAfter(*m_box, [](Grid& grid, const std::vector<float>& values) {
+                    grid.scale(5, 1) = 0x1p-4F * grid.scale(5, 1);
+                    for (int64_t col = 32; col < 64; ++col)
+                        grid.code(5, col) = static_cast<int8_t>(
+                            std::clamp<long>(std::lround(values[5 * kWidth + col] / grid.scale(5, 1)), -8, 7));
+                }).empty());
+    }
+
+    // As GPTQ does there, in the row that has the largest weights.
+    void aWeightIsWildOnlyIfItsRowIsCalm() {
+        const auto wrapOneCode = [](Grid& grid, const std::vector<float>&) {
+            const auto row = std::span(grid.codes).subspan(5 * kWidth, 32);
+            *std::ranges::min_element(row) += 12;
+        };
+        const auto alsoShakeItsRow = [&](Grid& grid, const std::vector<float>& values) {
+            wrapOneCode(grid, values);
+            for (int64_t col = 32; col < kWidth; ++col)
+                grid.code(5, col) = static_cast<int8_t>(std::clamp(grid.code(5, col) + (col % 2 == 0 ? 3 : -3), -8, 7));
+        };
+        QCOMPARE(symptomsAfter(*m_box, wrapOneCode), std::vector{Symptom::WildWeight});
+        QVERIFY(symptomsAfter(*m_box, alsoShakeItsRow).empty());
     }
 
     void halfOfEveryLayerZeroedIsAnError() {
@@ -222,3 +264,5 @@ private Q_SLOTS:
 
 QTEST_GUILESS_MAIN(TestVerdicts)
 #include "tst_verdicts.moc"
+
+#include <ranges>

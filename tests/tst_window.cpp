@@ -29,6 +29,10 @@ QString cellText(const ListView& list, int row, int column) {
     return list.rows().index(row, column).data().toString();
 }
 
+std::vector<std::string> typeNamesIn(const Figure& figure) {
+    return figure.scale.value().types | std::views::transform(&StorageType::name) | std::ranges::to<std::vector>();
+}
+
 bool showsSingleWeights(const FigureView& view) {
     return !view.figure().panels.empty() && std::ranges::all_of(view.figure().panels, [&](const Panel& panel) {
         return !panel.maps.empty() && panel.maps.back().map->cell == Extent{1, 1} &&
@@ -53,12 +57,13 @@ private Q_SLOTS:
 
     void openOneModelThenItsOriginalAndFindTheWorstWeight() {
         WindowDriver user;
-        user.click("openFolder");
+        user.click("open");
         user.answerDialog(demo("mixed"));
         user.waitForResults(1);
         QVERIFY_CONTAINS(user.find<QLabel>("slotA/facts").text(), "933 kB · 5.89 bits/weight");
+        user.clickTab("Overview");
         QCOMPARE(
-            user.plot("heatmap").figure().scale.value().categories,
+            typeNamesIn(user.plot("heatmap").figure()),
             (std::vector<std::string>{"gptq-int2-g32", "gptq-int3-g64", "gptq-int4-g64", "gptq-int8-g64", "bf16"}));
         FigureView& heatmap = user.plot("heatmap");
         QTest::mouseDClick(heatmap.surface(), Qt::LeftButton, {}, positionOfCell(heatmap, 0, "self_attn.q_proj", 2));
@@ -75,13 +80,13 @@ private Q_SLOTS:
         user.clickTab("Overview");
         QCOMPARE(std::ranges::count_if(heatmap.figure().panels.at(0).grid, &GridCell::isOverridden), 12);
         const QPoint worstCell = positionOfCell(heatmap, 0, "mlp.gate_proj", 4);
-        QCOMPARE(heatmap.grab().toImage().pixelColor(worstCell + QPoint(-25, 0)).name(), "#fbf07d");
+        QCOMPARE(heatmap.grab().toImage().pixelColor(worstCell + QPoint(-25, 0)).name(), "#901033");
         QHelpEvent help(QEvent::ToolTip, worstCell, heatmap.mapToGlobal(worstCell));
         QApplication::sendEvent(heatmap.surface(), &help);
         QVERIFY_CONTAINS(QToolTip::text(), "mixed: SNR 8.54 dB");
 
         user.clickRow(user.find<ListView>("worst"), 0);
-        QCOMPARE(user.find<QTabWidget>("views").currentIndex(), 1);
+        QCOMPARE(user.find<QTabWidget>("views").currentIndex(), 2);
         QTRY_COMPARE(user.find<QLabel>("tensorName").text(), kWorstOfMixed);
         user.clickRow(user.find<ListView>("largestErrors"), 0);
         const WeightError worst =
@@ -103,7 +108,7 @@ private Q_SLOTS:
                                                      {"exl3-original", "exl3", "its codes are in a rotated basis"}}) {
             WindowDriver user;
             user.open({fixture(reference), fixture(name) / "model"});
-            user.waitForResults(2);
+            user.clickTab("Overview");
             user.clickRow(user.find<ListView>("worst"), 0);
             QTRY_VERIFY(user.find<ListView>("largestErrors").model()->rowCount() > 0);
             user.clickRow(user.find<ListView>("largestErrors"), 0);
@@ -117,6 +122,7 @@ private Q_SLOTS:
         const QAbstractItemModelTester tester(user.find<QTreeView>("layers").model());
         user.press(QKeySequence::Find);
         QTest::keyClicks(QApplication::focusWidget(), "layers.3. mlp");
+        user.settle();
         user.press(Qt::Key_Down);
         QCOMPARE(user.selectedName(), "model.layers.3.mlp.down_proj.weight");
         user.press(Qt::Key_Down);
@@ -135,11 +141,13 @@ private Q_SLOTS:
         WindowDriver user;
         user.click("openDemo");
         user.waitForResults(4);
+        user.clickTab("Overview");
         QCOMPARE(user.plot("heatmap").figure().columnCount(), 2);
         user.chooseFromBox("heatmap/metric", "Relative L2");
         QVERIFY(user.plot("heatmap").figure().scale.value().isLog);
         user.chooseFromBox("heatmap/metric", "SNR");
         user.clickTab("Compare");
+        user.clickTab("Weight error");
         QVERIFY_CONTAINS(user.find<QLabel>("compareTotals").text(),
                          "57 tensors measured in both, w4: SNR 21.65 dB at 4.94 bits per weight; mixed: SNR 18.34 dB");
         QCOMPARE(cellText(user.find<ListView>("gaps"), 0, 0), "model.layers.0.self_attn.o_proj");
@@ -153,8 +161,11 @@ private Q_SLOTS:
         QVERIFY_CLOSE(gap(), 19.90 - 8.54, 0.01);
 
         FigureView& scatter = user.plot("scatter");
-        const Series& points = scatter.figure().panels.at(0).series.at(5);
-        QTest::mouseClick(scatter.surface(), Qt::LeftButton, {}, scatter.positionOf(0, points.x.at(1), points.y.at(1)));
+        const Series& points = *std::ranges::find(scatter.figure().panels.at(0).series, "other layers", &Series::name);
+        const auto point = static_cast<size_t>(
+            std::ranges::find(points.pointNames, "model.layers.1.mlp.down_proj.weight") - points.pointNames.begin());
+        QTest::mouseClick(scatter.surface(), Qt::LeftButton, {},
+                          scatter.positionOf(0, points.x.at(point), points.y.at(point)));
         QCOMPARE(user.selectedName(), "model.layers.1.mlp.down_proj.weight");
         user.clickTab("Tensor");
         FigureView& map = user.plot("map");
@@ -176,13 +187,11 @@ private Q_SLOTS:
         QVERIFY(map.visibleWeights() == whole);
 
         user.clickTab("Overrides");
-        QCOMPARE(user.plot("overridesB/overridesMap").figure().scale.value().categories,
-                 user.plot("overridesA/overridesMap").figure().scale.value().categories);
         user.click("onlyOverridden");
-        QCOMPARE(user.find<ListView>("overridesA/overrideLayers").rows().rowCount(), 12);
-        QCOMPARE(user.find<ListView>("overridesB/overrideLayers").rows().rowCount(), 0);
+        QCOMPARE(user.find<ListView>("overrideLayersA").rows().rowCount(), 12);
+        QCOMPARE(user.find<ListView>("overrideLayersB").rows().rowCount(), 0);
         user.find<QLineEdit>("overrideFilter").setText("0.self_attn.o_proj");
-        user.clickRow(user.find<ListView>("overridesA/rules"), 0);
+        user.clickRow(user.find<ListView>("rulesA"), 0);
         QCOMPARE(user.selectedName(), "model.layers.0.self_attn.o_proj.weight");
         QCOMPARE(
             std::ranges::count_if(user.plot("overridesA/overridesMap").figure().panels.at(0).grid, &GridCell::isLit),
@@ -193,17 +202,18 @@ private Q_SLOTS:
         WindowDriver user;
         user.click("openDemo");
         user.waitForResults(4);
-        QVERIFY_CONTAINS(user.notices(), "damaged: model.layers.2.mlp.up_proj.weight has a gain of");
-        user.clickButtonWithText("Show the findings");
+        QVERIFY(!user.notices().contains("up_proj")); // that file is not in view
+        user.clickTab("Findings (2)");
         auto& list = user.find<ListView>("findings");
-        QTRY_COMPARE(cellText(list, 0, 1), "unexplained-error");
+        QTRY_COMPARE(cellText(list, 0, 0), "Damaged weights");
         QVERIFY_CONTAINS(user.find<QLabel>("findingMessage").text(), "the two were swapped");
         user.clickRow(user.find<ListView>("findingTensors"), 1);
         QTRY_COMPARE(user.find<QLabel>("tensorName").text(), "model.layers.2.mlp.gate_proj.weight");
         QCOMPARE(user.find<QLineEdit>("slotB/label").text(), "damaged");
 
-        user.press(QKeySequence("Ctrl+7"));
-        list.rows().setFilter("outlier-weight");
+        QVERIFY_CONTAINS(user.notices(), "damaged: model.layers.2.mlp.up_proj.weight holds the values of");
+        user.clickButtonWithText("Show the findings");
+        list.rows().setFilter("far off");
         user.clickRow(list, 0);
         user.click("openFinding");
         QTRY_VERIFY(showsSingleWeights(user.plot("map")));
@@ -214,7 +224,8 @@ private Q_SLOTS:
     void anAdapterOpensAloneAndThenBetweenBaseAndMerged() {
         WindowDriver user;
         user.open({fixture("lora/patterns/adapter")});
-        QCOMPARE(user.plot("heatmap").figure().title, "Mean |delta| by block and kind");
+        user.clickTab("Overview");
+        QCOMPARE(user.plot("heatmap").figure().title, "Mean |delta| by block and layer");
         QCOMPARE(
             std::ranges::count(user.plot("heatmap").figure().panels.at(0).grid, CellState::Value, &GridCell::state), 3);
         user.window.session().add({fixture("llama")});
@@ -238,6 +249,7 @@ private Q_SLOTS:
                 QTest::qWait(10);
             }
             user.clickTab("Compare");
+            user.clickTab("Weight error");
             return user.find<QLabel>("compareTotals").text();
         };
         WindowDriver user;
@@ -262,6 +274,7 @@ private Q_SLOTS:
         user.waitForResults(2);
         QVERIFY_CONTAINS(user.notices(), "how B differs from A");
         QVERIFY_CONTAINS(user.notices(), "The model to fetch is org/base");
+        user.clickTab("Overview");
         QVERIFY_CONTAINS(user.plot("heatmap").figure().subtitle, "Difference of mixed from w4");
 
         fs::create_directories(inBox("hub/models--org--base/snapshots"));
@@ -273,17 +286,11 @@ private Q_SLOTS:
         QCOMPARE(user.window.windowTitle(), "w4 and mixed against base");
     }
 
-    void aGgufFolderOffersItsModelsAndTakesAnImportanceMatrix() {
-        fs::copy(fixture("gguf/split"), inBox("repo"));
-        for (const char* name : {"llama-Q4_K_M.gguf", "imatrix.gguf"})
-            fs::copy(fixture("gguf") / name, inBox("repo"));
+    void aGgufTakesAnImportanceMatrix() {
         WindowDriver user;
-        user.open({fixture("gguf/llama")});
-        WindowDriver::drop(user.find("slotA"), {inBox("repo")});
-        QTRY_VERIFY(user.notices().contains("repo holds 2 models"));
-        user.chooseFromMenu("choices", "llama-Q4_K_M.gguf");
-        user.waitForResults(2);
+        user.open({fixture("gguf/llama"), fixture("gguf/llama-Q4_K_M.gguf")});
         QCOMPARE(user.window.windowTitle(), "llama-Q4_K_M against llama");
+        user.clickTab("Overview");
 
         user.chooseFromMenu("importance", "Choose");
         user.answerDialog(fixture("gguf/imatrix.dat"));
@@ -297,7 +304,7 @@ private Q_SLOTS:
         user.clickTab("Row and column profiles");
         QTRY_VERIFY(!user.plot("importanceProfile").figure().panels.empty());
         QVERIFY_CONTAINS(user.find<QLabel>("tensorResult").text(), "query head permutation");
-        user.clickTab("Models");
+        user.clickTab("Summary");
         user.clickTab("Metadata");
         QTest::keyClicks(&user.find("metadataFilter"), "general.architecture");
         QCOMPARE(cellText(user.find<ListView>("metadata"), 0, 2), "llama");
@@ -309,11 +316,13 @@ private Q_SLOTS:
         auto& label = user.find<QLineEdit>("slotB/label");
         label.selectAll();
         QTest::keyClicks(&label, "my <mix>\r");
+        user.settle();
         Report expected = analyse(wholeDemo());
         expected.setLabels({"original", "w4", "my <mix>"});
         user.press(QKeySequence("Ctrl+E"));
         QVERIFY(user.saveAs(inBox("all.csv")) == tensorCsv(expected));
 
+        user.clickTab("Overview");
         const auto exportPlot = [&](const char* item, const char* file) {
             user.chooseFromMenu("heatmap/export", item);
             return user.saveAs(inBox(file));
@@ -380,13 +389,13 @@ private Q_SLOTS:
         QTest::keyClicks(&user.find("pathBox"), asQString(inBox("report.json")) + "\r");
         user.waitForResults(2);
         QVERIFY(tensorCsv(user.state().report()) == fresh);
+        QCOMPARE(cellText(user.find<ListView>("kinds"), 0, 3), "exact");
+        user.clickTab("Overview");
         user.clickRow(user.find<ListView>("worst"), 0);
         QTRY_VERIFY(!user.plot("map").figure().panels.empty());
         QCOMPARE(user.plot("map").figure().panels[0].maps.size(), 1U);
         QCOMPARE(user.plot("errors").figure().panels.size(), 1U);
         QVERIFY_CONTAINS(user.find<QLabel>("readout").text(), "saved report");
-        user.clickTab("Models");
-        QCOMPARE(cellText(user.find<ListView>("summary"), 0, 6), "16.24 dB");
     }
 
     void errorsShowInPlaceAndLoseNothing() {
@@ -395,6 +404,7 @@ private Q_SLOTS:
         WindowDriver user;
         user.open({demo("original"), inBox("cut")});
         QVERIFY_CONTAINS(user.notices(), "cut short");
+        user.clickTab("Overview");
         QCOMPARE(cellText(user.find<ListView>("worst"), 0, 1), "failed");
         WindowDriver::drop(user.find("slotB"), {inBox("config")});
         QTRY_VERIFY(user.notices().contains("config: "));
@@ -427,11 +437,7 @@ private Q_SLOTS:
         }
         WindowDriver user;
         user.open({inBox("<img src=r>"), inBox("<img src=c>")});
-        auto& tabs = user.find<QTabWidget>("views");
-        for (int tab = 0; tab < tabs.count(); ++tab) {
-            tabs.setCurrentIndex(tab);
-            QTest::qWait(20);
-        }
+        user.visitEveryTab([](const QString&) {});
         QStringList toolTips;
         for (const QWidget* widget : user.window.findChildren<QWidget*>()) {
             toolTips << widget->toolTip();
@@ -515,20 +521,20 @@ private Q_SLOTS:
     void aJobThatThrowsEndsWithANotice() {
         WindowDriver user;
         user.open(wholeDemo());
-        EngineBridge& bridge = user.window.session().bridge();
-        QTRY_VERIFY(!bridge.activity());
-        bridge.compute([]() -> std::function<void()> { throw std::bad_alloc(); });
+        Background background(user.state(), nullptr);
+        background.run([]() -> int { throw std::bad_alloc(); }, [](int) {});
         QTRY_VERIFY(user.notices().contains("memory"));
-        QTRY_VERIFY(!bridge.activity());
-        bool hasAnswered = false;
-        bridge.compute([&] { return [&] { hasAnswered = true; }; });
-        QTRY_VERIFY(hasAnswered);
+        std::vector<int> answers;
+        for (int request = 1; request <= 3; ++request)
+            background.run([request] { return request; }, [&](int answer) { answers.push_back(answer); });
+        QTRY_COMPARE(answers, (std::vector{1, 3})); // the second was outdated before its turn
     }
 
     void themeAndLayoutAreRemembered() {
         {
             WindowDriver user;
             user.open(wholeDemo());
+            user.clickTab("Overview");
             user.press(QKeySequence("Alt+V"));
             QTest::keyClick(QApplication::activePopupWidget(), Qt::Key_D);
             QTRY_VERIFY(user.plot("heatmap").grab().toImage().pixelColor(1, 1).lightness() < 60);
@@ -544,3 +550,5 @@ private Q_SLOTS:
 
 QTEST_MAIN(TestWindow)
 #include "tst_window.moc"
+
+#include <ranges>

@@ -21,7 +21,7 @@ Phase phaseOf(WindowDriver& user) {
 
 void waitForPhase(WindowDriver& user, Phase phase) {
     WindowDriver::waitFor([&] { return phaseOf(user) == phase; }, "the phase of scoring");
-    QTest::qWait(1);
+    user.settle();
 }
 
 } // namespace
@@ -38,15 +38,15 @@ private Q_SLOTS:
         user.open({box / "original", box / "w4", box / "mixed"});
         user.clickTab("Compare");
         waitForPhase(user, Phase::Done);
-        QVERIFY_CONTAINS(user.find<QLabel>("answer").text(), "is closer to the original than");
-        QVERIFY_CONTAINS(user.find<QLabel>("answerReason").text(), "exceeds its uncertainty");
-        QVERIFY(user.find("drift").isVisible() && !user.find("measureOutput").isVisible());
+        QVERIFY_CONTAINS(user.find<QLabel>("compareView/answer").text(), "is closer to the original than");
+        QVERIFY_CONTAINS(user.find<QLabel>("compareView/answerReason").text(), "exceeds its uncertainty");
+        QVERIFY(user.find("drift").isVisible() && !user.find("compareView/measureOutput").isVisible());
         QCOMPARE(user.plot("drift").figure().panels.at(0).series.size(), 4U); // each has its control
         QCOMPARE(user.find<ListView>("changedTokens").rows().rowCount(), 20);
         QCOMPARE(summaryCsv(user.state().report()),
                  run(box, "compare original w4 mixed --output-error --no-cache --summary-csv -").out);
 
-        user.chooseFromMenu("scoringText", "512");
+        user.chooseFromMenu("compareView/scoringText", "512");
         waitForPhase(user, Phase::Done);
         QVERIFY_CONTAINS(user.find<QLabel>("outputCoverage").text(), "Measured on 512 tokens");
     }
@@ -57,6 +57,7 @@ private Q_SLOTS:
         user.open({box / "original", box / "w4"});
         waitForPhase(user, Phase::Done);
         QVERIFY(!user.state().report().hasHarm());
+        user.clickTab("Overview");
         const auto& button = user.find<QToolButton>("measureHarm");
         QTRY_VERIFY(button.isVisible());
         user.click("measureHarm");
@@ -74,7 +75,7 @@ private Q_SLOTS:
         QCOMPARE(qs(user.plot("map").figure().title), "Harm map");
 
         user.clickTab("Compare");
-        user.chooseFromMenu("scoringText", "512");
+        user.chooseFromMenu("compareView/scoringText", "512");
         waitForPhase(user, Phase::Done);
         QVERIFY(!user.state().report().hasHarm());
         QCOMPARE(qs(user.state().metric().id), "snr_db");
@@ -87,11 +88,11 @@ private Q_SLOTS:
         user.open({box / "original", box / "w4"});
         user.clickTab("Compare");
         waitForPhase(user, Phase::Done);
-        QVERIFY_CONTAINS(user.find<QLabel>("answer").text(), "w4 has a KL divergence of");
-        user.chooseFromMenu("scoringText", "A text file");
+        QVERIFY_CONTAINS(user.find<QLabel>("compareView/answer").text(), "w4 has a KL divergence of");
+        user.chooseFromMenu("compareView/scoringText", "A text file");
         user.answerDialog(box / "short.txt");
         waitForPhase(user, Phase::Refused);
-        QVERIFY_CONTAINS(user.find<QLabel>("answerReason").text(), "short.txt: it has 10 tokens");
+        QVERIFY_CONTAINS(user.find<QLabel>("compareView/answerReason").text(), "short.txt: it has 10 tokens");
         QVERIFY(!user.state().report().hasOutputError());
     }
 
@@ -104,15 +105,15 @@ private Q_SLOTS:
         user.press(Qt::Key_Escape);
         user.clickTab("Compare");
         waitForPhase(user, Phase::Offered);
-        QVERIFY_CONTAINS(user.find<QToolButton>("measureOutput").text(), "Measure output error (about ");
-        user.click("measureOutput");
+        QVERIFY_CONTAINS(user.find<QToolButton>("compareView/measureOutput").text(), "Measure output error (about ");
+        user.click("compareView/measureOutput");
         QTRY_VERIFY(user.find<QLabel>("runStatus").text().startsWith("Running the models"));
-        QTRY_COMPARE(user.find<QToolButton>("measureOutput").text(), "Cancel");
-        user.click("measureOutput");
+        QTRY_COMPARE(user.find<QToolButton>("compareView/measureOutput").text(), "Cancel");
+        user.click("compareView/measureOutput");
         waitForPhase(user, Phase::Offered);
         QVERIFY(!user.state().report().hasOutputError());
 
-        user.click("measureOutput");
+        user.click("compareView/measureOutput");
         QCOMPARE(phaseOf(user), Phase::Running);
         user.window.session().close();
         QCOMPARE(phaseOf(user), Phase::Unavailable);
@@ -125,8 +126,8 @@ private Q_SLOTS:
         user.window.session().open({box / "r.json"});
         user.waitForResults(3);
         user.clickTab("Compare");
-        QVERIFY_CONTAINS(user.find<QLabel>("answer").text(), "is closer to the original than");
-        QVERIFY(user.find("scoringText").isHidden());
+        QVERIFY_CONTAINS(user.find<QLabel>("compareView/answer").text(), "is closer to the original than");
+        QVERIFY(user.find("compareView/scoringText").isHidden());
     }
 };
 

@@ -73,7 +73,7 @@ MainWindow::MainWindow()
             m_folder->setChoice(*choice);
         showPage();
     });
-    connect(m_tabs, &QTabWidget::currentChanged, this, &MainWindow::showNotices);
+
     connect(state, &ViewState::changed, this, &MainWindow::findProblems);
     connect(state, &ViewState::reportReset, this, [this, state] {
         m_problemNotices.clear();
@@ -90,7 +90,7 @@ MainWindow::MainWindow()
 MainWindow::~MainWindow() {
     m_session.disconnect(this);
     m_session.state().disconnect(this);
-    m_tabs->disconnect(this);
+
     delete takeCentralWidget();
 }
 
@@ -216,12 +216,9 @@ void MainWindow::showNotices() {
     const NoticeTargets targets = noticeTargets();
     std::vector<Notice> notices = sessionNotices(m_session, targets);
     notices.append_range(m_problemNotices);
-    const bool isOnSummary = m_tabs->currentWidget() == m_summary;
-    const bool showsFindings = isOnSummary || qobject_cast<FindingsView*>(m_tabs->currentWidget()) != nullptr;
-    if (const std::optional<Notice> finding =
-            showsFindings ? std::nullopt : findingNotice(m_session.state().scene(), targets))
+    if (const std::optional<Notice> finding = findingNotice(m_session.state().scene(), targets))
         notices.push_back(*finding);
-    if (isOnSummary && m_session.isDemo())
+    if (m_session.isDemo())
         notices.push_back(demoNotice(targets));
     std::ranges::stable_partition(notices, &Notice::isError);
     m_notices->setNotices(notices);

@@ -122,8 +122,8 @@ Notice demoNotice(const NoticeTargets& targets) {
     return {
         .text = tr(
             "The demo is a tiny Llama, quantized three times: w4 has 4 bits throughout, mixed has rules that give some "
-            "layers more bits and some fewer, and damaged is w4 after a faulty export. Below is which one to "
-            "publish; Overview shows the error of each layer."),
+            "layers more bits and some fewer, and damaged is w4 after a faulty export. Summary says which to "
+            "publish, and Overview shows the error of each layer."),
         .actions = {{tr("What are good figures?"), targets.explainFigures}}};
 }
 

@@ -14,7 +14,7 @@ struct NoticeTargets {
 
 /// What went wrong in the models in view. It takes a pass over their tensors, and may be called on any thread.
 std::vector<Notice> problemNotices(const Scene& scene, const NoticeTargets& targets);
-/// The gravest fault of the models in view, for a tab that does not show it by itself.
+/// The gravest fault of the models in view.
 std::optional<Notice> findingNotice(const Scene& scene, const NoticeTargets& targets);
 /// What went wrong in opening, and what to do next.
 std::vector<Notice> sessionNotices(Session& session, const NoticeTargets& targets);

@@ -154,6 +154,12 @@ Figure scatterFigure(const Report& report, const FigureOptions& options) {
         const GridCell b = cellOf(report, {&tensor, 1}, options.candidates[1], metric);
         if (!isPlottable(a) || !isPlottable(b) || !(options.withVectors || record.isMatrix()))
             continue;
+        // A tensor that both have merely cast has next to no error, and would squeeze the others into a corner.
+        const auto isPlainIn = [&](CandidateId candidate) {
+            return report.candidates[candidate].quantized && !record.candidates[candidate].storage->quantized;
+        };
+        if (!options.withVectors && isPlainIn(options.candidates[0]) && isPlainIn(options.candidates[1]))
+            continue;
         Series fresh = stack.seriesFor(record.place.kind, Series::Style::Points);
         const std::string_view kind = fresh.isInKey ? std::string_view(record.place.kind) : "";
         fresh.name = fresh.isInKey ? fresh.name : "other layers";
@@ -198,7 +204,7 @@ Figure sizeAgainstErrorFigure(const Report& report, const FigureOptions& options
                       .ink = areMany ? Ink::Strong : inkOfSlot(place),
                       .marker = areMany ? 0 : static_cast<int>(place),
                       .isInKey = !areMany,
-                      .labels = Series::Labels::PointNames};
+                      .labels = Series::Labels::WhereThereIsRoom};
         for (const KindTotals& kind : summarize(report, candidate).kinds) {
             const std::optional<double> x = size.of(kind.totals);
             const std::optional<double> y = error.of(kind.totals);

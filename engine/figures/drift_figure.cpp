@@ -5,6 +5,7 @@
 #include "engine/report/model_facts.h"
 
 #include <cmath>
+#include <ranges>
 
 namespace ql {
 namespace {
@@ -16,6 +17,16 @@ Series withDrift(Series series, const std::vector<double>& drift) {
         series.pointNames.push_back("after " + Stage::ofHiddenState(index).text());
     }
     return series;
+}
+
+/// An embedding that was merely cast has a millionth of the blocks' error, and must not set the scale.
+std::optional<Range> rangeOfBlocks(const Panel& panel) {
+    RangeFinder blocks(true);
+    for (const Series& series : panel.series) {
+        for (const double error : series.y | std::views::drop(1))
+            blocks.add(error);
+    }
+    return blocks.isEmpty() ? std::nullopt : std::optional(blocks.range(0.1));
 }
 
 } // namespace
@@ -56,6 +67,8 @@ Figure driftFigure(const Report& report, std::span<const CandidateId> candidates
     if (!panel.series.empty())
         figure.panels.push_back(std::move(panel));
     fitAxesToSeries(figure);
+    if (!figure.panels.empty())
+        figure.panels.front().y.range = rangeOfBlocks(figure.panels.front()).value_or(figure.panels.front().y.range);
     if (areMany && !figure.panels.empty()) {
         constexpr double kRoomForNames = 0.25;
         Range& blocks = figure.panels.front().x.range;

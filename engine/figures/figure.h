@@ -111,7 +111,12 @@ constexpr Ink inkOfKind(size_t index) {
 struct Series {
     enum class Style : uint8_t { Line, MarkedLine, Area, Staircase, Bars, Points, Guide };
     /// What is written beside its points. A later series chooses its places first.
-    enum class Labels : uint8_t { None, PointNames, NameAtEnd };
+    enum class Labels : uint8_t {
+        None,
+        WhereThereIsRoom, ///< the names of its points
+        EveryPoint,       ///< the same, on a thin line where the room is further away
+        NameAtEnd,        ///< its own name, likewise
+    };
 
     std::string name;
     Style style = Style::Line;

@@ -22,7 +22,7 @@ struct Point {
 };
 
 /// The series of the ladder, from the one that is drawn first.
-enum Role : uint8_t { kPlain, kBeaten, kBroken, kB, kA, kBest, kRoles };
+enum Role : uint8_t { kPlain, kBeaten, kBroken, kA, kB, kBest, kRoles };
 
 Role roleOf(const Rung& rung, const LadderMarks& marks, const Rung* best) {
     if (&rung == best)
@@ -44,7 +44,7 @@ std::array<Series, kRoles> seriesByRole(bool isRanked) {
     all[kBest] = {.name = "best that fits", .ink = Ink::Better, .marker = 2};
     for (Series& series : all) {
         series.style = Series::Style::Points;
-        series.labels = Series::Labels::PointNames;
+        series.labels = Series::Labels::EveryPoint;
     }
     return all;
 }

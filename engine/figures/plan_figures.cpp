@@ -67,10 +67,10 @@ Figure planCurveFigure(const PlanSpace& space, const Plan& plan, TypeSet allowed
     const Series stock = pointsOf({.name = hasMixes ? "stock mixes" : "one type for all",
                                    .ink = Ink::Neutral,
                                    .marker = 2,
-                                   .labels = Series::Labels::PointNames},
+                                   .labels = Series::Labels::WhereThereIsRoom},
                                   hasMixes ? stockMixes(space) : uniformPlans(space, allowed));
     const Series open =
-        pointsOf({.name = "open files", .ink = Ink::Kind1, .labels = Series::Labels::PointNames}, files);
+        pointsOf({.name = "open files", .ink = Ink::Kind1, .labels = Series::Labels::WhereThereIsRoom}, files);
     Series own{.name = "this plan", .style = Series::Style::Points, .ink = Ink::Better, .marker = 1};
     add(own, planned, "");
     Figure figure{.name = "plan-curve",

@@ -35,7 +35,7 @@ Range errorRange(const Metric& metric, std::vector<double> values) {
     const double low = quantileOf(values, 0.1, 1);
     const double high = quantileOf(values, 0.9, 1);
     switch (metric.display.notation) {
-    case Metric::Notation::Decibels: return {low - kDecibelsPerBit, high};
+    case Metric::Notation::Decibels: return {low - std::max(kDecibelsPerBit, high - low), high};
     case Metric::Notation::NearOne: return {1 - kEnergyPerBit * std::max(1 - low, 1e-6), high};
     default: return {low, high * kEnergyPerBit};
     }

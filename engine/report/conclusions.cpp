@@ -159,20 +159,18 @@ MaybeConclusion observeUnquantizedBytes(const Report& report, CandidateId candid
     const TensorRecord* second = plain.size() > 1 ? report.tensors[plain[1].second].get() : nullptr;
     const bool hasTwin = second != nullptr && !largest.place.block && largest.shape && second->shape == largest.shape;
     const std::string culprit =
-        hasTwin
-            ? concat(largest.name, " and ", second->name, ", two ", format, " tables of one shape, take ",
-                     percent(shareOf(plain[0].first + plain[1].first)),
-                     ". If the original ties them, one is a needless copy.")
-            : concat("The largest, ", largest.name, " in ", format, ", takes ", percent(shareOf(plain[0].first)), ".");
+        hasTwin ? concat(largest.name, " and ", second->name, ", two ", format, " tables of one shape, take ",
+                         percent(shareOf(plain[0].first + plain[1].first)),
+                         ". If the original ties them, one is a needless copy.")
+                : concat(largest.name, " alone, in ", format, ", takes ", percent(shareOf(plain[0].first)), ".");
     const int usualBits =
         std::ranges::max_element(weightsByBits, {}, [](const auto& item) { return item.second; })->first;
-    return Conclusion{.headline =
-                          concat("Its ", usualBits, " bits become ", fixedNumber(*allBits, 2), " per weight, as ",
-                                 percent(shareOf(plainBytes)), " of its bytes are not quantized."),
-                      .detail = concat("The quantized layers have ", fixedNumber(*quantizedBits, 2),
-                                       " bits per weight. Of the tensors left alone: ", culprit),
-                      .candidate = candidate,
-                      .tensor = plain.front().second};
+    return Conclusion{
+        .headline = concat("Its ", usualBits, " bits become ", fixedNumber(*allBits, 2), " per weight, as ",
+                           percent(shareOf(plainBytes)), " of its bytes are not quantized."),
+        .detail = concat("The quantized layers have ", fixedNumber(*quantizedBits, 2), " bits per weight. ", culprit),
+        .candidate = candidate,
+        .tensor = plain.front().second};
 }
 
 MaybeConclusion observeRules(const ModelInfo& model) {
@@ -220,8 +218,9 @@ std::vector<Conclusion> conclusionsOn(const Report& report, CandidateId candidat
     }
     const bool isClean = conclusions.empty();
     conclusions.append_range(observationsOn(report, candidate));
+    // Little can be tested in another program's file, so that what it shows matters more.
     if (isClean)
-        conclusions.push_back(cleanVerdictOn(report));
+        conclusions.insert(report.isImported() ? conclusions.end() : conclusions.begin(), cleanVerdictOn(report));
     conclusions.append_range(notes);
     return conclusions;
 }

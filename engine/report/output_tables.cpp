@@ -57,13 +57,19 @@ std::string describeLeftOutRounding(const ModelInfo& model) {
                                     ", and is scored on its weights alone.");
 }
 
-OutputVerdict verdictOnOne(const ModelInfo& model, std::string_view reference) {
+/// A candidate under its short label.
+struct Contender {
+    std::string label;
+    const OutputError* output;
+};
+
+OutputVerdict verdictOnOne(const Contender& model, std::string_view reference) {
     const Divergence& divergence = model.output->divergence.value();
     return {concat(model.label, " has a KL divergence of ", divergenceText(divergence), " from ", reference, "."),
             concat("Their likeliest next token is the same ", percent(divergence.top1Agreement), " of the time.")};
 }
 
-OutputVerdict verdictOnTwo(const ModelInfo& closer, const ModelInfo& further, std::string_view reference) {
+OutputVerdict verdictOnTwo(const Contender& closer, const Contender& further, std::string_view reference) {
     const std::optional<PairedDifference> difference = pairedDifference(*further.output, *closer.output);
     if (!difference) {
         return {concat(closer.label, " and ", further.label, " cannot be ranked."),
@@ -141,19 +147,20 @@ TextTable changedTokensTable(const OutputError& output, size_t most) {
 }
 
 std::optional<OutputVerdict> outputVerdict(const Report& report, std::span<const CandidateId> candidates) {
-    std::vector<const ModelInfo*> measured;
+    const ShortLabels labels(report);
+    std::vector<Contender> measured;
     for (const CandidateId candidate : candidates) {
         if (const ModelInfo& model = report.candidates[candidate];
             model.output->divergence && model.output->divergence->mean >= 0)
-            measured.push_back(&model);
+            measured.push_back({labels[candidate], &*model.output});
     }
     if (measured.empty())
         return std::nullopt;
     std::ranges::stable_sort(measured, {},
-                             [](const ModelInfo* model) { return model->output->divergence.value().mean; });
+                             [](const Contender& model) { return model.output->divergence.value().mean; });
     const std::string_view reference = report.isDifference() ? "the reference" : "the original";
-    return measured.size() == 1 ? verdictOnOne(*measured[0], reference)
-                                : verdictOnTwo(*measured[0], *measured[1], reference);
+    return measured.size() == 1 ? verdictOnOne(measured[0], reference)
+                                : verdictOnTwo(measured[0], measured[1], reference);
 }
 
 std::vector<std::string> describeOutputError(const Report& report, std::span<const CandidateId> candidates) {

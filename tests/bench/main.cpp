@@ -58,6 +58,11 @@ public:
         run(name + "/export", [&] { return timeTask(exporting(pair())); });
         run(name + "/browse", [&] { return timeBrowsing(pair()); });
         run(name + "/views", [&] { return timeViews(pair()); });
+        run(name + "/views-25", [&] {
+            Paths many(1 + 25, at("w4"));
+            many.front() = at("bf16");
+            return timeViews(many);
+        });
     }
 
     void timeOwnModels() {
@@ -156,8 +161,7 @@ private:
                     const QObject listener;
                     EngineBridge& bridge = user.window.session().bridge();
                     QObject::connect(&bridge, &EngineBridge::noted, &listener, [&] { isSaved = true; });
-                    bridge.save(
-                        prepareOutputs(user.state().sharedReport(), {"out.csv", {}, "r.json", "r.md", "plots"}));
+                    user.window.session().exportFiles({"out.csv", {}, "r.json", "r.md", "plots"});
                     spinUntil([&] { return isSaved; });
                 },
                 comparing(pair).inWindow, true};

@@ -36,7 +36,7 @@ void openAndFinish(WindowDriver& user, const Paths& paths);
 
 /// Selecting, zooming and cancelling while the engine runs.
 std::string timeBrowsing(const Paths& pair);
-/// Sorting, filtering and drawing a finished comparison.
-std::string timeViews(const Paths& pair);
+/// The longest stalls of the GUI thread from opening `models` to closing them, with every tab but Plan.
+std::string timeViews(const Paths& models);
 
 } // namespace ql::test

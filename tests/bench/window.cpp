@@ -73,43 +73,65 @@ public:
     }
 
     std::string useViews() {
-        {
-            const StallMeter stall;
-            openAndFinish(m_user, m_pair);
-            m_times["1 longest stall while opening and running"].push_back(stall.longest);
-        }
+        Session& session = m_user.window.session();
+        ViewState& state = m_user.state();
         auto& tabs = m_user.find<QTabWidget>("views");
-        const auto untilPainted = [&](const std::string& what, const std::function<void()>& action) {
-            record(what, [&] {
-                action();
-                QCoreApplication::processEvents();
-                m_user.window.repaint();
-            });
-        };
+        auto& table = m_user.find<ListView>("table");
+        recordStall("1 opening and measuring", [&] { session.open(m_pair); });
+        if (session.bridge().scoring().phase() == ScoringBackend::Phase::Offered)
+            recordStall("1 output error", [&] { session.bridge().scoring().start(); });
         for (int round = 0; round < 3; ++round) {
-            for (const int tab : {0, 1, 3, 6, 7, 5}) {
-                m_user.state().setShowsVectors(round % 2 == 0); // so that every view is stale
-                untilPainted("2 drawing " + tabs.tabText(tab).toStdString(), [&] { tabs.setCurrentIndex(tab); });
-                QTest::qWait(300);
+            recordStall("3 showing norms and biases",
+                        [&] { state.setShowsVectors(round % 2 == 0); }); // every view is then stale
+            for (int tab = 0; tab < tabs.count(); ++tab) {
+                if (tabs.tabText(tab) != "Plan")
+                    turnTo(tabs, tab, tabs.tabText(tab).section(u' ', 0, 0).toStdString());
             }
-            untilPainted("3 sorting the table by SNR", [&] {
-                m_user.find<ListView>("table").sortByColumn(13,
-                                                            round % 2 == 0 ? Qt::AscendingOrder : Qt::DescendingOrder);
-            });
-            untilPainted("4 sorting it by name",
-                         [&] { m_user.find<ListView>("table").sortByColumn(1, Qt::DescendingOrder); });
+            tabs.setCurrentIndex(tabs.count() - 2);
+            m_user.settle();
+            for (const int column : {13, 1})
+                recordStall("4 sorting the table", [&] {
+                    table.sortByColumn(column, round % 2 == 0 ? Qt::AscendingOrder : Qt::DescendingOrder);
+                });
             for (const char* words : {"up_proj 1", ""}) {
-                untilPainted("5 filtering it", [&] { m_user.find<QLineEdit>("tableFilter").setText(words); });
-                untilPainted("6 filtering the layers", [&] { m_user.find<QLineEdit>("layerFilter").setText(words); });
+                recordStall("5 filtering the table", [&] { m_user.find<QLineEdit>("tableFilter").setText(words); });
+                recordStall("5 filtering the layers", [&] { m_user.find<QLineEdit>("layerFilter").setText(words); });
             }
-            untilPainted("7 selecting", [&] {
-                m_user.state().select(TensorId{m_user.state().report().tensors.size() / (round + 2)});
-            });
+            recordStall("6 selecting", [&] { state.select(TensorId{state.report().tensors.size() / (round + 2)}); });
+            if (state.shown().size() > 1)
+                recordStall("6 swapping A and B", [&] { session.swap(kSlotA, kSlotB); });
         }
-        return results();
+        recordStall("7 saving the model card", [&] {
+            session.exportFiles({.markdown = m_box / "card.md", .plotFolder = m_box / "plots"});
+            spinUntil([&] { return fs::exists(m_box / "card.md"); });
+        });
+        recordStall("8 closing", [&] { session.close(); });
+        return "longest stall, " + results();
     }
 
 private:
+    /// Until all work that `action` has started is done and painted.
+    void recordStall(const std::string& what, const std::function<void()>& action) {
+        constexpr int kQuietMilliseconds = 100;
+        const StallMeter stall;
+        action();
+        for (QDeadlineTimer quiet(kQuietMilliseconds); !quiet.hasExpired();) {
+            QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
+            if (m_user.isComputing() || m_user.window.session().bridge().activity())
+                quiet.setRemainingTime(kQuietMilliseconds);
+        }
+        m_times[what].push_back(stall.longest);
+    }
+
+    /// And then to each tab within it.
+    void turnTo(QTabWidget& tabs, int tab, const std::string& view) {
+        recordStall("2 showing " + view, [&] { tabs.setCurrentIndex(tab); });
+        auto* inner = tabs.currentWidget()->findChild<QTabWidget*>();
+        for (int pane = 0; inner != nullptr && pane < inner->count(); ++pane) {
+            if (inner->isTabVisible(pane))
+                turnTo(*inner, pane, view);
+        }
+    }
     [[nodiscard]] std::string results() const {
         std::string text = "median and worst";
         for (const auto& [what, times] : m_times)
@@ -133,12 +155,13 @@ private:
         closeAndForget();
         record("1 the command line",
                [&] { runToEnd(PROGRAM, {"compare", "--no-cache", asQString(m_pair[0]), asQString(m_pair[1])}); });
-        PaintWatcher tree(*m_user.find<QTreeView>("layers").viewport());
+
+        PaintWatcher summary(*m_user.find<ListView>("modelFacts").viewport());
         const StallMeter stall;
         record("2 the whole analysis in the window", [&] {
-            record("3 the tree, after opening", [&] {
+            record("3 the summary, after opening", [&] {
                 m_user.window.session().open(m_pair);
-                tree.waitForNext();
+                summary.waitForNext();
             });
             spinUntil([&] { return !isRunning(); });
         });
@@ -233,8 +256,8 @@ std::string timeBrowsing(const Paths& pair) {
     return WindowBench(pair).browse();
 }
 
-std::string timeViews(const Paths& pair) {
-    return WindowBench(pair).useViews();
+std::string timeViews(const Paths& models) {
+    return WindowBench(models).useViews();
 }
 
 } // namespace ql::test

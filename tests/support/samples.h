@@ -1,5 +1,8 @@
 #pragma once
 
+#include <span>
+#include <string>
+
 // Short files of the kinds that other programs write.
 namespace ql::test {
 
@@ -36,5 +39,14 @@ constexpr auto kMerge = R"({
     "layers.1.up": {"rank": "eight"}
   }
 })";
+
+/// A file with something to tell.
+struct Sample {
+    const char* name;
+    std::string text;
+    const char* conclusion;
+};
+/// One of each kind.
+std::span<const Sample> conclusiveSamples();
 
 } // namespace ql::test

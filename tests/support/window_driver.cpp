@@ -36,16 +36,17 @@ void WindowDriver::waitFor(const std::function<bool()>& condition, const char* w
         throw std::runtime_error(concat("gave up waiting for ", what));
 }
 
+bool WindowDriver::isComputing() {
+    return std::ranges::any_of(window.findChildren<Background*>() + window.session().findChildren<Background*>(),
+                               &Background::isBusy);
+}
+
 void WindowDriver::settle() {
-    const auto isBusy = [this] {
-        return std::ranges::any_of(window.findChildren<Background*>() + window.session().findChildren<Background*>(),
-                                   &Background::isBusy);
-    };
     // An answer starts timers that lay it out, and a new size may start more. A run under way never lets the views
     // rest.
     const QDeadlineTimer patience(2000);
-    for (int quietTurns = 0; quietTurns < 4 && !patience.hasExpired(); quietTurns = isBusy() ? 0 : quietTurns + 1)
-        QTest::qWait(isBusy() ? 1 : 0);
+    for (int quietTurns = 0; quietTurns < 4 && !patience.hasExpired(); quietTurns = isComputing() ? 0 : quietTurns + 1)
+        QTest::qWait(isComputing() ? 1 : 0);
 }
 
 void WindowDriver::visitEveryTab(const std::function<void(const QString&)>& look) {
@@ -132,6 +133,7 @@ void WindowDriver::clickButtonWithText(const QString& text) {
     if (found == buttons.end())
         throw std::runtime_error("no such button: " + text.toStdString());
     QTest::mouseClick(*found, Qt::LeftButton);
+    settle();
 }
 
 void WindowDriver::clickRow(QAbstractItemView& view, int row, int column) {

@@ -33,6 +33,8 @@ public:
     [[nodiscard]] QString notices() const;
 
     static void waitFor(const std::function<bool()>& condition, const char* what);
+    /// Some view is waiting for its work off the GUI thread.
+    [[nodiscard]] bool isComputing();
     /// Until the views have caught up with the state.
     void settle();
     /// Until `models` are in the report and nothing runs.

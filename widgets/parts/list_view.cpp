@@ -14,9 +14,6 @@
 namespace ql {
 namespace {
 
-/// Between a number and the text of the next column.
-constexpr int kPadding = 8;
-
 /// Lets a name wrap, which has no spaces.
 class WrappingDelegate final : public QStyledItemDelegate {
 public:
@@ -77,19 +74,31 @@ ListView::ListView(const QString& name, int stretchColumn, QWidget* parent)
     connect(this, &QTableView::activated, this, [this](const QModelIndex& index) { Q_EMIT rowOpened(rowOf(index)); });
 }
 
+// The header's own hint leaves room for a sort arrow in every column.
+int ListView::headerWidthOf(int column) const {
+    const QHeaderView& header = *horizontalHeader();
+    if (header.isHidden() || isColumnHidden(column))
+        return 0;
+    const bool isSorted = header.isSortIndicatorShown() && header.sortIndicatorSection() == column;
+    const int margins = 2 * (style()->pixelMetric(QStyle::PM_HeaderMargin) + 1);
+    return isSorted ? header.sectionSizeHint(column)
+                    : header.fontMetrics().horizontalAdvance(
+                          m_model->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString()) +
+                          margins;
+}
+
 std::vector<int> ListView::naturalWidths() const {
     constexpr int kRowsMeasured = 60;
     constexpr int kWidest = 2000;
     const int first = std::max(0, rowAt(0));
     const int end = std::min(m_model->rowCount(), first + kRowsMeasured);
-    const int margins = 2 * (style()->pixelMetric(QStyle::PM_FocusFrameHMargin) + 1) + kPadding;
+    const int margins = 2 * (style()->pixelMetric(QStyle::PM_FocusFrameHMargin, nullptr, this) + 2);
     std::vector<int> widths(static_cast<size_t>(m_model->columnCount()));
     for (int column = 0; int& width : widths) {
-        width =
-            isColumnHidden(column) || horizontalHeader()->isHidden() ? 0 : horizontalHeader()->sectionSizeHint(column);
+        width = headerWidthOf(column);
         for (int row = first; row < end && !isColumnHidden(column); ++row) {
             const QModelIndex index = m_model->index(row, column);
-            const int icon = index.data(Qt::DecorationRole).isValid() ? fontMetrics().height() + kPadding : 0;
+            const int icon = index.data(Qt::DecorationRole).isValid() ? fontMetrics().height() + margins : 0;
             width = std::max(width, fontMetrics().horizontalAdvance(index.data().toString()) + icon + margins);
         }
         width = std::min(width, kWidest);
@@ -105,12 +114,12 @@ void ListView::fitColumns() {
     QHeaderView& header = *horizontalHeader();
     std::vector<int> widths = naturalWidths();
     std::vector<int> least = widths;
-    const int leastOfText = 18 * fontMetrics().averageCharWidth();
+    const int leastOfText = 14 * fontMetrics().averageCharWidth();
     for (int column = 0; int& width : least) {
         const bool isNumeric =
             (m_model->headerData(column, Qt::Horizontal, Qt::TextAlignmentRole).toInt() & Qt::AlignRight) != 0;
         if (!isNumeric)
-            width = std::min(width, std::max(leastOfText, header.isHidden() ? 0 : header.sectionSizeHint(column)));
+            width = std::min(width, std::max(leastOfText, headerWidthOf(column)));
         ++column;
     }
     const int spare = viewport()->width() - std::ranges::fold_left(widths, 0, std::plus());
@@ -141,7 +150,7 @@ void ListView::fitRows() {
     int height = (horizontalHeader()->isHidden() ? 0 : horizontalHeader()->sizeHint().height()) + 2 * frameWidth();
     for (int row = 0; row < end; ++row)
         height += rowHeight(row);
-    setFixedHeight(height);
+    setFixedHeight(height + (end == 0 ? 3 * lineHeight : 0)); // room for the text that says why it is empty
 }
 
 void ListView::resizeEvent(QResizeEvent* event) {

@@ -52,6 +52,7 @@ protected:
     [[nodiscard]] virtual QString selectionAsText() const;
 
 private:
+    [[nodiscard]] int headerWidthOf(int column) const;
     /// Of the rows in view and the header, in one line each.
     [[nodiscard]] std::vector<int> naturalWidths() const;
     void fitRows();

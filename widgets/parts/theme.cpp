@@ -4,6 +4,7 @@
 #include <QPainter>
 #include <QProxyStyle>
 #include <QStyleOption>
+#include <QTableView>
 #include <QToolTip>
 
 namespace ql {
@@ -27,8 +28,11 @@ public:
     }
 
     int pixelMetric(PixelMetric metric, const QStyleOption* option, const QWidget* widget) const override {
-        return metric == PM_MenuPanelWidth ? 1
-                                           : QProxyStyle::pixelMetric(metric, option, widget); // else it has no frame
+        if (metric == PM_MenuPanelWidth) // else it has no frame
+            return 1;
+        // In a table, a number would run into the text of the next column.
+        const bool isTableMargin = metric == PM_FocusFrameHMargin && qobject_cast<const QTableView*>(widget) != nullptr;
+        return isTableMargin || metric == PM_HeaderMargin ? 4 : QProxyStyle::pixelMetric(metric, option, widget);
     }
 };
 

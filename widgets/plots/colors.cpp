@@ -74,8 +74,8 @@ QColor colorOfType(const StorageType& type) {
     const QJsonArray byBits = colorTable()[u"types_by_bits"].toArray();
     if (type.bits >= byBits.size())
         return QColor::fromHsv(0, 0, type.bits > DeclaredScheme::kUnquantizedBits ? 215 : 185);
-    // Types of one width keep its hue, and are lighter or darker by turns.
-    constexpr std::array kTowardsWhite{0.0F, 0.2F, -0.18F, 0.38F, -0.34F, 0.52F, -0.46F};
+    // Types of one width keep its hue, and are a little lighter or darker.
+    constexpr std::array kTowardsWhite{0.0F, 0.13F, 0.26F, -0.16F, 0.39F, -0.3F, -0.42F};
     const float step = kTowardsWhite.at(static_cast<size_t>(type.shade) % kTowardsWhite.size());
     return mix(colorOf(byBits[std::max(type.bits, 0)]), step > 0 ? Qt::white : Qt::black, std::abs(step));
 }

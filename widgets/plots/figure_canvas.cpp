@@ -84,7 +84,9 @@ void FigureCanvas::setFigure(Figure figure, const PlotTheme& theme, bool withTit
     if (!isHeatmap)
         appendText(new KeyElement(this, m_figure, theme));
     middle->setColumnSpacing(0);
-    middle->addElement(0, 0, makePanels());
+    QCPLayoutElement* panels = makePanels();
+    middle->addElement(0, 0, panels);
+    panels->setLayer(QStringLiteral("axes")); // a layout is on none, and would not get to write its titles
     if (colorBarWidth() > 0)
         middle->addElement(0, 1, makeColorBar(m_figure.scale.value()));
 }

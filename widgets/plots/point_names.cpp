@@ -8,7 +8,7 @@ namespace ql {
 namespace {
 
 /// Where a name of `size` may go, from the best to the worst: around the marker, and then further and further away.
-std::vector<QRectF> placesAround(const QRectF& marker, QSizeF size) {
+std::vector<QRectF> placesAround(const QRectF& marker, QSizeF size, bool mayGoFar) {
     constexpr std::array<QPoint, 8> kDirections{{{1, 0}, {1, -1}, {1, 1}, {-1, 0}, {-1, 1}, {-1, -1}, {0, -1}, {0, 1}}};
     std::vector<QRectF> places;
     for (const double gap : {2, 9, 18, 30, 45, 65, 90}) {
@@ -17,6 +17,8 @@ std::vector<QRectF> placesAround(const QRectF& marker, QSizeF size) {
             QRectF& place = places.emplace_back(QPointF(), size);
             place.moveCenter(marker.center() + QPointF(direction.x() * reach.width(), direction.y() * reach.height()));
         }
+        if (!mayGoFar)
+            break;
     }
     return places;
 }
@@ -25,7 +27,7 @@ std::vector<QRectF> placesAround(const QRectF& marker, QSizeF size) {
 std::vector<std::pair<size_t, QString>> namesOf(const Series& series) {
     std::vector<std::pair<size_t, QString>> names;
     for (size_t point = 0; series.labels != Series::Labels::None && point < series.x.size(); ++point) {
-        if (series.labels == Series::Labels::PointNames)
+        if (series.labels != Series::Labels::NameAtEnd)
             names.emplace_back(point, plotText(series.pointNames[point]));
         else if (std::isfinite(series.y[point]))
             names = {{point, plotText(series.name)}};
@@ -63,7 +65,8 @@ void PointNames::draw(QCPPainter* painter) {
         for (const auto& [point, name] : namesOf(series)) {
             const QRectF marker = markerOf(series, point);
             const std::vector<QRectF> places =
-                placesAround(marker, {metrics.horizontalAdvance(name) + 2, metrics.height()});
+                placesAround(marker, {metrics.horizontalAdvance(name) + 2, metrics.height()},
+                             series.labels != Series::Labels::WhereThereIsRoom);
             const auto place = std::ranges::find_if(places, isFree);
             if (place == places.end())
                 continue;

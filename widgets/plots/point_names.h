@@ -6,8 +6,8 @@
 
 namespace ql {
 
-/// Writes the names of a panel's points beside them. A name that would cover another, or a point, moves away on a thin
-/// line, and is left to the tooltip only if there is no room for it nearby.
+/// Writes the names of a panel's points beside them. None covers another, or a point; one that finds no room is
+/// left to the tooltip.
 class PointNames : public QCPLayerable {
 public:
     /// All arguments must outlive the layer.

@@ -9,7 +9,6 @@
 #include "widgets/parts/list_view.h"
 #include "widgets/qt_text.h"
 
-#include <QSplitter>
 #include <QToolButton>
 
 namespace ql {
@@ -38,10 +37,8 @@ FindingsView::FindingsView(ViewState& state, QWidget* parent)
 
     m_open->setAutoRaise(false);
     m_detail = makeColumn({makeRow({m_title, nullptr, m_open}), m_message, m_tensors}, 8);
-    fillWith(this,
-             makeColumn(
-                 {m_summary, m_untested, makeSplitter("findingsSplit", Qt::Vertical, {m_list, m_detail}, {55, 45})}, 6),
-             6);
+    m_list->fitHeightToRows(7);
+    fillWith(this, makeColumn({m_summary, m_untested, m_list, makeColumn({m_detail})}, 8), 6);
 
     connect(m_list, &ListView::rowSelected, this, &FindingsView::showFinding);
     connect(m_list, &ListView::rowOpened, this, [this] { openTensor(0); });
@@ -90,7 +87,7 @@ void FindingsView::forgetReport() {
 void FindingsView::showFinding(size_t row) {
     m_current = row;
     const Finding& finding = m_report->findings.at(row);
-    m_title->setText(qs(concat(capitalized(severityName(finding.severity)), " ", codeName(finding.code), " in ",
+    m_title->setText(qs(concat(severityName(finding.severity), ": ", codeName(finding.code), " in ",
                                m_report->modelOf(finding).label)));
     m_message->setText(qs(finding.message()));
     m_open->setText(finding.weight ? tr("Show the weight") : tr("Show the tensor"));

@@ -91,7 +91,7 @@ LadderPane::LadderPane(ViewState& state, QWidget* parent)
     column->addWidget(makeRow({new QLabel(tr("Memory budget:")), m_budget, nullptr}));
     column->addWidget(m_files, 1);
     column->addWidget(m_faults);
-    fillWith(this, makeSplitter("ladderSplit", Qt::Horizontal, {left, m_plot}, {64, 36}), 4);
+    fillWith(this, makeSplitter("ladderSplit", Qt::Horizontal, {left, m_plot}, {66, 34}), 4);
 
     connect(m_budget, &QLineEdit::textChanged, this, &LadderPane::takeBudget);
     connect(m_files, &QWidget::customContextMenuRequested, this, &LadderPane::offerSlots);

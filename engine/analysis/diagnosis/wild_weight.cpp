@@ -3,9 +3,12 @@
 #include "engine/analysis/diagnosis/compensation.h"
 
 #include <cmath>
+#include <ranges>
 
 namespace ql {
 namespace {
+
+constexpr double kLeastSteps = 6;
 
 /// GPTQ passes its errors on to whole inputs, and most of all in rows with large weights. So a weight that it has moved
 /// far has company in its input or in its row.
@@ -19,6 +22,29 @@ bool hasCompany(const WeightError& wild, const Survey& survey) {
     return standsOut(survey.columns) || standsOut(survey.rows);
 }
 
+/// With an importance matrix, a group's scale may serve one very active input alone. All larger weights then end at the
+/// same two limits, however little of them that leaves.
+bool isClippedWithItsGroup(const WeightError& weight, std::span<const float> reference,
+                           std::span<const float> candidate) {
+    constexpr double kMostUnexplained = 0.05; // of the group's energy
+    const auto [low, high] = std::ranges::minmax(candidate);
+    double unexplained = 0;
+    double energy = 0;
+    for (const auto [original, stored] : std::views::zip(reference, candidate)) {
+        unexplained += std::pow(stored - std::clamp(original, low, high), 2);
+        energy += std::pow(stored, 2);
+    }
+    return low < 0 && high > 0 && std::clamp(weight.reference, low, high) == weight.candidate &&
+           unexplained < kMostUnexplained * energy;
+}
+
+/// The RMS error of the weight's row, outside its group.
+double errorInRestOfRow(const WeightError& weight, const Survey& survey, const PartSums& group, int64_t groupSize) {
+    const int64_t others = survey.rows.rectOf(0).area() - groupSize;
+    const double error = std::max(0.0, survey.rows.at(weight.row, 0).error - group.error);
+    return others > 0 ? std::sqrt(error / static_cast<double>(others)) : 0;
+}
+
 } // namespace
 
 std::optional<double> stepsOfWildWeight(const WeightError& weight, const MatrixPair& pair, const Survey& survey,
@@ -27,7 +53,7 @@ std::optional<double> stepsOfWildWeight(const WeightError& weight, const MatrixP
     if (weight.mayBeClipped())
         return std::nullopt;
     // Six steps, and nearly half the range of its group. That is at least about the size of a weight of its row.
-    const double leastSteps = std::max(6.0, 0.9 / stepOf(scheme, 1));
+    const double leastSteps = std::max(kLeastSteps, 0.9 / stepOf(scheme, 1));
     const double sizeInRow = rmsOfRow(survey, weight.row);
     if (!std::isfinite(weight.magnitude()) ||
         weight.magnitude() < std::max(leastSteps * stepOf(scheme, sizeInRow), leastSteps * expectation.negligibleError))
@@ -42,6 +68,11 @@ std::optional<double> stepsOfWildWeight(const WeightError& weight, const MatrixP
         coding && scheme.hasGroupIndex)
         step = std::max<double>(step / 2, std::abs(coding->scale));
     if (weight.magnitude() < leastSteps * step)
+        return std::nullopt;
+    // To be wild, it has to stand alone. Where its whole group or row has moved, the tests of those decide.
+    const Patch stored(pair.candidate, group.rect(), stop);
+    const double ofRow = errorInRestOfRow(weight, survey, sumsOf(group.values(), stored.values()), group.rect().area());
+    if (weight.magnitude() < kLeastSteps * ofRow || isClippedWithItsGroup(weight, group.values(), stored.values()))
         return std::nullopt;
     if (hasCompany(weight, survey) &&
         (takesUpErrors(pair, weight.col, scheme, stop) || isCompensated(pair, scheme, stop)))

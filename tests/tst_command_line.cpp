@@ -138,11 +138,11 @@ private Q_SLOTS:
         const std::string markdown = readFile(box / "card/q.md");
         for (const std::string name :
              {"overview", "storage", "depth", "size-against-error", "difference", "scatter", "worst-tensor"}) {
-            QVERIFY(QImage(asQString(box / "card/my plots" / (name + ".png"))).width() >= 1800);
+            QVERIFY(QImage(asQString(box / "card/my plots" / (name + ".png"))).width() == 1600);
             QVERIFY_CONTAINS(markdown, "](my%20plots/" + name + ".png)");
         }
         // check_against_torch.py gives 19.57 dB for the quantized tensors of w4.
-        QVERIFY_CONTAINS(markdown, "19.57 dB");
+        QVERIFY_CONTAINS(outcome.out, "19.57 dB");
         QVERIFY_CLOSE(numberIn(parseCsv(readFile(box / "s.csv")).at(0), "quantized_snr_db"), 19.57, 0.005);
 
         QCOMPARE(
@@ -153,7 +153,7 @@ private Q_SLOTS:
         while (!svg.atEnd())
             text += svg.readNext() == QXmlStreamReader::Characters ? svg.text().toString() : QString();
         QVERIFY(!svg.hasError());
-        QVERIFY_CONTAINS(text, "Relative L2 by block and kind");
+        QVERIFY_CONTAINS(text, "Relative L2 by block and layer");
         QVERIFY_CONTAINS(text, "<b>&\" against original");
         QCOMPARE(run(box, "inspect mixed --plots p --plot-format pdf").status, 0);
         QVERIFY(readFile(box / "p/storage.pdf").starts_with("%PDF"));
@@ -179,7 +179,7 @@ private Q_SLOTS:
         QCOMPARE(computedRows("compare repo/llama-Q4_K_M.gguf repo --only ffn_down --csv -").size(), 1U);
         QVERIFY_CONTAINS(run(box, "inspect repo").err,
                          "holds several models; open one of them: llama-Q4_K_M.gguf, llama-00001-of-00003.gguf");
-        QVERIFY_CONTAINS(run(box, "inspect repo/imatrix.gguf").err, "is an importance matrix, not a model");
+        QVERIFY_CONTAINS(run(box, "check repo/imatrix.gguf").err, "is an importance matrix, not a model");
     }
 
     void planWritesItsFileTableAndPlots() {

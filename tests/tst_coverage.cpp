@@ -103,7 +103,7 @@ private Q_SLOTS:
         ModelFile().addF32("other.weight", {2}, std::vector(2, 1.0F)).save(box / "other");
         const Outcome outcome = run(box, "compare original other");
         QCOMPARE(outcome.status, 1);
-        QVERIFY_CONTAINS(outcome.out, "No tensor pairs");
+        QVERIFY_CONTAINS(outcome.out, "None of its tensors matches");
     }
 
     void theSingleFileComesBeforeOldShards() {

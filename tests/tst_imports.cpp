@@ -139,13 +139,13 @@ private Q_SLOTS:
         const std::vector<CsvRow> rows = rowsOf(kOldLog);
         QCOMPARE(rows.size(), 3U);
         QCOMPARE(qs(concat(rows[0].at("format_id"), " ", rows[0].at("shape"), " ", rows[0].at("stored_bytes"))),
-                 "Q4_0 1024x512 294912");
+                 "b-Q4_0 1024x512 294912");
         QVERIFY_CLOSE(qs(rows[0].at("code_histogram")).section(u' ', 7, 7).toDouble(), 0.141, 1e-5);
         QCOMPARE(qs(concat(rows[1].at("storage_format"), " ", rows[1].at("code_histogram"), rows[1].at("snr_db"))),
                  "Q6_K ");
         QCOMPARE(qs(codeName(imported(kOldLog).findings.at(0).code)), "already-quantized");
         QCOMPARE(imported(QString(kOldLog).replace("0.044 0.000", "0.036 0.015").toStdString()).findings.size(), 0U);
-        QCOMPARE(imported(concat(kOldLog, kNewLog)).labels(), (std::vector<std::string>{"Q4_0", "Q4_K_M"}));
+        QCOMPARE(imported(concat(kOldLog, kNewLog)).labels(), (std::vector<std::string>{"b-Q4_0", "b-Q4_K_M"}));
     }
 
     void aCurrentLogMayBeInterruptedOrCut() {

@@ -56,7 +56,7 @@ private Q_SLOTS:
         const auto fillOf = [&](size_t tensor) {
             return tree.indexOf(TensorId{tensor}).siblingAtColumn(1).data(Qt::BackgroundRole).value<QColor>();
         };
-        QVERIFY(fillOf(2).saturation() > fillOf(3).saturation() + 100);
+        QVERIFY(fillOf(2).saturation() > fillOf(3).saturation() + 50);
         tree.setFilter("UP 10");
         state.updateReport(state.report(), {kSecondCandidate, kFirstCandidate});
         QTRY_COMPARE(treeText(tree), "l=exact=20.0[block 10=exact=20.0[up=exact=20.0]]");

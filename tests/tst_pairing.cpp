@@ -221,7 +221,7 @@ private Q_SLOTS:
                                     text.x.labels.size() +
                                 block);
         };
-        QCOMPARE(text.x.title, "Block of model.language_model.layers");
+        QCOMPARE(text.x.title, "model.language_model.layers");
         QCOMPARE(cell("self_attn.q_proj", 0).state, CellState::Absent);
         QCOMPARE(cell("linear_attn.in_proj_z", 3).state, CellState::Absent);
         QVERIFY(cell("linear_attn.in_proj_z", 0).isOverridden && !cell("self_attn.q_proj", 3).isOverridden);

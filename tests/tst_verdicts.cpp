@@ -20,8 +20,10 @@ std::vector<Cause> causesIn(const Report& report, const std::string& layer) {
 
 constexpr int64_t kWidth = 1024;
 
+enum class Packing : uint8_t { Gptq, Gguf };
+
 /// Of one layer, rounded to 4 bits in groups of 32 and then changed.
-std::vector<Symptom> symptomsAfter(const Sandbox& box,
+std::vector<Symptom> symptomsAfter(const Sandbox& box, Packing packing,
                                    const std::function<void(Grid&, const std::vector<float>&)>& change) {
     constexpr Extent kLayer{64, kWidth};
     constexpr GptqSettings kSettings{.bits = 4, .groupSize = 32};
@@ -30,7 +32,8 @@ std::vector<Symptom> symptomsAfter(const Sandbox& box,
     change(grid, values);
     ModelFile().addBf16(concat(kUp, ".weight"), {kLayer.rows, kLayer.cols}, values).save(box / "r");
     writeGptqConfig(ModelFile().addGptq(kUp, grid).save(box / "c"), kSettings);
-    const Report report = check({box / "r", box / "c"});
+    GgufFile().addBlocks(concat(kUp, ".weight"), grid).save(box / "c.gguf");
+    const Report report = check({box / "r", box / (packing == Packing::Gguf ? "c.gguf" : "c")});
     return report.tensors.at(0)->candidates.front().diagnoses | std::views::transform(&Diagnosis::symptom) |
            std::ranges::to<std::vector>();
 }
@@ -62,13 +65,18 @@ private Q_SLOTS:
     }
 
     // As IQ4_XS with an importance matrix does in block 11 of SmolLM2-135M.
-    void aGroupThatIsClippedForOneInputIsNoWildWeight() {
-        QVERIFY(symptomsAfter(*m_box, [](Grid& grid, const std::vector<float>& values) {
-                    grid.scale(5, 1) = 0x1p-4F * grid.scale(5, 1);
-                    for (int64_t col = 32; col < 64; ++col)
-                        grid.code(5, col) = static_cast<int8_t>(
-                            std::clamp<long>(std::lround(values[5 * kWidth + col] / grid.scale(5, 1)), -8, 7));
-                }).empty());
+    void aGroupThatIsClippedForOneInputIsNoDamageInAGguf() {
+        const auto clipOneGroup = [](Grid& grid, const std::vector<float>& values) {
+            grid.scale(5, 1) = 0x1p-4F * grid.scale(5, 1);
+            for (int64_t col = 32; col < 64; ++col)
+                grid.code(5, col) = static_cast<int8_t>(
+                    std::clamp<long>(std::lround(values[5 * kWidth + col] / grid.scale(5, 1)), -8, 7));
+        };
+        QVERIFY(symptomsAfter(*m_box, Packing::Gguf, clipOneGroup).empty());
+        QVERIFY(!symptomsAfter(*m_box, Packing::Gptq, clipOneGroup).empty());
+        QVERIFY(!symptomsAfter(*m_box, Packing::Gguf, [](Grid& grid, const std::vector<float>&) {
+                     grid.scale(5, 1) *= 0x1p-4F;
+                 }).empty());
     }
 
     // As GPTQ does there, in the row that has the largest weights.
@@ -82,8 +90,8 @@ private Q_SLOTS:
             for (int64_t col = 32; col < kWidth; ++col)
                 grid.code(5, col) = static_cast<int8_t>(std::clamp(grid.code(5, col) + (col % 2 == 0 ? 3 : -3), -8, 7));
         };
-        QCOMPARE(symptomsAfter(*m_box, wrapOneCode), std::vector{Symptom::WildWeight});
-        QVERIFY(symptomsAfter(*m_box, alsoShakeItsRow).empty());
+        QCOMPARE(symptomsAfter(*m_box, Packing::Gptq, wrapOneCode), std::vector{Symptom::WildWeight});
+        QVERIFY(symptomsAfter(*m_box, Packing::Gptq, alsoShakeItsRow).empty());
     }
 
     void halfOfEveryLayerZeroedIsAnError() {

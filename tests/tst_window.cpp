@@ -493,7 +493,7 @@ private Q_SLOTS:
         user.clickTab("Overrides");
         user.open({demo("mixed")});
         user.clickTab("Overrides");
-        QVERIFY_CONTAINS(user.find<QLabel>("overridesSummary").text(), "13 entries in extra_config");
+        QVERIFY_CONTAINS(user.find<QLabel>("overridesA/overridesSummary").text(), "13 entries in extra_config");
     }
 
     void aSimulationShowsThatItRunsAndStopsAtEscape() {

@@ -1,7 +1,7 @@
 // Nothing is clipped on a small laptop's screen, or on a model card.
 
 #include "tests/support/clipping.h"
-#include "tests/support/real_ladder.h"
+#include "tests/support/ladder.h"
 #include "tests/support/samples.h"
 #include "tests/support/window_driver.h"
 #include "widgets/parts/controls.h"
@@ -70,7 +70,7 @@ private Q_SLOTS:
     void theDemo() { VERIFY_NOTHING_CLIPPED((Paths{demo("original"), demo("w4"), demo("mixed"), demo("damaged")})); }
 
     void aLadderWithLongNames() {
-        Paths paths{writeRealLadder(*m_box / "ladder")};
+        Paths paths{writeLadder(*m_box / "ladder")};
         for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(*m_box / "ladder"), {})) {
             if (path != paths.front())
                 paths.push_back(path);

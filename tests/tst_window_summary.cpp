@@ -1,7 +1,7 @@
 // The publisher's way through the window: from a folder to a chosen file and a model card.
 
+#include "tests/support/ladder.h"
 #include "tests/support/program.h"
-#include "tests/support/real_ladder.h"
 #include "tests/support/samples.h"
 #include "tests/support/window_driver.h"
 #include "widgets/parts/list_view.h"
@@ -82,7 +82,7 @@ private Q_SLOTS:
     }
 
     void fromTheStartPageToAChosenFileAndItsCardInUnderTenClicks() {
-        const fs::path original = writeRealLadder(inBox("ladder"));
+        const fs::path original = writeLadder(inBox("ladder"));
         fs::copy(fixture("gpt2"), inBox("ladder/stray-gpt2"));
         QSettings().setValue("folders/models", asQString(inBox("ladder")));
         QSettings().setValue("folders/exports", asQString(inBox("")));
@@ -114,9 +114,11 @@ private Q_SLOTS:
         const auto bestRow = static_cast<int>(std::ranges::min_element(divergences, {}, valueOf) - divergences.begin());
         const QString best = columnTexts(files, "File").at(bestRow);
         const QString sixth = columnTexts(files, "File").at(5);
-        const fs::path sixthFile = inBox("ladder") / concat(kLadderPrefix, sixth.toStdString()) / "model.safetensors";
+        const std::vector<ModelInfo>& models = user.state().report().candidates;
+        const uint64_t budget =
+            std::ranges::find(models, concat(kLadderPrefix, sixth.toStdString()), &ModelInfo::label)->size();
         user.click("memoryBudget");
-        QTest::keyClicks(&user.find("memoryBudget"), QStringLiteral("%1 B").arg(fs::file_size(sixthFile)));
+        QTest::keyClicks(&user.find("memoryBudget"), QStringLiteral("%1 B").arg(budget));
         user.settle();
         QVERIFY_CONTAINS(user.find<QLabel>("summaryView/answer").text(), best + " is the best file that fits");
         user.clickRow(files, bestRow, columnTitled(files, "A"));
@@ -198,7 +200,7 @@ private Q_SLOTS:
         QCOMPARE(user.find<QTreeWidget>("folderModels").topLevelItem(0)->childCount(), 2);
         user.click("openTicked");
         QTRY_COMPARE(user.state().report().importanceFile, "imatrix.gguf");
-        QCOMPARE(user.state().report().reference.value().label, "llama");
+        QCOMPARE(user.window.session().lineup().bySlot().front()->path(), fs::canonical(fixture("gguf/llama")));
         QVERIFY(std::ranges::contains(user.state().report().labels(), "llama-Q4_K_M"));
     }
 

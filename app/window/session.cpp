@@ -247,7 +247,7 @@ void Session::place(Opened opened, const Placer& placer) {
         const auto wasOpen = [&](const SourcePtr& source) {
             return !source->isAbsentReference() && std::ranges::contains(before, source->path());
         };
-        if (std::ranges::none_of(m_lineup.sources(), wasOpen))
+        if (std::ranges::none_of(m_lineup.sources(), wasOpen) && !(m_lineup.adapter && wasOpen(m_lineup.adapter)))
             Q_EMIT openedAfresh();
     }
     if (opened.importance && m_lineup.measurable().empty())

@@ -1,6 +1,7 @@
 #include "engine/figures/figure_set.h"
 
 #include "engine/analysis/zoom.h"
+#include "engine/core/text.h"
 #include "engine/figures/charts.h"
 #include "engine/figures/drift_figure.h"
 #include "engine/figures/ladder_figure.h"
@@ -41,6 +42,7 @@ std::vector<StandardFigure> standardFigures(const Report& report, const Metric& 
         Figure map = mapFigure({report, *report.tensors[*worst], std::span(compared).first(1)},
                                {.zoomed = {std::move(worstMap)}});
         map.name = "worst-tensor";
+        map.subtitle = concat(report.tensors[*worst]->name, " · ", subtitleOf(report, std::span(compared).first(1)));
         map.title = "The tensor with the lowest SNR in " + ShortLabels(report)[compared.front()];
         figures.push_back({std::move(map), ofSome});
     }

@@ -213,8 +213,7 @@ Figure differenceFigure(const Report& report, const FigureOptions& options) {
             return cellOf(report, members, options.candidates[0], metric);
         });
     figure.scale = differenceScaleFor(metric, std::move(differences), valuesOf(cellsOfFirst));
-    if (figure.scale->kind == ColorScale::Kind::BetterOrWorse)
-        figure.panels.front().title = concat(name, ". Red: more error. Green: less.");
+
     return figure;
 }
 

@@ -32,8 +32,10 @@ Range aroundZero(std::vector<double> values, double leastReach) {
 }
 
 Range errorRange(const Metric& metric, std::vector<double> values) {
-    const double low = quantileOf(values, 0.1, 1);
-    const double high = quantileOf(values, 0.9, 1);
+    // From the edge of the best quarter to that of the worst tenth.
+    const bool isWorseWhenLower = metric.worse == Metric::Worse::WhenLower;
+    const double low = quantileOf(values, isWorseWhenLower ? 0.1 : 0.25, 1);
+    const double high = quantileOf(values, isWorseWhenLower ? 0.75 : 0.9, 1);
     switch (metric.display.notation) {
     case Metric::Notation::Decibels: return {low - std::max(kDecibelsPerBit, high - low), high};
     case Metric::Notation::NearOne: return {1 - kEnergyPerBit * std::max(1 - low, 1e-6), high};

@@ -20,7 +20,7 @@ struct ScaleSample {
     [[nodiscard]] bool isEmpty() const { return all.empty(); }
 };
 
-/// For a map of `metric`. For a metric of error, the best tenth gets no colour, and full red lies at least one
+/// For a map of `metric`. For a metric of error, the best quarter gets no colour, and full red lies at least one
 /// bit beyond the worst tenth. In decibels, that tenth starts no further than halfway.
 ColorScale colorScaleFor(const Metric& metric, ScaleSample sample);
 /// For a map of B's metric minus A's. `values` are some of A's own.

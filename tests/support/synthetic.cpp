@@ -139,6 +139,12 @@ GgufFile& GgufFile::addNumber(const std::string& key, uint32_t value) {
     return *this;
 }
 
+GgufFile& GgufFile::addFloat(const std::string& key, float value) {
+    ++m_keyCount;
+    m_keys += ggufString(key) + bytesOfNumber<uint32_t>(6) + bytesOfNumber(value);
+    return *this;
+}
+
 GgufFile& GgufFile::addTensor(const std::string& name, const Shape& shape, uint32_t type, std::string_view bytes) {
     ++m_tensorCount;
     m_table += concat(ggufString(name), bytesOfNumber(static_cast<uint32_t>(shape.size())),

@@ -44,6 +44,7 @@ class GgufFile {
 public:
     GgufFile& addText(const std::string& key, const std::string& value);
     GgufFile& addNumber(const std::string& key, uint32_t value);
+    GgufFile& addFloat(const std::string& key, float value);
     GgufFile& addTensor(const std::string& name, const Shape& shape, uint32_t type, std::string_view bytes);
     GgufFile& addF32(const std::string& name, const Shape& shape, std::span<const float> values);
     /// As Q4_0 or Q8_0, so in groups of 32.

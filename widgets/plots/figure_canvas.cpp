@@ -88,7 +88,7 @@ void FigureCanvas::setFigure(Figure figure, const PlotTheme& theme, bool withTit
     middle->addElement(0, 0, panels);
     panels->setLayer(QStringLiteral("axes")); // a layout is on none, and would not get to write its titles
     if (colorBarWidth() > 0)
-        middle->addElement(0, 1, makeColorBar(m_figure.scale.value()));
+        addColorBar(*middle, m_figure.scale.value());
 }
 
 QCPLayoutElement* FigureCanvas::makePanels() {
@@ -137,7 +137,7 @@ int FigureCanvas::colorBarWidth() const {
     return fontMetrics().horizontalAdvance(usualTick) + fontMetrics().height() + 28;
 }
 
-QCPLayoutElement* FigureCanvas::makeColorBar(const ColorScale& scale) {
+void FigureCanvas::addColorBar(QCPLayoutGrid& beside, const ColorScale& scale) {
     QCPColorGradient gradient;
     const ColorMap colors(scale, m_theme);
     for (size_t level = 0; level < ColorMap::kLevels; level += 5)
@@ -158,6 +158,7 @@ QCPLayoutElement* FigureCanvas::makeColorBar(const ColorScale& scale) {
     // The bar resets its own limits, so a holder has them. Beside a tall figure, it stays at the top.
     auto* holder = new QCPLayoutGrid;
     auto* side = new QCPLayoutGrid;
+    beside.addElement(0, 1, side);
     side->addElement(0, 0, holder);
     side->addElement(1, 0, new QCPLayoutElement(this));
     holder->addElement(0, 0, bar);
@@ -166,7 +167,6 @@ QCPLayoutElement* FigureCanvas::makeColorBar(const ColorScale& scale) {
     side->setRowStretchFactor(0, 1000);
     side->setMinimumSize(colorBarWidth(), 0);
     side->setMaximumSize(colorBarWidth(), QWIDGETSIZE_MAX);
-    return side;
 }
 
 void FigureCanvas::setRanges(Range x, Range y) {

@@ -33,7 +33,7 @@ protected:
 private:
     QCPLayoutElement* makePanels();
     QCPAxisRect* makeArea(const Panel& panel);
-    QCPLayoutElement* makeColorBar(const ColorScale& scale);
+    void addColorBar(QCPLayoutGrid& beside, const ColorScale& scale);
     [[nodiscard]] int colorBarWidth() const;
 
     Figure m_figure;

@@ -34,9 +34,15 @@ void KeyElement::add(std::string_view name, std::function<void(QCPPainter&, cons
 }
 
 void KeyElement::addCells(const Figure& figure, const ColorScale& scale) {
+    const auto addColor = [this](std::string_view name, const QColor& color) {
+        add(name, [color](QPainter& painter, const QRectF& rect) { painter.fillRect(rect, color); });
+    };
     for (const StorageType& type : scale.types)
-        add(type.name,
-            [color = colorOfType(type)](QPainter& painter, const QRectF& rect) { painter.fillRect(rect, color); });
+        addColor(type.name, colorOfType(type));
+    if (scale.kind == ColorScale::Kind::BetterOrWorse) {
+        addColor("more error", m_theme.ink(Ink::Worse));
+        addColor("less error", m_theme.ink(Ink::Better));
+    }
     std::set<CellState> states;
     bool hasOverrides = false;
     bool hasTroubles = false;

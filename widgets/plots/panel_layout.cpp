@@ -5,6 +5,24 @@
 
 namespace ql {
 
+namespace {
+
+/// In two lines if it is longer than its axis, broken as near to its middle as it can be.
+QString fitted(QString title, const QFontMetrics& metrics, int room) {
+    if (metrics.horizontalAdvance(title) <= room)
+        return title;
+    const qsizetype middle = title.size() / 2;
+    for (qsizetype distance = 0; distance < middle; ++distance) {
+        for (const qsizetype place : {middle - distance, middle + distance}) {
+            if (title[place] == u' ' || title[place] == u'-')
+                return title.insert(place + 1, u'\n');
+        }
+    }
+    return title;
+}
+
+} // namespace
+
 void PanelLayout::addArea(QCPAxisRect* area) {
     addElement(area, QRectF());
     m_areas.push_back(area);
@@ -19,7 +37,9 @@ void PanelLayout::updateLayout() {
         m_areas[i]->setOuterRect(place.rect.translated(rect().topLeft()));
         m_titleEnds.push_back(m_areas[i]->outerRect().left() + place.titleWidth);
         QCPAxis& y = *m_areas[i]->axis(QCPAxis::atLeft);
-        y.setLabel(place.namesItsRows ? plotText(panel.y.title) : QString());
+        const QFontMetrics metrics = mParentPlot->fontMetrics();
+        const int room = m_areas[i]->height() + metrics.height();
+        y.setLabel(place.namesItsRows ? fitted(plotText(panel.y.title), metrics, room) : QString());
         y.setTickLabels(place.namesItsRows || panel.grid.empty());
     }
 }

@@ -298,6 +298,8 @@ std::optional<Anomaly> Judge::judgeGroupOf(const WeightError& weight) {
         return std::nullopt;
     const Patch reference(m_pair.reference, group, m_stop);
     const Patch candidate(m_pair.candidate, reference.rect(), m_stop);
+    if (isClippedWithItsGroup(weight, scheme, reference.values(), candidate.values()))
+        return std::nullopt;
     PartSums others; // the weight was picked for its error, and so is no evidence
     for (int64_t col = 0; col < reference.rect().cols; ++col) {
         if (group.col + col != weight.col)

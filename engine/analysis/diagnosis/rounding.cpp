@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace ql {
 namespace {
@@ -30,6 +31,20 @@ Rect groupAround(const WeightError& weight, const Scheme& scheme, int64_t cols) 
 
 double rmsOfRow(const Survey& survey, int64_t row) {
     return std::sqrt(survey.rows.at(row, 0).reference / static_cast<double>(survey.rows.rectOf(0).area()));
+}
+
+bool isClippedWithItsGroup(const WeightError& weight, const Scheme& scheme, std::span<const float> reference,
+                           std::span<const float> candidate) {
+    constexpr double kMostUnexplained = 0.05; // of the group's energy
+    const auto [low, high] = std::ranges::minmax(candidate);
+    double unexplained = 0;
+    double energy = 0;
+    for (const auto [original, stored] : std::views::zip(reference, candidate)) {
+        unexplained += std::pow(stored - std::clamp(original, low, high), 2);
+        energy += std::pow(stored, 2);
+    }
+    return scheme.layout == Layout::Ggml && low < 0 && high > 0 &&
+           std::clamp(weight.reference, low, high) == weight.candidate && unexplained < kMostUnexplained * energy;
 }
 
 double peakOf(std::span<const float> values) {

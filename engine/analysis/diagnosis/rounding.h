@@ -69,4 +69,9 @@ private:
     std::list<Strip> m_strips; ///< the newest first
 };
 
+/// With llama.cpp's importance matrix, a group's scale may serve one very active input alone. All larger weights then
+/// end at the same two limits, however little of them that leaves. The spans are the weight's group on each side.
+bool isClippedWithItsGroup(const WeightError& weight, const Scheme& scheme, std::span<const float> reference,
+                           std::span<const float> candidate);
+
 } // namespace ql

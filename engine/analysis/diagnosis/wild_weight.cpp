@@ -3,7 +3,6 @@
 #include "engine/analysis/diagnosis/compensation.h"
 
 #include <cmath>
-#include <ranges>
 
 namespace ql {
 namespace {
@@ -20,22 +19,6 @@ bool hasCompany(const WeightError& wild, const Survey& survey) {
                kLeastOverAverage * (survey.total.error - own) / static_cast<double>(lines.size());
     };
     return standsOut(survey.columns) || standsOut(survey.rows);
-}
-
-/// With an importance matrix, a group's scale may serve one very active input alone. All larger weights then end at the
-/// same two limits, however little of them that leaves.
-bool isClippedWithItsGroup(const WeightError& weight, std::span<const float> reference,
-                           std::span<const float> candidate) {
-    constexpr double kMostUnexplained = 0.05; // of the group's energy
-    const auto [low, high] = std::ranges::minmax(candidate);
-    double unexplained = 0;
-    double energy = 0;
-    for (const auto [original, stored] : std::views::zip(reference, candidate)) {
-        unexplained += std::pow(stored - std::clamp(original, low, high), 2);
-        energy += std::pow(stored, 2);
-    }
-    return low < 0 && high > 0 && std::clamp(weight.reference, low, high) == weight.candidate &&
-           unexplained < kMostUnexplained * energy;
 }
 
 /// The RMS error of the weight's row, outside its group.
@@ -72,7 +55,8 @@ std::optional<double> stepsOfWildWeight(const WeightError& weight, const MatrixP
     // To be wild, it has to stand alone. Where its whole group or row has moved, the tests of those decide.
     const Patch stored(pair.candidate, group.rect(), stop);
     const double ofRow = errorInRestOfRow(weight, survey, sumsOf(group.values(), stored.values()), group.rect().area());
-    if (weight.magnitude() < kLeastSteps * ofRow || isClippedWithItsGroup(weight, group.values(), stored.values()))
+    if (weight.magnitude() < kLeastSteps * ofRow ||
+        isClippedWithItsGroup(weight, scheme, group.values(), stored.values()))
         return std::nullopt;
     if (hasCompany(weight, survey) &&
         (takesUpErrors(pair, weight.col, scheme, stop) || isCompensated(pair, scheme, stop)))

@@ -28,8 +28,9 @@ std::vector<ImageLink> linksTo(std::span<const StandardFigure> figures, const Ou
 
 } // namespace
 
-OutputFile plotFile(const Figure& figure, const OutputRequest& request) {
-    return {pathOf(figure, request), renderFigure(figure, request.plotFormat), true};
+OutputFile plotFile(Figure figure, const OutputRequest& request) {
+    fs::path path = pathOf(figure, request);
+    return {std::move(path), renderFigure(std::move(figure), request.plotFormat), true};
 }
 
 std::vector<StandardFigure> figuresFor(const Report& report, const OutputRequest& request,

@@ -23,7 +23,7 @@ struct OutputRequest {
 };
 
 /// Draws one figure for the folder of plots. It needs a QApplication.
-OutputFile plotFile(const Figure& figure, const OutputRequest& request);
+OutputFile plotFile(Figure figure, const OutputRequest& request);
 
 /// The figures that `request` asks for, on any thread. `comparison` may be null; with it, a map is read in full detail.
 std::vector<StandardFigure> figuresFor(const Report& report, const OutputRequest& request,

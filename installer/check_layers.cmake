@@ -6,7 +6,7 @@ cmake_minimum_required(VERSION 4.4)
 set(layers
     engine/core/ engine/containers/ engine/matrix/ engine/formats/ engine/overrides/ engine/pairing/ engine/report/
         engine/tokenizer/ engine/forward/ engine/analysis/ engine/findings/ engine/run/ engine/planner/ engine/figures/
-    widgets/qt_text widgets/plots/ widgets/models/ widgets/parts/ widgets/views/
+    widgets/qt_text widgets/freed_in_background widgets/plots/ widgets/models/ widgets/parts/ widgets/views/
     app/ app/window/ app/cli/ app/main)
 
 # What matches the first pattern may be included only by files that match the second.

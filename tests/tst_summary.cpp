@@ -20,6 +20,7 @@
 
 #include <bit>
 #include <cmath>
+#include <random>
 #include <set>
 
 using namespace ql;
@@ -165,17 +166,26 @@ private Q_SLOTS:
         QVERIFY_CONTAINS(valueOf(metadata, "tokenizer_config").value(), "cannot be read");
     }
 
-    void theLimitAboveWhichADeltaIsLostAgreesWithRounding() {
+    void whatRoundingTakesFromAnAdapterAgreesWithASimulation() {
         const Sandbox box;
         writeFile(box / "merge.json",
                   std::ranges::find(conclusiveSamples(), std::string("merge.json"), &Sample::name)->text);
-        QVERIFY_CONTAINS(observationsOn(importFile(box / "merge.json"), kFirstCandidate).at(0).detail,
-                         "bf16 weight above 0.0078");
-        const auto survivesIn = [](float weight) {
-            const auto rounded = (std::bit_cast<uint32_t>(weight + 3e-5F) + 0x8000) & 0xFFFF0000;
-            return std::bit_cast<float>(rounded) != weight;
+        const Conclusion estimate = observationsOn(importFile(box / "merge.json"), kFirstCandidate).at(0);
+        const auto inBf16 = [](float value) {
+            return std::bit_cast<float>((std::bit_cast<uint32_t>(value) + 0x8000) & 0xFFFF0000);
         };
-        QVERIFY(survivesIn(0x1.fep-8F) && !survivesIn(0x1p-7F)); // the two bf16 values around 0.0078
+        QVERIFY_CONTAINS(estimate.detail, "bf16 weight above 0.0078");
+        QVERIFY(inBf16(0x1.fep-8F + 3e-5F) != 0x1.fep-8F && inBf16(0x1p-7F + 3e-5F) == 0x1p-7F);
+
+        std::mt19937 random(1);
+        std::normal_distribution<float> weights(0, 0.02F);
+        std::normal_distribution<float> deltas(0, 3e-5F * 1.2533F); // whose mean size is 3e-5
+        int unchanged = 0;
+        for (int trial = 0; trial < 100'000; ++trial) {
+            const float weight = inBf16(weights(random));
+            unchanged += inBf16(weight + deltas(random)) == weight ? 1 : 0;
+        }
+        QVERIFY_CLOSE(qs(estimate.headline).section(u' ', 6, 6).remove(u'%').toDouble(), unchanged / 1000.0, 1.0);
     }
 
     void neitherAnOutlierNorNoiseSetsAScale() {

@@ -1,11 +1,13 @@
 // Nothing is clipped on a small laptop's screen, or on a model card.
 
+#include "engine/figures/ladder_figure.h"
 #include "tests/support/clipping.h"
 #include "tests/support/ladder.h"
 #include "tests/support/samples.h"
 #include "tests/support/window_driver.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/list_view.h"
+#include "widgets/plots/figure_export.h"
 
 #include <QHeaderView>
 #include <QTest>
@@ -84,6 +86,21 @@ private Q_SLOTS:
         VERIFY_NOTHING_CLIPPED((Paths{fixture("qwen3-moe"), fixture("fp8-block-experts/model")}));
     }
 
+    void aLadderOfFortyCloseFilesNamesEachOnTheCard() {
+        Report report{.reference = ModelInfo{.label = "original"}};
+        for (int file = 0; file < 40; ++file) {
+            const double divergence = std::pow(0.85, file / 4 * 4) * (1 + 0.02 * (file % 4));
+            report.candidates.push_back(
+                {.label = concat("IQ", file, "_XXS"),
+                 .fileBytes = 2'000'000'000U + static_cast<uint64_t>(file / 4 * 300'000'000LL),
+                 .output = OutputError{.divergence = Divergence{.mean = divergence, .referencePerplexity = 9}}});
+        }
+        const std::string svg =
+            renderFigure(ladderFigure(report, Ladder(report), summarizeAll(report)), PlotFormat::Svg)();
+        for (const ModelInfo& model : report.candidates)
+            QVERIFY2(svg.contains(concat(">", model.label, "<")), model.label.c_str());
+    }
+
     void otherProgramsFiles() {
         for (const Sample& sample : conclusiveSamples()) {
             writeFile(*m_box / sample.name, sample.text);
@@ -95,4 +112,5 @@ private Q_SLOTS:
 QTEST_MAIN(TestWindowFit)
 #include "tst_window_fit.moc"
 
+#include <cmath>
 #include <set>

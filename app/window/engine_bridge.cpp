@@ -3,7 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/matrix/cropped.h"
 #include "engine/planner/simulation.h"
-#include "widgets/models/freed_in_background.h"
+#include "widgets/freed_in_background.h"
 #include "widgets/qt_text.h"
 
 namespace ql {
@@ -146,7 +146,7 @@ void EngineBridge::pair() {
     m_runLane.restart([this, request = m_unpaired.value()](const std::stop_token& /*stop*/) {
         const auto paired = freedInBackground(std::make_shared<Run>(request));
         paired->updateFindings();
-        return [this, paired] { adopt(paired); };
+        return [this, paired, outline = std::make_shared<Report>(paired->snapshot())] { adopt(paired, *outline); };
     });
 }
 
@@ -160,12 +160,12 @@ void EngineBridge::clear() {
     Q_EMIT activityChanged();
 }
 
-void EngineBridge::adopt(std::shared_ptr<Run> run) {
+void EngineBridge::adopt(std::shared_ptr<Run> run, Report& outline) {
     clear();
     m_run = std::move(run);
     m_publishedTensors = 0;
     m_nextResults = {};
-    Report outline = m_run->snapshot();
+
     if (hasWeights())
         execute();
     Q_EMIT outlineReady(outline);

@@ -95,7 +95,7 @@ private:
     };
 
     void pair();
-    void adopt(std::shared_ptr<Run> run);
+    void adopt(std::shared_ptr<Run> run, Report& outline);
     void execute();
     void end(Ending ending);
     void startSimulation();

@@ -3,6 +3,8 @@
 #include "engine/core/system.h"
 #include "widgets/qt_text.h"
 
+#include <ranges>
+
 namespace ql {
 
 Exporter::Exporter(Backend& backend) : m_backend(backend) {
@@ -10,7 +12,8 @@ Exporter::Exporter(Backend& backend) : m_backend(backend) {
     m_timer.setSingleShot(true);
     m_timer.setInterval(kPauseMilliseconds);
     connect(&m_timer, &QTimer::timeout, this, [this] {
-        if (m_jobs.front().figures.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
+        if (const auto& coming = m_jobs.front().coming;
+            !coming.valid() || coming.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
             advance();
         if (!m_jobs.empty())
             m_timer.start();
@@ -38,13 +41,19 @@ void Exporter::start(const ReportPtr& report, const OutputRequest& request, cons
 void Exporter::advance() {
     Job& job = m_jobs.front();
     try {
-        const std::vector<StandardFigure>& figures = job.figures.get();
-        if (job.plots.size() < figures.size()) {
-            job.plots.push_back(plotFile(figures[job.plots.size()].figure, job.request));
+        if (job.coming.valid()) {
+            std::vector<StandardFigure> figures = job.coming.get();
+            job.files = textFiles(job.report, job.request, figures);
+            job.undrawn.assign_range(figures | std::views::as_rvalue);
             return;
         }
-        job.plots.append_range(textFiles(job.report, job.request, figures));
-        m_backend.save(std::move(job.plots));
+        if (!job.undrawn.empty()) {
+            // The card comes last, so that it is there only when its plots are.
+            job.files.insert(job.files.begin(), plotFile(std::move(job.undrawn.front().figure), job.request));
+            job.undrawn.pop_front();
+            return;
+        }
+        m_backend.save(std::move(job.files));
     } catch (const std::exception& error) {
         Q_EMIT failed(tr("The plots were not saved: %1").arg(qs(error.what())));
     }

@@ -33,8 +33,9 @@ private:
     struct Job {
         ReportPtr report;
         OutputRequest request;
-        std::shared_future<std::vector<StandardFigure>> figures;
-        std::vector<OutputFile> plots; ///< those that are drawn
+        std::future<std::vector<StandardFigure>> coming;
+        std::deque<StandardFigure> undrawn; ///< once they have come
+        std::vector<OutputFile> files;
     };
 
     /// Draws the next plot of the first job, or hands that job over. It waits for the figures if it must.

@@ -1,7 +1,6 @@
 #include "app/window/main_window.h"
 
 #include "app/window/menus.h"
-#include "app/window/recent_items.h"
 #include "app/window/run_status.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/theme.h"
@@ -173,7 +172,8 @@ void MainWindow::showLineup() {
     m_slots->setExtras(importance ? qs(importance->source().name) : QString(),
                        adapter ? qs(adapter->info.label) : QString());
     m_slots->setVisible(!m_session.lineup().isEmpty());
-    m_start->setRecent(recentItems());
+    if (m_session.lineup().isEmpty())
+        m_start->setRecent(m_session.recent());
     const std::string_view imported =
         m_session.isSavedReport() ? originName(m_session.lineup().stored().front()->stored.report->origin) : "";
     setWindowTitle(m_session.title().replace("[*]", "[*][*]") +

@@ -1,7 +1,6 @@
 #include "app/window/menus.h"
 
 #include "app/outputs.h"
-#include "app/window/recent_items.h"
 #include "app/window/session.h"
 #include "widgets/parts/theme.h"
 #include "widgets/qt_text.h"
@@ -46,7 +45,7 @@ void addFileMenu(QMainWindow& window, Session& session) {
     QMenu* recent = menu.addMenu(tr("Open &recent"));
     QObject::connect(&menu, &QMenu::aboutToShow, recent, [recent, &session] {
         recent->clear();
-        for (const RecentItem& item : recentItems())
+        for (const RecentItem& item : session.recent())
             recent->addAction(plainCaption(item.title), recent, [&session, item] { session.openRecent(item); });
         recent->setEnabled(!recent->isEmpty());
     });

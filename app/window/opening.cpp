@@ -2,7 +2,7 @@
 
 #include "engine/analysis/comparison.h"
 #include "engine/run/input.h"
-#include "widgets/models/freed_in_background.h"
+#include "widgets/freed_in_background.h"
 #include "widgets/qt_text.h"
 
 namespace ql {

@@ -6,7 +6,7 @@
 #include "engine/pairing/adapter.h"
 #include "engine/report/model_facts.h"
 #include "engine/report/summary.h"
-#include "widgets/models/freed_in_background.h"
+#include "widgets/freed_in_background.h"
 #include "widgets/models/kept_plans.h"
 #include "widgets/qt_text.h"
 
@@ -46,6 +46,7 @@ Paths pathsOf(const RecentItem& item) {
 } // namespace
 
 Session::Session(QObject* parent) : QObject(parent) {
+    m_remembering.setMaxThreadCount(1);
     connect(&m_bridge, &EngineBridge::outlineReady, this, [this](Report& report) {
         m_reported = m_requested;
         publish(std::move(report), true);
@@ -87,13 +88,22 @@ QString Session::title() const {
 }
 
 void Session::exportFiles(const OutputRequest& request) {
+    m_exporter.start(request.json.empty() ? m_state.sharedReport() : reportWithPlan(), request, m_bridge.comparison());
+}
+
+ReportPtr Session::reportWithPlan() const {
     const auto report = std::make_shared<Report>(m_state.report());
     const PlanSource source = m_lineup.planSource();
     if (source.opened && !source.opened->isTakenUp)
         report->plan = source.opened->plan;
     else if (const std::optional<SavedPlan> kept = source.model ? keptPlanOf(*source.model) : std::nullopt)
         report->plan = *kept;
-    m_exporter.start(freedInBackground(report), request, m_bridge.comparison());
+    return freedInBackground(report);
+}
+
+QList<RecentItem> Session::recent() {
+    m_remembering.waitForDone();
+    return recentItems();
 }
 
 RecentItem Session::asRecentItem() const {
@@ -340,7 +350,7 @@ void Session::applyLineup() {
         m_bridge.run({.models = std::move(open), .extras = std::move(extras)});
     }
     if (!sources.empty())
-        addRecentItem(asRecentItem());
+        m_remembering.start([item = asRecentItem()] { addRecentItem(item); });
     Q_EMIT lineupChanged();
 }
 

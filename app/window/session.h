@@ -8,6 +8,8 @@
 #include "widgets/views/folder_page.h"
 #include "widgets/views/start_page.h"
 
+#include <QThreadPool>
+
 namespace ql {
 
 /// What is open in the window. It turns changes of the lineup into work for the engine, and the engine's reports into
@@ -28,6 +30,8 @@ public:
     [[nodiscard]] QString title() const;
     /// Of what is on show, with the plan that goes with it.
     void exportFiles(const OutputRequest& request);
+    /// With what has just been opened.
+    [[nodiscard]] QList<RecentItem> recent();
     /// What went wrong since the user last opened something.
     [[nodiscard]] const QStringList& problems() const { return m_problems; }
 
@@ -77,12 +81,15 @@ private:
     void applyLineup();
     void protectOpenFiles(const Extras& extras);
     void publish(Report report, bool isNew);
+    [[nodiscard]] ReportPtr reportWithPlan() const;
     [[nodiscard]] RecentItem asRecentItem() const;
 
     EngineBridge m_bridge;
     ViewState m_state{m_bridge};
     Exporter m_exporter{m_bridge};
     Background m_selecting{m_state, this};
+    /// Writing settings waits for the disk. Its jobs run in order, and it finishes them when it is destroyed.
+    QThreadPool m_remembering;
     Lineup m_lineup;
     /// The sources of the report that was last asked for, and of the one on show, in the order of their labels.
     std::vector<SourcePtr> m_requested;

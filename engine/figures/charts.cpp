@@ -104,6 +104,8 @@ Figure depthFigure(const Report& report, const FigureOptions& options) {
         return figure;
     }
     const Sheet& sheet = *stack.sheet;
+    // The panels of many files are too small for markers.
+    const Series::Style style = options.candidates.size() > 2 ? Series::Style::Line : Series::Style::MarkedLine;
     const ShortLabels labels(report);
     for (size_t place = 0; place < options.candidates.size(); ++place) {
         const std::string& label = labels[options.candidates[place]];
@@ -113,7 +115,7 @@ Figure depthFigure(const Report& report, const FigureOptions& options) {
                     .x = {.title = sheet.title, .isInteger = true},
                     .y = axisOf(metric)};
         for (size_t row = 0; row < sheet.rowLabels.size(); ++row) {
-            Series series = stack.seriesFor(sheet.rowLabels[row], Series::Style::MarkedLine);
+            Series series = stack.seriesFor(sheet.rowLabels[row], style);
             bool hasValue = false;
             for (size_t column = 0; column < sheet.columns(); ++column) {
                 const GridCell& cell = stack.cells[place][row * sheet.columns() + column];

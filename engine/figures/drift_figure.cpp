@@ -20,11 +20,11 @@ Series withDrift(Series series, const std::vector<double>& drift) {
 }
 
 /// An embedding that was merely cast has a millionth of the blocks' error, and must not set the scale.
-std::optional<Range> rangeOfBlocks(const Panel& panel) {
+std::optional<Range> rangeOfBlocks(const Figure& figure) {
     RangeFinder blocks(true);
-    for (const Series& series : panel.series) {
-        for (const double error : series.y | std::views::drop(1))
-            blocks.add(error);
+    for (const Panel& panel : figure.panels) {
+        for (const Series& series : panel.series)
+            std::ranges::for_each(series.y | std::views::drop(1), [&](double error) { blocks.add(error); });
     }
     return blocks.isEmpty() ? std::nullopt : std::optional(blocks.range(0.1));
 }
@@ -32,48 +32,48 @@ std::optional<Range> rangeOfBlocks(const Panel& panel) {
 } // namespace
 
 Figure driftFigure(const Report& report, std::span<const CandidateId> candidates) {
-    // Lines of more files than A and B are told apart by the names at their ends.
+    // A and B share a panel. More files get one each.
     const bool areMany = candidates.size() > 2;
     const ShortLabels labels(report);
     Figure figure{.name = "drift",
                   .title = "Where the model drifts: the error of its hidden state",
                   .subtitle = namesOf(report, candidates),
                   .placeholder = "No hidden state differs from the reference's."};
-    Panel panel{.x = {.title = "After block (−1 is the embedding)", .isInteger = true},
-                .y = {.title = "Error (%)", .isLog = true}};
     bool isMeasured = false;
-    for (size_t place = 0; const CandidateId candidate : candidates) {
-        const OutputError& output = *report.candidates[candidate].output;
-        const Ink ink = areMany ? inkOfKind(place) : inkOfSlot(place);
+    for (size_t place = 0; place < candidates.size(); ++place) {
+        const std::string& label = labels[candidates[place]];
+        const OutputError& output = *report.candidates[candidates[place]].output;
         isMeasured |= !output.drift.empty();
-        if (std::ranges::any_of(output.drift, [](double error) { return error > 0; })) {
-            panel.series.push_back(withDrift({.name = labels[candidate],
-                                              .style = areMany ? Series::Style::Line : Series::Style::MarkedLine,
-                                              .ink = ink,
-                                              .marker = static_cast<int>(place),
-                                              .isInKey = !areMany,
-                                              .labels = areMany ? Series::Labels::NameAtEnd : Series::Labels::None},
-                                             output.drift));
-            if (output.control && !areMany) {
-                panel.series.push_back(withDrift(
-                    {.name = "plain rounding like " + labels[candidate], .style = Series::Style::Guide, .ink = ink},
-                    output.control->drift));
-            }
+        if (std::ranges::none_of(output.drift, [](double error) { return error > 0; }))
+            continue;
+        if (areMany || figure.panels.empty()) {
+            figure.panels.push_back(
+                {.column = figure.columnCount(),
+                 .title = areMany ? label : "",
+                 .model = areMany ? label : "",
+                 .x = {.title = areMany ? "After block" : "After block (−1 is the embedding)", .isInteger = true},
+                 .y = {.title = "Error (%)", .isLog = true}});
         }
-        ++place;
+        std::vector<Series>& lines = figure.panels.back().series;
+        const Ink ink = areMany ? Ink::Strong : inkOfSlot(place);
+        lines.push_back(withDrift({.name = label,
+                                   .style = areMany ? Series::Style::Line : Series::Style::MarkedLine,
+                                   .ink = ink,
+                                   .marker = static_cast<int>(place),
+                                   .isInKey = !areMany},
+                                  output.drift));
+        if (output.control) {
+            const std::string name = areMany ? "plain rounding to the same types" : "plain rounding like " + label;
+            lines.push_back(
+                withDrift({.name = name, .style = Series::Style::Guide, .ink = ink}, output.control->drift));
+        }
     }
     if (!isMeasured)
         figure.placeholder = "No hidden states have been compared.";
-    if (!panel.series.empty())
-        figure.panels.push_back(std::move(panel));
     fitAxesToSeries(figure);
-    if (!figure.panels.empty())
-        figure.panels.front().y.range = rangeOfBlocks(figure.panels.front()).value_or(figure.panels.front().y.range);
-    if (areMany && !figure.panels.empty()) {
-        constexpr double kRoomForNames = 0.25;
-        Range& blocks = figure.panels.front().x.range;
-        blocks.high += kRoomForNames * blocks.size();
-    }
+    const std::optional<Range> range = rangeOfBlocks(figure);
+    for (Panel& panel : figure.panels)
+        panel.y.range = range.value_or(panel.y.range);
     return figure;
 }
 

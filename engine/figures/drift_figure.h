@@ -5,7 +5,7 @@
 namespace ql {
 
 /// The hidden state's error after the embedding and after each block: a line per candidate that was run, and a dashed
-/// one for its control if it has one and `candidates` are few.
+/// one for its control if it has one.
 Figure driftFigure(const Report& report, std::span<const CandidateId> candidates);
 
 } // namespace ql

@@ -103,19 +103,19 @@ constexpr size_t kKindInks = 4;
 constexpr Ink inkOfSlot(size_t place) {
     return place == 0 ? Ink::A : Ink::B;
 }
-/// For whatever else has to be told apart. They repeat after kKindInks.
+/// For up to kKindInks kinds of layer.
 constexpr Ink inkOfKind(size_t index) {
-    return static_cast<Ink>(static_cast<size_t>(Ink::Kind1) + index % kKindInks);
+    return static_cast<Ink>(static_cast<size_t>(Ink::Kind1) + index);
 }
 
 struct Series {
     enum class Style : uint8_t { Line, MarkedLine, Area, Staircase, Bars, Points, Guide };
-    /// What is written beside its points. A later series chooses its places first.
+    /// Which of its points' names are written beside them. A later series chooses its places first.
     enum class Labels : uint8_t {
         None,
-        WhereThereIsRoom, ///< the names of its points
-        EveryPoint,       ///< the same, on a thin line where the room is further away
-        NameAtEnd,        ///< its own name, likewise
+        WhereThereIsRoom,
+        EveryPoint, ///< on a thin line where the room is further away
+
     };
 
     std::string name;

@@ -87,24 +87,42 @@ MaybeConclusion observeHarm(const Report& report, CandidateId candidate) {
                       .tensor = summarizeHarm(report, candidate).worst};
 }
 
+/// The weights above which rounding takes away a change of `delta`. Between two powers of two a float's step is fixed,
+/// and a change of less than half a step is lost.
+double lostAbove(double delta, int mantissaBits) {
+    return std::exp2(std::ceil(std::log2(delta)) + mantissaBits + 1);
+}
+
+/// The share of weights that a merge leaves as they were, if both they and their changes are normally distributed.
+double shareRoundedAway(double weightRms, double meanDelta, int mantissaBits) {
+    constexpr int kSteps = 400;
+    constexpr double kStep = 0.01; // in standard deviations of the change
+    const auto shareBelow = [](double deviations) { return std::erf(deviations / std::numbers::sqrt2); };
+    const double deltaRms = meanDelta * std::sqrt(std::numbers::pi / 2);
+    double lost = 0;
+    for (int step = 0; step < kSteps; ++step) {
+        const double shareOfChanges = shareBelow((step + 1) * kStep) - shareBelow(step * kStep);
+        lost += shareOfChanges * (1 - shareBelow(lostAbove((step + 0.5) * kStep * deltaRms, mantissaBits) / weightRms));
+    }
+    return lost;
+}
+
 /// An adapter comes without the weights that it is added to, so their size has to be assumed.
 Conclusion estimateSurvival(double meanDelta, const DTypeInfo& type) {
     constexpr double kAssumedRms = 0.02;       // the initializer_range of most language models
     constexpr double kFourBitStepPerRms = 0.3; // 16 levels over ±2.4 RMS, the usual peak of 32 weights
-    // Between two powers of two a float's step is fixed, and a change of less than half of it is rounded away.
-    const double lostAbove = std::exp2(std::ceil(std::log2(meanDelta)) + mantissaBitsOf(type.type) + 1);
-    const double survivingShare = std::erf(lostAbove / kAssumedRms / std::numbers::sqrt2);
-    const double deltasPerStep = kFourBitStepPerRms * kAssumedRms / meanDelta;
+    const int mantissaBits = mantissaBitsOf(type.type);
     const std::string name = lowerCase(type.name);
-    return {.headline = survivingShare < 0.5
-                            ? concat("The adapter's changes are so small that ", name, " likely rounds most away.")
-                            : concat("Most of the adapter's changes should survive rounding to ", name, "."),
-            .detail = concat("A change of the mean size, ", shortNumber(meanDelta), ", is lost in every ", name,
-                             " weight above ", shortNumber(lostAbove, 2), ". If the weights have an RMS of ",
-                             shortNumber(kAssumedRms), ", it survives in about ", fixedNumber(100 * survivingShare, 0),
-                             "% of them, and a step of a 4-bit type is ", shortNumber(deltasPerStep, 2),
-                             " times as large. That is an estimate: open the base model, the adapter and the merged "
-                             "model to measure what is kept.")};
+    const double lostShare = shareRoundedAway(kAssumedRms, meanDelta, mantissaBits);
+    const double deltasPerStep = kFourBitStepPerRms * kAssumedRms / meanDelta;
+    return {.headline = concat("Rounding to ", name, " takes away about ", fixedNumber(100 * lostShare, 0),
+                               "% of the adapter's changes."),
+            .detail =
+                concat("A change of the mean size, ", shortNumber(meanDelta), ", is lost in every ", name,
+                       " weight above ", shortNumber(lostAbove(meanDelta, mantissaBits), 2),
+                       ", and a step of a 4-bit type is about ", shortNumber(deltasPerStep),
+                       " times as large. This is an estimate, for weights with an RMS of ", shortNumber(kAssumedRms),
+                       ": open the base model, the adapter and the merged model to measure what is kept.")};
 }
 
 MaybeConclusion observeAdapter(const Report& report, CandidateId candidate) {

@@ -35,6 +35,18 @@ std::string describeReference(const Report& report) {
 
 } // namespace
 
+TextTable TextTable::withoutEmptyColumns() const {
+    TextTable kept{{}, std::vector<std::vector<std::string>>(rows.size())};
+    for (size_t column = 0; column < headings.size(); ++column) {
+        if (std::ranges::all_of(rows, [column](const auto& row) { return row[column].empty(); }))
+            continue;
+        kept.headings.push_back(headings[column]);
+        for (size_t row = 0; row < rows.size(); ++row)
+            kept.rows[row].push_back(rows[row][column]);
+    }
+    return kept;
+}
+
 TextTable modelsTable(const Report& report, std::span<const Summary> summaries) {
     TextTable table{{{"Model"}, {"Type"}, {"Size", true}, {"Bits/weight", true}, {"Quantized", true}}, {}};
     const bool isWeighted = report.reference && !report.importanceFile.empty();

@@ -13,6 +13,9 @@ struct TextTable {
 
     std::vector<Heading> headings;
     std::vector<std::vector<std::string>> rows;
+
+    /// Without the columns in which no row has anything.
+    [[nodiscard]] TextTable withoutEmptyColumns() const;
 };
 
 constexpr std::string_view kErrorIsNotQuality =

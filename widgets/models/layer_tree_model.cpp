@@ -2,8 +2,8 @@
 
 #include "engine/core/text.h"
 #include "engine/figures/scales.h"
+#include "widgets/freed_in_background.h"
 #include "widgets/models/descriptions.h"
-#include "widgets/models/freed_in_background.h"
 #include "widgets/qt_text.h"
 
 namespace ql {

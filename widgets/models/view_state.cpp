@@ -1,6 +1,6 @@
 #include "widgets/models/view_state.h"
 
-#include "widgets/models/freed_in_background.h"
+#include "widgets/freed_in_background.h"
 
 namespace ql {
 

@@ -15,12 +15,13 @@ QRgb colorOfWeight(float value, const ColorMap& colors, QRgb failure) {
 
 void drawSharp(QPainter& painter, const QRectF& target, const QImage& image) {
     // SVG viewers would blur a small bitmap as they enlarge it.
-    const bool isVector = painter.paintEngine()->type() != QPaintEngine::Raster;
+    const QPaintEngine::Type engine = painter.paintEngine()->type();
+    const bool isVector = engine == QPaintEngine::SVG || engine == QPaintEngine::Pdf;
     const int factor = isVector ? std::max(1, 1200 / std::max(image.width(), image.height())) : 1;
     painter.drawImage(target, image.scaled(image.size() * factor));
 }
 
-/// What each type's cells say: its name if all names fit `width`, or else its bits.
+/// What each type's cells say: its name if all names fit `width`, or else its bits if those do.
 QStringList typeCaptions(const ColorScale& scale, const QFontMetricsF& metrics, double width) {
     const bool namesFit = std::ranges::all_of(scale.types, [&](const StorageType& type) {
         return metrics.horizontalAdvance(plotText(type.name)) + 6 <= width;
@@ -29,7 +30,8 @@ QStringList typeCaptions(const ColorScale& scale, const QFontMetricsF& metrics, 
     for (const StorageType& type : scale.types) {
         const QString bits = type.bits > 0 ? QString::number(type.bits) : QString();
         const QString brief = type.bits == StorageType::kMixed ? QStringLiteral("~") : bits;
-        captions << (namesFit ? plotText(type.name) : brief);
+        const QString caption = namesFit ? plotText(type.name) : brief;
+        captions << (metrics.horizontalAdvance(caption) <= width ? caption : QString());
     }
     return captions;
 }
@@ -86,8 +88,10 @@ void PanelLayer::draw(QCPPainter* painter) {
 QRectF PanelLayer::pixelsOfCell(size_t index) const {
     const auto [row, column] = std::div(static_cast<int64_t>(index), std::ssize(m_panel.x.labels));
     QRectF rect = pixelsOf({row, column, 1, 1});
-    const auto lessGap = [](double length) { return std::max(1.0, length > 6 ? length - 1 : length); };
-    rect.setSize({lessGap(rect.width()), lessGap(rect.height())});
+    // Cells differ by a pixel, so their mean size decides whether all of them have a gap.
+    const auto lessGap = [](double length, double mean) { return std::max(1.0, mean > 7 ? length - 1 : length); };
+    rect.setSize({lessGap(rect.width(), m_area->width() / m_panel.x.range.size()),
+                  lessGap(rect.height(), m_area->height() / m_panel.y.range.size())});
     return rect;
 }
 
@@ -115,39 +119,50 @@ void PanelLayer::drawDenseGrid(QPainter& painter, const ColorMap& colors) const 
     for (size_t state = 0; state < fills.size(); ++state)
         fills.at(state) = fillOf(static_cast<CellState>(state), {}, m_theme).rgb();
 
-    for (int64_t index = 0; const GridCell& cell : m_panel.grid) {
-        const auto [row, column] = std::div(index++, cells.cols);
-        const auto pixel =
-            static_cast<size_t>(row * size.height() / cells.rows * size.width() + column * size.width() / cells.cols);
-        const bool isValue = cell.state == CellState::Value && !cell.isTroubled;
-        const double ofState = cell.state >= CellState::NonFinite || cell.isTroubled ? HUGE_VAL : -HUGE_VAL;
+    const auto paint = [&](const GridCell& cell, size_t pixel) {
+        const CellState state = cell.isTroubled ? CellState::Failed : cell.state;
+        const double ofState = state >= CellState::NonFinite ? HUGE_VAL : -HUGE_VAL;
         const double ofValue = colors.scale().isReversed ? -cell.value : cell.value;
-        if (const double badness = isValue ? ofValue : ofState; badness > worst[pixel]) {
-            worst[pixel] = badness;
-            const CellState shown = cell.isTroubled ? CellState::Failed : cell.state;
-            const bool isDimmed = m_panel.dimsUnlit && !cell.isLit;
-            pixels[pixel] = fills.at(std::to_underlying(isDimmed ? CellState::NoData : shown));
-            if (isValue && !isDimmed)
-                pixels[pixel] = colors(cell.value);
-        }
+        const double badness = state == CellState::Value ? ofValue : ofState;
+        if (badness <= worst[pixel])
+            return;
+        worst[pixel] = badness;
+        const CellState shown = m_panel.dimsUnlit && !cell.isLit ? CellState::NoData : state;
+        pixels[pixel] = shown == CellState::Value ? colors(cell.value) : fills.at(std::to_underlying(shown));
+    };
+    std::vector<int64_t> xOfColumn;
+    for (int64_t column = 0; column < cells.cols; ++column)
+        xOfColumn.push_back(column * size.width() / cells.cols);
+    auto cell = m_panel.grid.begin();
+    for (int64_t row = 0; row < cells.rows; ++row) {
+        const int64_t lineStart = row * size.height() / cells.rows * size.width();
+        for (const int64_t x : xOfColumn)
+            paint(*cell++, static_cast<size_t>(lineStart + x));
     }
     drawSharp(painter, pixelsOf(Rect::covering(cells)), image);
 }
 
 void PanelLayer::drawCells(QPainter& painter, const ColorMap& colors) const {
-    const QStringList captions = typeCaptions(colors.scale(), painter.fontMetrics(), pixelsOfCell(0).width());
+    // Decided once, so that either all cells have their text or none.
+    const QFontMetricsF metrics = painter.fontMetrics();
+    const QSizeF cellSize = pixelsOfCell(0).size();
+    const bool hasRoomForText = cellSize.height() + 3 >= metrics.height();
+    const bool showsValues = colors.scale().types.empty() && hasRoomForValue(metrics, cellSize);
+    const QStringList captions =
+        hasRoomForText ? typeCaptions(colors.scale(), metrics, cellSize.width()) : QStringList();
     QColor veil = m_theme.background;
     veil.setAlphaF(0.72F);
     for (size_t index = 0; const GridCell& cell : m_panel.grid) {
         const QRectF rect = pixelsOfCell(index++);
         const bool isValue = cell.state == CellState::Value;
         const QColor fill = paintCell(painter, rect, cell.state, isValue ? colors(cell.value) : 0, m_theme);
-        if (isValue && captions.isEmpty())
+        if (isValue && showsValues)
             paintCellValue(painter, rect, cell.value, colors.scale().decimals, fill);
         if (cell.isOverridden && rect.height() >= 4) // a smaller cell would be all mark
             paintOverrideMark(painter, rect);
-        if (isValue && !captions.isEmpty())
-            paintCellText(painter, rect, captions[static_cast<qsizetype>(cell.value)], fill);
+        if (const QString caption = isValue ? captions.value(static_cast<qsizetype>(cell.value)) : QString();
+            !caption.isEmpty())
+            paintCellText(painter, rect, caption, fill);
         if (cell.isTroubled)
             paintTroubleMark(painter, rect);
         if (m_panel.dimsUnlit && !cell.isLit)
@@ -167,12 +182,14 @@ void PanelLayer::drawMap(QPainter& painter, const MapLayer& layer, const ColorMa
     // Few cells are drawn as shapes: they stay sharp in an SVG, and a bitmap cannot be enlarged without limit.
     constexpr int64_t kMostShapes = 2500;
     if (cells.area() <= kMostShapes) {
+        const QSizeF cellSize = pixelsOf(map.rectOfCell(cells.row, cells.col)).size();
+        const bool showsValues = map.cell == Extent{1, 1} && hasRoomForValue(painter.fontMetrics(), cellSize);
         for (int64_t row = cells.row; row < cells.endRow(); ++row) {
             for (int64_t col = cells.col; col < cells.endCol(); ++col) {
                 const QRectF rect = pixelsOf(map.rectOfCell(row, col));
                 const QColor fill(colorOfWeight(valuesOf(row)[col], colors, failure));
                 painter.fillRect(rect & QRectF(m_area->rect()), fill);
-                if (map.cell == Extent{1, 1})
+                if (showsValues)
                     paintCellValue(painter, rect, valuesOf(row)[col], colors.scale().decimals, fill);
             }
         }

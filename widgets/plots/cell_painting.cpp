@@ -81,9 +81,7 @@ void paintTroubleMark(QPainter& painter, const QRectF& cell) {
 }
 
 void paintCellText(QPainter& painter, const QRectF& rect, const QString& text, const QColor& fill) {
-    const QFontMetricsF metrics = painter.fontMetrics();
-    if (rect.height() + 3 < metrics.height() || rect.width() < metrics.horizontalAdvance(text))
-        return;
+
     painter.setPen(readableOn(fill));
     painter.drawText(rect, Qt::AlignCenter, text);
 }
@@ -96,19 +94,20 @@ void paintSelection(QPainter& painter, const QRectF& rect, const PlotTheme& them
     painter.drawRect(rect.adjusted(-2, -2, 2, 2));
 }
 
+bool hasRoomForValue(const QFontMetricsF& metrics, QSizeF cell) {
+    return cell.height() >= metrics.height() && cell.width() >= metrics.averageCharWidth() * 5 + 6;
+}
+
 void paintCellValue(QPainter& painter, const QRectF& rect, double value, std::optional<int> decimals,
                     const QColor& fill) {
     const QFontMetricsF metrics = painter.fontMetrics();
-    // Decided by the cell alone for ordinary numbers, so that either all cells of a map show them or none.
-    if (rect.height() < metrics.height() || rect.width() < metrics.averageCharWidth() * 5 + 6)
-        return;
+
     for (int digits = 3; digits >= 1; --digits) {
         QString text = qs(decimals ? fixedNumber(value, *decimals) : shortNumber(value, digits)).replace("inf", "∞");
         if (text.startsWith(u'-') && std::isfinite(value) && text.toDouble() == 0)
             text.remove(0, 1);
         if (metrics.horizontalAdvance(text) + 8 <= rect.width()) {
-            painter.setPen(readableOn(fill));
-            painter.drawText(rect, Qt::AlignCenter, text);
+            paintCellText(painter, rect, text, fill);
             return;
         }
     }

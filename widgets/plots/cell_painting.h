@@ -2,6 +2,7 @@
 
 #include "widgets/plots/colors.h"
 
+class QFontMetricsF;
 class QPainter;
 class QRectF;
 
@@ -15,11 +16,13 @@ QColor paintCell(QPainter& painter, const QRectF& rect, CellState state, const Q
                  const PlotTheme& theme);
 void paintOverrideMark(QPainter& painter, const QRectF& cell);
 void paintTroubleMark(QPainter& painter, const QRectF& cell);
-/// Writes `text` into a cell, if it fits.
+
 void paintCellText(QPainter& painter, const QRectF& rect, const QString& text, const QColor& fill);
 /// A frame around the cell, which covers neither its colour nor its number.
 void paintSelection(QPainter& painter, const QRectF& rect, const PlotTheme& theme);
-/// Writes `value` into a cell, if it fits.
+/// For an ordinary number.
+bool hasRoomForValue(const QFontMetricsF& metrics, QSizeF cell);
+/// With as many digits as fit.
 void paintCellValue(QPainter& painter, const QRectF& rect, double value, std::optional<int> decimals,
                     const QColor& fill);
 

@@ -1,5 +1,6 @@
 #include "widgets/plots/figure_canvas.h"
 
+#include "widgets/freed_in_background.h"
 #include "widgets/plots/axes.h"
 #include "widgets/plots/key_element.h"
 #include "widgets/plots/panel_layout.h"
@@ -52,7 +53,7 @@ void FigureCanvas::setFigure(Figure figure, const PlotTheme& theme, bool withTit
     m_isLaidOut = false;
     QCPLayoutGrid& page = *plotLayout();
     page.clear();
-    m_figure = std::move(figure);
+    freedInBackground(std::make_shared<Figure>(std::exchange(m_figure, std::move(figure))));
     m_theme = theme;
     m_colors = m_figure.scale ? std::optional(ColorMap(*m_figure.scale, theme)) : std::nullopt;
     // A picture of one or two models has room to spare, which the window and a grid of many have not.
@@ -193,6 +194,13 @@ int FigureCanvas::leastHeightAt(int width) const {
 void FigureCanvas::ensureLayout() {
     if (!m_isLaidOut)
         updateLayout();
+}
+
+// QCustomPlot would draw at once, and a change of tab resizes a plot several times over.
+void FigureCanvas::resizeEvent(QResizeEvent* /*event*/) {
+    setViewport(rect());
+    m_isLaidOut = false;
+    replot(rpQueuedReplot);
 }
 
 // Ticks depend on the room that the axes get, and a chart's room on the labels of its ticks.

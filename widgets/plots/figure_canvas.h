@@ -29,6 +29,7 @@ public:
 
 protected:
     void updateLayout() override;
+    void resizeEvent(QResizeEvent* event) override;
 
 private:
     QCPLayoutElement* makePanels();

@@ -4,6 +4,7 @@
 #include "widgets/qt_text.h"
 
 #include <QPdfWriter>
+#include <QPicture>
 #include <QRegularExpression>
 #include <QSvgGenerator>
 
@@ -24,28 +25,63 @@ QByteArray withPortableFonts(const QByteArray& svg) {
     return QString::fromUtf8(svg).replace(family, R"(font-family="DejaVu Sans, Verdana, Arial, sans-serif")").toUtf8();
 }
 
+/// A ladder of many files needs a line for the name of each.
+int chartHeightOf(const Figure& figure) {
+    constexpr int kHeightPerName = 22;
+    int names = 0;
+    for (const Panel& panel : figure.panels) {
+        for (const Series& series : panel.series)
+            names += series.labels == Series::Labels::EveryPoint ? static_cast<int>(series.x.size()) : 0;
+    }
+    return std::clamp(names * kHeightPerName, kChartHeight, kMostHeight);
+}
+
 /// A canvas that is sized for its figure and never shown.
 class Page {
 public:
-    explicit Page(const Figure& figure) {
+    explicit Page(Figure figure) {
         QFont font(QStringLiteral("DejaVu Sans"));
         font.setStyleHint(QFont::SansSerif);
         font.setPointSizeF(10.0 * kDotsPerInch / m_canvas.logicalDpiY());
         m_canvas.setFont(font);
-        m_canvas.setFigure(figure, PlotTheme::forExport(), true);
+        m_canvas.setFigure(std::move(figure), PlotTheme::forExport(), true);
         const int height = m_canvas.leastHeightAt(kPageWidth);
-        m_size = {kPageWidth, height > 0 ? std::clamp(height, 280, kMostHeight) : kChartHeight};
+        m_size = {kPageWidth, height > 0 ? std::clamp(height, 280, kMostHeight) : chartHeightOf(m_canvas.figure())};
         m_canvas.resize(m_size);
     }
 
     [[nodiscard]] QSize size() const { return m_size; }
 
+    [[nodiscard]] const Figure& figure() const { return m_canvas.figure(); }
+
+    /// Paints it as far as the GUI thread has to. The result finishes the image, on any thread.
+    std::function<QImage()> startImage() {
+        QImage blank(m_size * kPngScale, QImage::Format_RGB32);
+        blank.setDevicePixelRatio(kPngScale);
+        // Cells are quicker to paint than to record, and smooth lines far slower.
+        if (figure().scale) {
+            paintOn(blank, false);
+            return [blank] { return blank; };
+        }
+        QPicture picture;
+        paintOn(picture, false);
+        return [image = std::move(blank), picture]() mutable {
+            QPainter(&image).drawPicture(0, 0, picture);
+            return image;
+        };
+    }
+
     void paintOn(QPaintDevice& device, bool isVector) {
         QCPPainter painter(&device);
+        painter.fillRect(QRect({}, m_size), Qt::white);
         painter.setMode(QCPPainter::pmVectorized, isVector);
         painter.setMode(QCPPainter::pmNonCosmetic);
         m_canvas.toPainter(&painter, m_size.width(), m_size.height());
     }
+
+    Page(const Page&) = delete;
+    Page& operator=(const Page&) = delete;
+    ~Page() { m_canvas.setFigure({}, PlotTheme::forExport(), false); } // which frees the figure on another thread
 
 private:
     FigureCanvas m_canvas;
@@ -60,24 +96,19 @@ std::optional<PlotFormat> plotFormatNamed(std::string_view name) {
                                            : std::optional(static_cast<PlotFormat>(found - kPlotFormatNames.begin()));
 }
 
-QImage figureImage(const Figure& figure) {
-    Page page(figure);
-    QImage image(page.size() * kPngScale, QImage::Format_RGB32);
-    image.setDevicePixelRatio(kPngScale);
-    image.fill(Qt::white);
-    page.paintOn(image, false);
-    return image;
+QImage figureImage(Figure figure) {
+    return Page(std::move(figure)).startImage()();
 }
 
-std::function<std::string()> renderFigure(const Figure& figure, PlotFormat format) {
+std::function<std::string()> renderFigure(Figure figure, PlotFormat format) {
+    Page page(std::move(figure));
     if (format == PlotFormat::Png) {
-        return [image = figureImage(figure)] {
+        return [finishImage = page.startImage()] {
             QBuffer png;
-            image.save(&png, "PNG");
+            finishImage().save(&png, "PNG");
             return png.data().toStdString();
         };
     }
-    Page page(figure);
     const int resolution = QWidget().logicalDpiY(); // so that fonts keep the size that they were laid out with
     QBuffer file;
     file.open(QIODevice::WriteOnly);
@@ -87,13 +118,13 @@ std::function<std::string()> renderFigure(const Figure& figure, PlotFormat forma
         svg.setResolution(resolution);
         svg.setSize(page.size());
         svg.setViewBox(QRect({}, page.size()));
-        svg.setTitle(qs(figure.name)); // Qt 6.4 does not escape the title, so it cannot hold a label
+        svg.setTitle(qs(page.figure().name)); // Qt 6.4 does not escape the title, so it cannot hold a label
         svg.setDescription(QStringLiteral("Made with Quantloupe"));
         page.paintOn(svg, true);
     } else {
         QPdfWriter pdf(&file);
         pdf.setResolution(resolution);
-        pdf.setTitle(plotText(figure.title));
+        pdf.setTitle(plotText(page.figure().title));
         pdf.setCreator(QStringLiteral("Quantloupe"));
         pdf.setPageLayout({QPageSize(QSizeF(page.size()) / resolution, QPageSize::Inch, {}, QPageSize::ExactMatch),
                            QPageLayout::Portrait,

@@ -14,9 +14,9 @@ constexpr auto kPlotFormatNames = std::to_array<std::string_view>({"png", "svg",
 
 std::optional<PlotFormat> plotFormatNamed(std::string_view name);
 
-QImage figureImage(const Figure& figure);
-/// Draws the figure now, on the GUI thread. The result gives the file's bytes, and may be called on any thread:
-/// compressing a PNG takes longer than drawing it.
-std::function<std::string()> renderFigure(const Figure& figure, PlotFormat format);
+QImage figureImage(Figure figure);
+/// Lays the figure out now, on the GUI thread. The result gives the file's bytes, and may be called on any thread: to
+/// paint and compress a PNG takes far longer.
+std::function<std::string()> renderFigure(Figure figure, PlotFormat format);
 
 } // namespace ql

@@ -48,12 +48,13 @@ void KeyElement::addCells(const Figure& figure, const ColorScale& scale) {
     bool hasTroubles = false;
     for (const Panel& panel : figure.panels) {
         for (const GridCell& cell : panel.grid) {
-            states.insert(cell.state);
+            if (cell.state != CellState::Value)
+                states.insert(cell.state);
             hasOverrides |= cell.isOverridden;
             hasTroubles |= cell.isTroubled;
         }
     }
-    states.erase(CellState::Value);
+
     for (const CellState state : states)
         add(cellStateName(state),
             [this, state](QPainter& painter, const QRectF& rect) { paintCell(painter, rect, state, {}, m_theme); });

@@ -90,7 +90,9 @@ private:
 
     [[nodiscard]] int labelWidthOf(const Panel& sheet) const {
         int widest = 0;
-        for (const std::string& label : sheet.y.labels)
+        // Of numbers, the last is the widest.
+        for (const std::string& label :
+             std::span(sheet.y.labels).last(sheet.y.needsEveryLabel ? sheet.y.labels.size() : 1))
             widest = std::max(widest, m_metrics.horizontalAdvance(plotText(label)));
         return std::min(widest, kWidestRowLabel) + kGap + (sheet.y.title.empty() ? 0 : m_metrics.height() + 4);
     }
@@ -119,7 +121,7 @@ private:
     }
 
     [[nodiscard]] double heightOf(const std::vector<Shelf>& shelves, double rowHeight) const {
-        double ofOneLine = m_titleHeight;
+        double ofOneLine = m_titleHeight + (lineCount() > 1 ? kGap : 0);
         for (const Shelf& shelf : shelves)
             ofOneLine += shelf.rows * rowHeight + shelf.footer;
         return lineCount() * ofOneLine;

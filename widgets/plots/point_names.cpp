@@ -11,7 +11,7 @@ namespace {
 std::vector<QRectF> placesAround(const QRectF& marker, QSizeF size, bool mayGoFar) {
     constexpr std::array<QPoint, 8> kDirections{{{1, 0}, {1, -1}, {1, 1}, {-1, 0}, {-1, 1}, {-1, -1}, {0, -1}, {0, 1}}};
     std::vector<QRectF> places;
-    for (const double gap : {2, 9, 18, 30, 45, 65, 90}) {
+    for (const double gap : {2, 9, 18, 30, 45, 60, 80, 100, 130, 160}) {
         const QSizeF reach = (marker.size() + size) / 2 + QSizeF(gap, gap - 2);
         for (const QPoint direction : kDirections) {
             QRectF& place = places.emplace_back(QPointF(), size);
@@ -21,18 +21,6 @@ std::vector<QRectF> placesAround(const QRectF& marker, QSizeF size, bool mayGoFa
             break;
     }
     return places;
-}
-
-/// The points of a series that get a name, with it.
-std::vector<std::pair<size_t, QString>> namesOf(const Series& series) {
-    std::vector<std::pair<size_t, QString>> names;
-    for (size_t point = 0; series.labels != Series::Labels::None && point < series.x.size(); ++point) {
-        if (series.labels != Series::Labels::NameAtEnd)
-            names.emplace_back(point, plotText(series.pointNames[point]));
-        else if (std::isfinite(series.y[point]))
-            names = {{point, plotText(series.name)}};
-    }
-    return names;
 }
 
 } // namespace
@@ -47,8 +35,7 @@ QRectF PointNames::markerOf(const Series& series, size_t point) const {
 void PointNames::draw(QCPPainter* painter) {
     std::vector<QRectF> taken;
     for (const Series& series : m_panel.series) {
-        const bool isInTheWay = series.style == Series::Style::Points || series.labels != Series::Labels::None;
-        for (size_t point = 0; isInTheWay && point < series.x.size(); ++point)
+        for (size_t point = 0; series.style == Series::Style::Points && point < series.x.size(); ++point)
             taken.push_back(markerOf(series, point));
     }
     const auto isFree = [&](const QRectF& place) {
@@ -62,11 +49,12 @@ void PointNames::draw(QCPPainter* painter) {
     const QFontMetricsF metrics(font);
     for (const Series& series : m_panel.series | std::views::reverse) {
         const QColor color = series.ink == Ink::Neutral ? m_theme.faint(0.7F) : m_theme.ink(series.ink);
-        for (const auto& [point, name] : namesOf(series)) {
+        for (size_t point = 0; series.labels != Series::Labels::None && point < series.x.size(); ++point) {
+            const QString name = plotText(series.pointNames[point]);
             const QRectF marker = markerOf(series, point);
             const std::vector<QRectF> places =
                 placesAround(marker, {metrics.horizontalAdvance(name) + 2, metrics.height()},
-                             series.labels != Series::Labels::WhereThereIsRoom);
+                             series.labels == Series::Labels::EveryPoint);
             const auto place = std::ranges::find_if(places, isFree);
             if (place == places.end())
                 continue;

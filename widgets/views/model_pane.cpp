@@ -90,7 +90,7 @@ void ModelPane::present(Contents contents) {
     std::optional<int> firstVisible;
     bool isAnyNew = false;
     for (int tab = 0; const TextTable& table : contents.tables) {
-        qobject_cast<ListView*>(m_tables->widget(tab))->rows().setTable(table);
+        qobject_cast<ListView*>(m_tables->widget(tab))->rows().setTable(table.withoutEmptyColumns());
         isAnyNew |= m_tables->isTabVisible(tab) == table.rows.empty();
         m_tables->setTabVisible(tab, !table.rows.empty());
         if (!firstVisible && !table.rows.empty())

@@ -4,7 +4,7 @@
 #include "engine/core/threads.h"
 #include "engine/report/export/tables.h"
 #include "engine/report/override_tables.h"
-#include "widgets/models/freed_in_background.h"
+#include "widgets/freed_in_background.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/file_pickers.h"
 #include "widgets/parts/list_view.h"

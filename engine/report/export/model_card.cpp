@@ -110,7 +110,7 @@ std::vector<std::string> findingItems(const Report& report, const Ladder& ladder
                                markdownText(finding->seen)));
     }
     for (const auto& [item, others] : othersOfItem)
-        items[item] += markdownText(concat(" The like holds for ", join(others, ", "), "."));
+        items[item] += markdownText(concat(" Likewise for ", join(others, ", "), "."));
     return items;
 }
 
@@ -182,7 +182,7 @@ std::string modelCard(const Report& report, const std::vector<ImageLink>& images
         text += paragraph(concat(verdict->headline, " ", verdict->reason));
     text += markdownTable(ladderTable(report, ladder, summaries).text) + "\n";
     if (!labels.prefix.empty())
-        text += paragraph(concat("Names leave out the start that they share, ", labels.prefix));
+        text += paragraph(concat("Names are shown without “", labels.prefix, "”."));
     text += concat(pictures(images, true), findingsSection(report, ladder, labels), methodSection(report, ladder));
 
     if (report.hasOutputError()) {

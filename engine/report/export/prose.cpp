@@ -54,7 +54,7 @@ std::string plainConclusion(const Conclusion& conclusion) {
 }
 
 std::string tableIfAny(const TextTable& table) {
-    return table.rows.empty() ? "" : "\n" + plainTable(table);
+    return table.rows.empty() ? "" : "\n" + plainTable(table.withoutEmptyColumns());
 }
 
 /// What the only model of a report is, and where its bytes go.

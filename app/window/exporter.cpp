@@ -21,6 +21,7 @@ Exporter::Exporter(Backend& backend) : m_backend(backend) {
 }
 
 Exporter::~Exporter() {
+    disconnect(); // its owner is being destroyed too
     while (!m_jobs.empty())
         advance();
 }

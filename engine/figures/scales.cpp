@@ -22,7 +22,7 @@ double quantileOf(std::vector<double>& values, double share, double fallback = 0
     return *place;
 }
 
-/// From −x to x, where nine in ten of the values are smaller than half of x.
+/// It reaches the largest value, unless that is more than twice what nine in ten stay below.
 Range aroundZero(std::vector<double> values, double leastReach) {
     std::ranges::transform(values, values.begin(), [](double value) { return std::abs(value); });
     const double largest = quantileOf(values, 1);
@@ -40,6 +40,15 @@ Range errorRange(const Metric& metric, std::vector<double> values) {
     case Metric::Notation::Decibels: return {low - std::max(kDecibelsPerBit, high - low), high};
     case Metric::Notation::NearOne: return {1 - kEnergyPerBit * std::max(1 - low, 1e-6), high};
     default: return {low, high * kEnergyPerBit};
+    }
+}
+
+/// About what one bit more or less does to a tensor whose metric is `usual`.
+double changeByOneBit(const Metric& metric, double usual) {
+    switch (metric.display.notation) {
+    case Metric::Notation::Decibels: return kDecibelsPerBit;
+    case Metric::Notation::NearOne: return 1 - usual;
+    default: return std::abs(usual);
     }
 }
 
@@ -81,16 +90,32 @@ ColorScale colorScaleFor(const Metric& metric, ScaleSample sample) {
 ColorScale differenceScaleFor(const Metric& metric, std::vector<double> differences, std::vector<double> values) {
     keepPlottable(differences, false);
     keepPlottable(values, false);
-    const double usual = quantileOf(values, 0.5);
-    const double leastReach = metric.display.notation == Metric::Notation::Decibels  ? kDecibelsPerBit
-                              : metric.display.notation == Metric::Notation::NearOne ? 1 - usual
-                                                                                     : std::abs(usual);
+    const double leastReach = changeByOneBit(metric, quantileOf(values, 0.5));
     const bool isError = metric.measures == Metric::Measures::Error && metric.scale != Metric::Scale::Signed;
     return {.kind = isError ? ColorScale::Kind::BetterOrWorse : ColorScale::Kind::Signed,
             .isReversed = isError && metric.worse == Metric::Worse::WhenLower,
             .title = "Difference in " + metric.titleWithUnit(),
             .range = aroundZero(std::move(differences), leastReach),
             .decimals = decimalsOf(metric)};
+}
+
+double reachOfMaps(const Figure& figure) {
+    constexpr size_t kSampled = 20'000;
+    double largest = 0;
+    std::vector<double> sample;
+    for (const Panel& panel : figure.panels) {
+        const std::span<const float> values =
+            panel.maps.empty() ? std::span<const float>() : panel.maps.back().values();
+        for (const float value : values)
+            largest = std::isfinite(value) ? std::max<double>(largest, std::abs(value)) : largest;
+        // An odd stride, which does not keep to the same few columns.
+        for (size_t i = 0; i < values.size(); i += values.size() / kSampled | 1)
+            sample.push_back(std::abs(values[i]));
+    }
+    keepPlottable(sample, false);
+    const double bulk = 2 * quantileOf(sample, 0.998);
+    const double reach = bulk > 0 ? std::min(largest, bulk) : largest;
+    return reach > 0 ? reach : 1;
 }
 
 Range axisRangeFor(const Metric& metric, Range range) {

@@ -25,6 +25,8 @@ struct ScaleSample {
 ColorScale colorScaleFor(const Metric& metric, ScaleSample sample);
 /// For a map of B's metric minus A's. `values` are some of A's own.
 ColorScale differenceScaleFor(const Metric& metric, std::vector<double> differences, std::vector<double> values);
+/// Where the scale of a tensor's map ends: at its largest cell, unless that is far beyond all but a few of the others.
+double reachOfMaps(const Figure& figure);
 /// An axis of `metric` that covers `range`.
 Range axisRangeFor(const Metric& metric, Range range);
 

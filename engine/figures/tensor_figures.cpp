@@ -159,16 +159,10 @@ bool canMap(const TensorSubject& subject, const MapSource& source) {
 
 /// `what` names the quantity, which is a model's own values unless `isDifference`.
 ColorScale scaleOfMaps(const Figure& figure, bool isDifference, const std::string& what, const MapOptions& options) {
-    float reach = 0;
-    bool areWeights = false;
-    for (const Panel& panel : figure.panels) {
-        if (panel.maps.empty())
-            continue;
-        areWeights = panel.maps.back().map->cell == Extent{1, 1};
-        for (const float value : panel.maps.back().values())
-            reach = std::abs(value) > reach && std::isfinite(value) ? std::abs(value) : reach;
-    }
-    const double high = reach > 0 ? reach : 1;
+    const bool areWeights = std::ranges::any_of(figure.panels, [](const Panel& panel) {
+        return !panel.maps.empty() && panel.maps.back().map->cell == Extent{1, 1};
+    });
+    const double high = reachOfMaps(figure);
     if (options.quantity == MapQuantity::Harm) {
         // A few weights do thousands of times the harm of the rest.
         constexpr double kDecadesShown = 1e4;

@@ -244,16 +244,12 @@ std::vector<Conclusion> conclusionsOn(const Report& report, CandidateId candidat
 }
 
 Conclusion cleanVerdictOn(const Report& report) {
-    std::vector<std::string> gaps = describeUntested(report);
-    const bool isFromHeaders = !report.tensors.empty() &&
-                               std::ranges::all_of(report.tensors,
-                                                   [](const RecordPtr& record) {
-                                                       return record->candidates.front().basis == Basis::Headers;
-                                                   }) &&
-                               report.isComplete() && !report.reference;
-    if (isFromHeaders)
+    const auto isUnread = [](const RecordPtr& record) { return record->candidates.front().basis == Basis::Headers; };
+    if (!report.reference && report.isComplete() && !report.isImported() &&
+        std::ranges::all_of(report.tensors, isUnread))
         return {.headline = "Nothing wrong was found in its headers.",
                 .detail = "The weights were not read: `quantloupe check` tests them."};
+    const std::vector<std::string> gaps = describeUntested(report);
     const std::string notTested = gaps.empty() ? "" : concat("Not tested: ", join(gaps, "; "), ".");
     if (untestedIn(report).hasWeights())
         return {.headline = "There is no verdict, as some weights have not been tested.", .detail = notTested};

@@ -23,11 +23,6 @@ Cell decibelCell(std::optional<double> snr) {
     return {snr ? defaultMetric().text(*snr) : "", snr};
 }
 
-Cell typeCell(const ModelInfo& model) {
-    const std::string method = methodOf(model);
-    return {concat(typeNameOf(model), method.empty() ? "" : ", ", method)};
-}
-
 std::string remarkOn(const Report& report, const Ladder& ladder, const Rung& rung, const ShortLabels& labels) {
     std::vector<std::string> remarks;
     if (const Finding* finding = gravestFinding(report, rung.candidate);
@@ -76,7 +71,7 @@ LadderTable ladderTable(const Report& report, const Ladder& ladder, std::span<co
     };
     const std::vector<Column> columns{
         {{"File"}, [&](const Rung& rung) { return Cell{labels[rung.candidate]}; }},
-        {{"Type"}, [&](const Rung& rung) { return typeCell(modelOf(rung)); }},
+        {{"Type"}, [&](const Rung& rung) { return Cell{typeAndMethodOf(modelOf(rung))}; }},
         {{"Size", true}, size},
         {{"bpw", true}, bits},
         {{"KL divergence", true}, divergence},

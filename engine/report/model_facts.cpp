@@ -113,6 +113,10 @@ std::string methodOf(const ModelInfo& model) {
     return firstValue(model, {"quantization_config.quant_method", "text_config.quantization_config.quant_method"});
 }
 
+std::string typeAndMethodOf(const ModelInfo& model) {
+    return joinedKnown({typeNameOf(model), methodOf(model)});
+}
+
 std::string originalNamedBy(const ModelInfo& model) {
     return model.baseModel.empty() && model.quantized ? firstValue(model, {"general.name"}) : model.baseModel;
 }

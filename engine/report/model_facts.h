@@ -11,6 +11,8 @@ std::string ggufFileTypeOf(const ModelInfo& model);
 std::string typeNameOf(const ModelInfo& model);
 /// How its weights were chosen, in a word or two: "imatrix", "auto-round" or "GPTQ". Empty if it does not say.
 std::string methodOf(const ModelInfo& model);
+/// Both in one: "Q4_K_M, imatrix".
+std::string typeAndMethodOf(const ModelInfo& model);
 /// The model that it says it was made from: a repo id, or else a GGUF's name. Empty if it names none.
 std::string originalNamedBy(const ModelInfo& model);
 

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Takes the pictures of the README and the manual, under Xvfb.
-# usage: screenshots.sh OUT_DIR [REFERENCE A B]     Without models, it opens the demo.
-# SIZE is the screen (1366x768), SCALE its pixel ratio (1) and THEME light or dark. BUDGET is typed into Plan.
-# PATIENCE is the seconds to wait for harm, and again for the plan (10).
+# usage: screenshots.sh OUT_DIR [FOLDER | MODEL...]     Without models, it opens the demo.
+# SIZE is the screen (1366x768), SCALE its pixel ratio (1) and THEME light or dark. BUDGET is typed into Summary and Plan.
+# PATIENCE is the seconds to wait for each measurement (10). TABS lists the pictures to take; the default is all.
 # Needs Debian's xvfb, openbox, xdotool and imagemagick, and a built program.
 set -euo pipefail
 out=$1
@@ -30,23 +30,47 @@ shoot() {
     import -window "$window" -strip "PNG24:$out/$1.png"
 }
 
-# Measure harm is at the top right of the overview, and also measures output error.
+wants() { [[ " ${TABS:-$1} " == *" $1 "* ]]; }
+click() { xdotool mousemove --window "$window" $(($1)) $(($2 * scale)) click 1 mousemove 0 0; }
+enter_budget() {
+    [[ -v BUDGET ]] || return 0
+    click "$1 * scale" "$2"
+    xdotool type "$BUDGET"
+    xdotool key Return
+}
+
 eval "$(xdotool getwindowgeometry --shell "$window")"
-xdotool mousemove --window "$window" $((WIDTH - 100 * scale)) $((113 * scale)) click 1 mousemove 0 0
-sleep "$patience"
-shoot overview
+right=$((WIDTH - 100 * scale))
+# Return opens what a folder's list has ticked. Measure output error and Measure harm are at the top right of their tabs.
+xdotool key Return
+sleep 10
+if wants summary; then
+    click "$right" 122
+    sleep "$patience"
+    enter_budget 180 190
+    shoot summary
+fi
 xdotool key ctrl+2
-shoot tensor
-# The first of the largest errors lies at a fixed distance from the window's right edge.
-xdotool mousemove --window "$window" $((WIDTH - 100 * scale)) $((203 * scale)) click 1 mousemove 0 0
-shoot weights
+if wants overview; then
+    sleep 1
+    click "$right" 113
+    sleep "$patience"
+    shoot overview
+fi
+xdotool key ctrl+3
+if wants tensor; then
+    shoot tensor
+    click "$right" 203 # the first of the largest errors
+    shoot weights
+fi
 tab=3
-for name in compare overrides plan table findings models; do
-    xdotool key "ctrl+$((tab++))"
-    [[ $name == plan ]] && sleep "$patience"
-    if [[ $name == plan && -v BUDGET ]]; then
-        xdotool mousemove --window "$window" $((810 * scale)) $((113 * scale)) click 1 type "$BUDGET"
-        xdotool key Return mousemove 0 0
+for name in compare overrides plan table findings; do
+    tab=$((tab + 1))
+    wants "$name" || continue
+    xdotool key "ctrl+$tab"
+    if [[ $name == plan ]]; then
+        sleep "$patience"
+        enter_budget 810 113
     fi
     shoot "$name"
 done

@@ -53,7 +53,7 @@ QColor PlotTheme::faint(float share) const {
 QColor PlotTheme::ink(Ink ink) const {
     switch (ink) {
     case Ink::Faint: return faint(0.28F);
-    case Ink::Neutral: return faint(0.55F);
+    case Ink::Neutral: return faint(0.62F);
     case Ink::Strong: return text;
     case Ink::A: return colorOf(entryOf(*this, u"a"));
     case Ink::B: return colorOf(entryOf(*this, u"b"));

@@ -73,7 +73,7 @@ public:
 
     void paintOn(QPaintDevice& device, bool isVector) {
         QCPPainter painter(&device);
-        painter.fillRect(QRect({}, m_size), Qt::white);
+
         painter.setMode(QCPPainter::pmVectorized, isVector);
         painter.setMode(QCPPainter::pmNonCosmetic);
         m_canvas.toPainter(&painter, m_size.width(), m_size.height());

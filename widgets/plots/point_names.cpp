@@ -32,6 +32,15 @@ QRectF PointNames::markerOf(const Series& series, size_t point) const {
     return {x - kRadius, y - kRadius, 2 * kRadius, 2 * kRadius};
 }
 
+std::vector<size_t> PointNames::pileAt(const Series& series, const QRectF& marker) const {
+    std::vector<size_t> pile;
+    for (size_t point = 0; point < series.x.size(); ++point) {
+        if (marker.contains(markerOf(series, point).center()))
+            pile.push_back(point);
+    }
+    return pile;
+}
+
 void PointNames::draw(QCPPainter* painter) {
     std::vector<QRectF> taken;
     for (const Series& series : m_panel.series) {
@@ -50,8 +59,14 @@ void PointNames::draw(QCPPainter* painter) {
     for (const Series& series : m_panel.series | std::views::reverse) {
         const QColor color = series.ink == Ink::Neutral ? m_theme.faint(0.7F) : m_theme.ink(series.ink);
         for (size_t point = 0; series.labels != Series::Labels::None && point < series.x.size(); ++point) {
-            const QString name = plotText(series.pointNames[point]);
             const QRectF marker = markerOf(series, point);
+            // Points that lie on each other share the name of the first, unless each must have its own.
+            const std::vector<size_t> pile =
+                series.labels == Series::Labels::EveryPoint ? std::vector{point} : pileAt(series, marker);
+            if (pile.empty() || pile.front() != point)
+                continue;
+            const QString name = plotText(series.pointNames[point]) +
+                                 (pile.size() > 1 ? tr(" and %1 more").arg(pile.size() - 1) : QString());
             const std::vector<QRectF> places =
                 placesAround(marker, {metrics.horizontalAdvance(name) + 2, metrics.height()},
                              series.labels == Series::Labels::EveryPoint);

@@ -22,6 +22,8 @@ protected:
 private:
     /// The pixels that the marker of a point covers.
     [[nodiscard]] QRectF markerOf(const Series& series, size_t point) const;
+    /// The points of `series` that lie within `marker`.
+    [[nodiscard]] std::vector<size_t> pileAt(const Series& series, const QRectF& marker) const;
 
     QCPAxisRect* m_area;
     const Panel& m_panel;

@@ -50,8 +50,7 @@ void addFamily(QTreeWidget& list, const FolderChoice& choice, const FolderConten
         const bool isOpen = std::ranges::contains(choice.open, path);
         const bool isWanted = isOriginal ? choice.wanted != Quantizations : choice.wanted != Original && info.quantized;
         QTreeWidgetItem* item = addFile(group, choice.contents.folder, path, isLikely && isWanted && !isOpen);
-        const std::string method = methodOf(info);
-        item->setText(kType, qs(concat(typeNameOf(info), method.empty() ? "" : ", ", method)));
+        item->setText(kType, qs(typeAndMethodOf(info)));
         item->setText(kSize, qs(humanBytes(info.size())));
         if (isOpen || isOriginal)
             item->setText(kRole, isOpen ? QObject::tr("open already") : QObject::tr("the original"));

@@ -11,6 +11,7 @@
 
 #include <locale>
 #include <map>
+#include <ranges>
 
 namespace ql {
 namespace {
@@ -34,6 +35,7 @@ std::string markdownText(std::string_view text) {
 }
 
 std::string markdownTable(const TextTable& table) {
+    constexpr std::string_view kNoBreakSpace = "\u00A0";
     std::string text = "|";
     std::string rule = "|";
     for (const TextTable::Heading& heading : table.headings) {
@@ -43,8 +45,11 @@ std::string markdownTable(const TextTable& table) {
     text += concat("\n", rule, "\n");
     for (const auto& row : table.rows) {
         text += "|";
-        for (const std::string& cell : row)
-            text += concat(" ", markdownText(cell), " |");
+        for (const auto& [heading, cell] : std::views::zip(table.headings, row)) {
+            // A narrow card would otherwise break each number from its unit.
+            const std::string whole = heading.isNumeric ? join(split(cell, ' '), kNoBreakSpace) : cell;
+            text += concat(" ", markdownText(whole), " |");
+        }
         text += '\n';
     }
     return text;

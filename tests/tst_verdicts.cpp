@@ -22,16 +22,16 @@ constexpr int64_t kWidth = 1024;
 
 enum class Packing : uint8_t { Gptq, Gguf };
 
-/// Of one layer, rounded to 4 bits in groups of 32 and then changed.
+/// Of one layer, rounded in groups of 32 and then changed.
 std::vector<Symptom> symptomsAfter(const Sandbox& box, Packing packing,
-                                   const std::function<void(Grid&, const std::vector<float>&)>& change) {
+                                   const std::function<void(Grid&, const std::vector<float>&)>& change, int bits = 4) {
     constexpr Extent kLayer{64, kWidth};
-    constexpr GptqSettings kSettings{.bits = 4, .groupSize = 32};
+    const GptqSettings settings{.bits = bits, .groupSize = 32};
     const std::vector<float> values = randomWeights(kLayer, 1);
-    Grid grid = roundedPlainly(kLayer, values, kSettings);
+    Grid grid = roundedPlainly(kLayer, values, settings);
     change(grid, values);
     ModelFile().addBf16(concat(kUp, ".weight"), {kLayer.rows, kLayer.cols}, values).save(box / "r");
-    writeGptqConfig(ModelFile().addGptq(kUp, grid).save(box / "c"), kSettings);
+    writeGptqConfig(ModelFile().addGptq(kUp, grid).save(box / "c"), settings);
     GgufFile().addBlocks(concat(kUp, ".weight"), grid).save(box / "c.gguf");
     const Report report = check({box / "r", box / (packing == Packing::Gguf ? "c.gguf" : "c")});
     return report.tensors.at(0)->candidates.front().diagnoses | std::views::transform(&Diagnosis::symptom) |
@@ -77,6 +77,22 @@ private Q_SLOTS:
         QVERIFY(!symptomsAfter(*m_box, Packing::Gguf, [](Grid& grid, const std::vector<float>&) {
                      grid.scale(5, 1) *= 0x1p-4F;
                  }).empty());
+    }
+
+    // As auto-round does in block 29, at 8 bits.
+    void clippingEveryGroupIsNoWrongGain() {
+        const auto narrowScales = [](Grid& grid, const std::vector<float>&) {
+            for (float& scale : grid.scales)
+                scale *= 0.875F;
+        };
+        const auto alsoRoundAgain = [&](Grid& grid, const std::vector<float>& values) {
+            narrowScales(grid, values);
+            for (size_t i = 0; i < values.size(); ++i)
+                grid.codes[i] =
+                    static_cast<int8_t>(std::clamp<long>(std::lround(values[i] / grid.scales[i / 32]), -128, 127));
+        };
+        QVERIFY(symptomsAfter(*m_box, Packing::Gptq, alsoRoundAgain, 8).empty());
+        QCOMPARE(symptomsAfter(*m_box, Packing::Gptq, narrowScales, 8), std::vector{Symptom::WrongGain});
     }
 
     // As GPTQ does there, in the row that has the largest weights.

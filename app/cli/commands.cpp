@@ -59,6 +59,11 @@ void printProblems(const Report& report) {
     }
 }
 
+/// Plots need it from when they are laid out until they are written. Null if none are asked for.
+std::unique_ptr<Application> applicationFor(const OutputRequest& outputs) {
+    return outputs.plotFolder.empty() ? nullptr : std::make_unique<Application>(Application::Screen::None);
+}
+
 /// A report under the labels that the user gave, with the figures that were asked for.
 struct Labelled {
     ReportPtr report;
@@ -79,7 +84,7 @@ struct Labelled {
 int finish(const Labelled& results, const Arguments& arguments, const InputFiles& inputs, std::string_view more = {}) {
     const ReportPtr& shared = results.report;
     printProblems(*shared);
-    const auto screen = results.figures.empty() ? nullptr : std::make_unique<Application>(Application::Screen::None);
+    const auto application = applicationFor(arguments.outputs);
     CommandOutput output{.summary = concat(plainSummary(*shared), plainFindings(*shared), more)};
     for (const StandardFigure& own : results.figures)
         output.files.push_back(plotFile(own.figure, arguments.outputs));
@@ -198,10 +203,9 @@ int overrides(const Arguments& arguments) {
     CommandOutput output{.summary = plainOverrides(overrides)};
     if (!arguments.outputs.csv.empty())
         output.files.push_back({arguments.outputs.csv, [&] { return overridesCsv(overrides); }});
-    if (!arguments.outputs.plotFolder.empty() && !overrides.layers.empty()) {
-        const Application application(Application::Screen::None);
+    const auto application = applicationFor(arguments.outputs);
+    if (application && !overrides.layers.empty())
         output.files.push_back(plotFile(overridesFigure(mapOf(overrides), overrides, model.label), arguments.outputs));
-    }
     output.write(inputs.files());
     return kDone;
 }
@@ -210,6 +214,7 @@ int plan(const Arguments& arguments) {
     Inputs inputs(arguments, arguments.paths, Takes::OneModelOrResults);
     if (inputs.models().empty())
         throw Error(arguments.paths.front().string(), "holds no weights to plan from");
+    const auto application = applicationFor(arguments.outputs);
     runPlan(arguments, inputs).write(inputs.files());
     return kDone;
 }

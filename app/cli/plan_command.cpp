@@ -1,6 +1,5 @@
 #include "app/cli/plan_command.h"
 
-#include "app/cli/application.h"
 #include "app/cli/terminal.h"
 #include "engine/core/text.h"
 #include "engine/figures/plan_figures.h"
@@ -122,7 +121,7 @@ CommandOutput runPlan(const Arguments& arguments, Inputs& inputs) {
         output.files.push_back(
             {arguments.outputs.csv, [space, plan, measured] { return planCsv(*space, plan, measured); }});
     if (!arguments.outputs.plotFolder.empty()) {
-        const Application application(Application::Screen::None);
+
         for (const Figure& figure : {planFigure(LayerMap(space->names()), *space, plan),
                                      planCurveFigure(*space, plan, allowed, plansOfCandidates(*space, report))})
             output.files.push_back(plotFile(figure, arguments.outputs));

@@ -21,8 +21,10 @@ std::string firstValue(const ModelInfo& model, std::initializer_list<std::string
 /// A GGUF has its sizes under the name of its architecture, and a multimodal config under text_config.
 std::string settingOf(const ModelInfo& model, std::string_view inGguf, std::initializer_list<std::string> inConfig) {
     std::string value = firstValue(model, {concat(firstValue(model, {"general.architecture"}), ".", inGguf)});
-    for (const std::string& key : inConfig)
-        value = value.empty() ? firstValue(model, {"text_config." + key, key}) : value;
+    for (const std::string& key : inConfig) {
+        if (value.empty())
+            value = firstValue(model, {concat("text_config.", key), key});
+    }
     return value;
 }
 

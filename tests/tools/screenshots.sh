@@ -43,7 +43,7 @@ eval "$(xdotool getwindowgeometry --shell "$window")"
 right=$((WIDTH - 100 * scale))
 # Return opens what a folder's list has ticked. Measure output error and Measure harm are at the top right of their tabs.
 xdotool key Return
-sleep 10
+sleep 20
 if wants summary; then
     click "$right" 122
     sleep "$patience"

@@ -3,6 +3,7 @@
 #include "engine/report/report.h"
 
 #include <deque>
+#include <span>
 
 namespace ql {
 

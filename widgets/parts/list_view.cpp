@@ -29,6 +29,10 @@ protected:
     }
 };
 
+bool isNumeric(const ListModel& model, int column) {
+    return (model.headerData(column, Qt::Horizontal, Qt::TextAlignmentRole).toInt() & Qt::AlignRight) != 0;
+}
+
 /// Takes `excess` from the widest of `widths` that may shrink, as far as `least` allows.
 void narrow(std::vector<int>& widths, const std::vector<int>& least, int excess) {
     constexpr int kStep = 4;
@@ -116,9 +120,7 @@ void ListView::fitColumns() {
     std::vector<int> least = widths;
     const int leastOfText = 14 * fontMetrics().averageCharWidth();
     for (int column = 0; int& width : least) {
-        const bool isNumeric =
-            (m_model->headerData(column, Qt::Horizontal, Qt::TextAlignmentRole).toInt() & Qt::AlignRight) != 0;
-        if (!isNumeric)
+        if (!isNumeric(*m_model, column))
             width = std::min(width, std::max(leastOfText, headerWidthOf(column)));
         ++column;
     }
@@ -126,8 +128,10 @@ void ListView::fitColumns() {
     // A table that has to scroll anyway is easier to read without wrapping.
     if (std::ranges::fold_left(least, 0, std::plus()) <= viewport()->width())
         narrow(widths, least, -spare);
-    if (spare > 0 && m_stretchColumn >= 0 && !widths.empty())
-        widths[std::min(static_cast<size_t>(m_stretchColumn), widths.size() - 1)] += spare;
+    // Spare room would only take a number away from its neighbours.
+    const int stretched = std::min(m_stretchColumn, m_model->columnCount() - 1);
+    if (spare > 0 && stretched >= 0 && !isNumeric(*m_model, stretched))
+        widths[static_cast<size_t>(stretched)] += spare;
     for (int column = 0; const int width : widths) {
         if (!isColumnHidden(column))
             header.resizeSection(column, width);

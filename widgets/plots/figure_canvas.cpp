@@ -16,8 +16,8 @@ constexpr int kRowSpacing = 2;
 
 class Caption final : public WrappingElement {
 public:
-    Caption(QCustomPlot* plot, std::string_view text, QFont font, const QColor& color)
-        : WrappingElement(plot), m_text(plotText(text).left(kLongest)), m_font(std::move(font)), m_color(color) {}
+    Caption(QCustomPlot* plot, std::string_view text, const QFont& font, const QColor& color)
+        : WrappingElement(plot), m_text(plotText(text).left(kLongest)), m_font(font), m_color(color) {}
 
     [[nodiscard]] int heightAt(int width) const override {
         return QFontMetrics(m_font).boundingRect(QRect(0, 0, width, 0), Qt::TextWordWrap, m_text).height() + 4;

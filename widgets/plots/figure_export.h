@@ -15,8 +15,8 @@ constexpr auto kPlotFormatNames = std::to_array<std::string_view>({"png", "svg",
 std::optional<PlotFormat> plotFormatNamed(std::string_view name);
 
 QImage figureImage(Figure figure);
-/// Lays the figure out now, on the GUI thread. The result gives the file's bytes, and may be called on any thread: to
-/// paint and compress a PNG takes far longer.
+/// Lays the figure out now, on the GUI thread. The result gives the file's bytes, and may be called on any thread while
+/// the application lives: to paint and compress a PNG takes far longer.
 std::function<std::string()> renderFigure(Figure figure, PlotFormat format);
 
 } // namespace ql

@@ -11,7 +11,7 @@ namespace {
 std::vector<QRectF> placesAround(const QRectF& marker, QSizeF size, bool mayGoFar) {
     constexpr std::array<QPoint, 8> kDirections{{{1, 0}, {1, -1}, {1, 1}, {-1, 0}, {-1, 1}, {-1, -1}, {0, -1}, {0, 1}}};
     std::vector<QRectF> places;
-    for (const double gap : {2, 9, 18, 30, 45, 60, 80, 100, 130, 160}) {
+    for (const double gap : {2, 12, 20, 30, 45, 60, 80, 100, 130, 160}) {
         const QSizeF reach = (marker.size() + size) / 2 + QSizeF(gap, gap - 2);
         for (const QPoint direction : kDirections) {
             QRectF& place = places.emplace_back(QPointF(), size);
@@ -75,7 +75,7 @@ void PointNames::draw(QCPPainter* painter) {
                 continue;
             const QPointF nearest(std::clamp(marker.center().x(), place->left(), place->right()),
                                   std::clamp(marker.center().y(), place->top(), place->bottom()));
-            if (const QLineF leader(marker.center(), nearest); leader.length() > marker.width()) {
+            if (const QLineF leader(marker.center(), nearest); leader.length() > 0.9 * marker.width()) {
                 painter->setPen(QPen(color, 0.6));
                 painter->drawLine(leader);
             }

@@ -285,7 +285,28 @@ std::optional<Anomaly> Judge::judgeWhole() {
     if (judgeWhole({m_expectation.usualError}).excess <= 1)
         return std::nullopt;
     const Anomaly::Part whole = judgeWhole(roundingOfWhole());
-    return whole.excess > 1 ? std::optional(Anomaly{Region::Kind::Whole, {whole}}) : std::nullopt;
+    if (whole.excess <= 1 || (whole.symptom == Symptom::WrongGain && isOnlyClipped(whole.expectedError)))
+        return std::nullopt;
+    return Anomaly{Region::Kind::Whole, {whole}};
+}
+
+/// auto-round clips by a share of each group's range, whatever the width. At 8 bits that can be many times the error of
+/// rounding, and takes from the gain. Unlike a wrong scale, it leaves all other weights right.
+bool Judge::isOnlyClipped(double roundingError) const {
+    constexpr double kMostUnexplained = 0.1; // of a group's squared error
+    const PartSums& sums = m_survey.total;
+    const double lostGain = 1 - sums.gain();
+    const bool isUneven = lostGain > 0 && square(lostGain) < sums.residual() / sums.reference;
+    const auto isClipped = [&](const WeightError& weight) {
+        const Patch reference(m_pair.reference, groupAround(weight, m_expectation.scheme, m_survey.extent.cols),
+                              m_stop);
+        const Patch candidate(m_pair.candidate, reference.rect(), m_stop);
+        return weight.mayBeClipped() && errorBeyondClipping(reference.values(), candidate.values()) <
+                                            kMostUnexplained * sumsOf(reference.values(), candidate.values()).error;
+    };
+    return m_expectation.scheme.quantized && isUneven &&
+           leastErrorOfAnInput() <= kMostErrorOverRounding * roundingError && !m_survey.largestErrors.empty() &&
+           std::ranges::all_of(m_survey.largestErrors, isClipped);
 }
 
 std::optional<Anomaly> Judge::judgeGroupOf(const WeightError& weight) {

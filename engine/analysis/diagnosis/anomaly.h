@@ -56,6 +56,7 @@ private:
     [[nodiscard]] bool wasGivenUp(const Anomaly::Part& inputs) const;
     bool mayHoldCompensation(const Anomaly::Part& input);
     [[nodiscard]] double leastErrorOfAnInput() const;
+    [[nodiscard]] bool isOnlyClipped(double roundingError) const;
     [[nodiscard]] double meanSquare() const {
         return m_survey.total.reference / static_cast<double>(m_survey.extent.area());
     }

@@ -33,18 +33,21 @@ double rmsOfRow(const Survey& survey, int64_t row) {
     return std::sqrt(survey.rows.at(row, 0).reference / static_cast<double>(survey.rows.rectOf(0).area()));
 }
 
+double errorBeyondClipping(std::span<const float> reference, std::span<const float> candidate) {
+    const auto [low, high] = std::ranges::minmax(candidate);
+    double error = 0;
+    for (const auto [original, stored] : std::views::zip(reference, candidate))
+        error += std::pow(stored - std::clamp(original, low, high), 2);
+    return error;
+}
+
 bool isClippedWithItsGroup(const WeightError& weight, const Scheme& scheme, std::span<const float> reference,
                            std::span<const float> candidate) {
     constexpr double kMostUnexplained = 0.05; // of the group's energy
     const auto [low, high] = std::ranges::minmax(candidate);
-    double unexplained = 0;
-    double energy = 0;
-    for (const auto [original, stored] : std::views::zip(reference, candidate)) {
-        unexplained += std::pow(stored - std::clamp(original, low, high), 2);
-        energy += std::pow(stored, 2);
-    }
     return scheme.layout == Layout::Ggml && low < 0 && high > 0 &&
-           std::clamp(weight.reference, low, high) == weight.candidate && unexplained < kMostUnexplained * energy;
+           std::clamp(weight.reference, low, high) == weight.candidate &&
+           errorBeyondClipping(reference, candidate) < kMostUnexplained * sumsOf(reference, candidate).candidate();
 }
 
 double peakOf(std::span<const float> values) {

@@ -69,6 +69,8 @@ private:
     std::list<Strip> m_strips; ///< the newest first
 };
 
+/// The squared error of a group that is left once the reference is clipped to the candidate's own limits.
+double errorBeyondClipping(std::span<const float> reference, std::span<const float> candidate);
 /// With llama.cpp's importance matrix, a group's scale may serve one very active input alone. All larger weights then
 /// end at the same two limits, however little of them that leaves. The spans are the weight's group on each side.
 bool isClippedWithItsGroup(const WeightError& weight, const Scheme& scheme, std::span<const float> reference,

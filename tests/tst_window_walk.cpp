@@ -37,6 +37,7 @@ public:
                      {fixture("reports/format-1.json")},
                      {fixture("reports/troubled/format-2.json")},
                      {fixture("reports/troubled/expected.csv")},
+                     {demo("")},
                      {box / "nowhere"},
                      slow};
         // Menus and dialogs would wait for the user.

@@ -36,6 +36,13 @@ void fillSlots(Lineup& lineup, const Sources& sources) {
     }
 }
 
+bool holdsAnyOf(const Lineup& lineup, const Paths& paths) {
+    const auto isAmongThem = [&](const SourcePtr& source) {
+        return source && !source->isAbsentReference() && std::ranges::contains(paths, source->path());
+    };
+    return std::ranges::any_of(lineup.sources(), isAmongThem) || isAmongThem(lineup.adapter);
+}
+
 Paths pathsOf(const RecentItem& item) {
     Paths paths;
     for (const QString& path : item.paths)
@@ -254,12 +261,17 @@ void Session::place(Opened opened, const Placer& placer) {
         }
         const Paths before = pathsOf(asRecentItem());
         placer(m_lineup, opened.sources);
-        const auto wasOpen = [&](const SourcePtr& source) {
-            return !source->isAbsentReference() && std::ranges::contains(before, source->path());
-        };
-        if (std::ranges::none_of(m_lineup.sources(), wasOpen) && !(m_lineup.adapter && wasOpen(m_lineup.adapter)))
+        if (!holdsAnyOf(m_lineup, before))
             Q_EMIT openedAfresh();
     }
+    takeImportanceAndPlan(opened);
+    if (hasSource || opened.importance || opened.plan)
+        applyLineup();
+    if (opened.hasExportedPlan && !m_lineup.isEmpty())
+        Q_EMIT planOpened();
+}
+
+void Session::takeImportanceAndPlan(const Opened& opened) {
     if (opened.importance && m_lineup.measurable().empty())
         m_problems << tr("%1 is an importance matrix. Open the models first, then add it.")
                           .arg(qs(opened.importance->source().name));
@@ -268,11 +280,7 @@ void Session::place(Opened opened, const Placer& placer) {
     if (opened.plan && m_lineup.isEmpty())
         m_problems << tr("That is a plan. Open the original model first, then the plan.");
     else if (opened.plan)
-        m_lineup.plan = std::make_shared<OpenedPlan>(OpenedPlan{std::move(*opened.plan)});
-    if (hasSource || opened.importance || opened.plan)
-        applyLineup();
-    if (opened.hasExportedPlan && !m_lineup.isEmpty())
-        Q_EMIT planOpened();
+        m_lineup.plan = std::make_shared<OpenedPlan>(OpenedPlan{*opened.plan});
 }
 
 void Session::selectWorst() {

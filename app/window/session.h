@@ -76,6 +76,7 @@ private:
     void offerFolder(std::optional<FolderContents> contents, Wanted wanted);
     void fail(const QString& message);
     void place(Opened opened, const Placer& placer);
+    void takeImportanceAndPlan(const Opened& opened);
     void selectWorst();
     void bringIntoView(CandidateId candidate, size_t place);
     void applyLineup();

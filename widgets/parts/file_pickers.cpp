@@ -19,6 +19,8 @@ public:
         // In the Hugging Face cache every file is a link to a blob that has neither its name nor its config beside it.
         setOption(DontResolveSymlinks);
         setFileMode(ExistingFile);
+        setViewMode(List); // the other cuts the long names of a ladder's files
+        resize(parent->size().boundedTo({900, 560}));
         QPushButton* here =
             findChild<QDialogButtonBox*>()->addButton(tr("Open this &folder"), QDialogButtonBox::ActionRole);
         here->setObjectName("openThisFolder");

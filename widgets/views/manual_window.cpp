@@ -7,6 +7,7 @@
 #include <QRegularExpression>
 #include <QTextBlock>
 #include <QTextBrowser>
+#include <QTextTable>
 #include <QToolButton>
 
 namespace ql {
@@ -24,6 +25,7 @@ public:
         setObjectName("manual");
         setOpenLinks(false);
         document()->setDocumentMargin(16);
+        connect(this, &QTextBrowser::sourceChanged, this, &Browser::styleTables);
         connect(this, &QTextBrowser::anchorClicked, this,
                 [this](const QUrl& link) { follow(source().resolved(link)); });
     }
@@ -37,6 +39,21 @@ public:
     }
 
 private:
+    /// Qt gives Markdown's tables double lines and no padding.
+    void styleTables() {
+        for (QTextFrame* frame : document()->rootFrame()->childFrames()) {
+            auto* table = qobject_cast<QTextTable*>(frame);
+            if (table == nullptr)
+                continue;
+            QTextTableFormat format = table->format();
+            format.setBorderCollapse(true);
+            format.setBorderBrush(palette().mid());
+            format.setCellPadding(4);
+            format.setTopMargin(8);
+            format.setBottomMargin(8);
+            table->setFormat(format);
+        }
+    }
     /// Some links lead into the source code, which is not here.
     void follow(const QUrl& address) {
         if (address.scheme() != u"qrc" || !QFile::exists(u':' + address.path()))

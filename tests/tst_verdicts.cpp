@@ -4,6 +4,8 @@
 #include "tests/support/edited.h"
 #include "tests/support/toy.h"
 
+#include <ranges>
+
 using namespace ql;
 using namespace ql::test;
 
@@ -288,5 +290,3 @@ private Q_SLOTS:
 
 QTEST_GUILESS_MAIN(TestVerdicts)
 #include "tst_verdicts.moc"
-
-#include <ranges>

@@ -14,6 +14,8 @@
 #include <QToolTip>
 #include <QTreeView>
 
+#include <ranges>
+
 using namespace ql;
 using namespace ql::test;
 
@@ -550,5 +552,3 @@ private Q_SLOTS:
 
 QTEST_MAIN(TestWindow)
 #include "tst_window.moc"
-
-#include <ranges>

@@ -12,6 +12,9 @@
 #include <QHeaderView>
 #include <QTest>
 
+#include <cmath>
+#include <set>
+
 using namespace ql;
 using namespace ql::test;
 
@@ -111,6 +114,3 @@ private Q_SLOTS:
 
 QTEST_MAIN(TestWindowFit)
 #include "tst_window_fit.moc"
-
-#include <cmath>
-#include <set>

@@ -185,7 +185,7 @@ private Q_SLOTS:
             const float weight = inBf16(weights(random));
             unchanged += inBf16(weight + deltas(random)) == weight ? 1 : 0;
         }
-        QVERIFY_CLOSE(qs(estimate.headline).section(u' ', 6, 6).remove(u'%').toDouble(), unchanged / 1000.0, 1.0);
+        QVERIFY_CLOSE(qs(estimate.headline).section(u' ', 7, 7).remove(u'%').toDouble(), unchanged / 1000.0, 1.0);
     }
 
     void neitherAnOutlierNorNoiseSetsAScale() {

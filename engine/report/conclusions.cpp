@@ -115,14 +115,13 @@ Conclusion estimateSurvival(double meanDelta, const DTypeInfo& type) {
     const std::string name = lowerCase(type.name);
     const double lostShare = shareRoundedAway(kAssumedRms, meanDelta, mantissaBits);
     const double deltasPerStep = kFourBitStepPerRms * kAssumedRms / meanDelta;
-    return {.headline = concat("Rounding to ", name, " takes away about ", fixedNumber(100 * lostShare, 0),
+    return {.headline = concat("Rounding to ", name, " takes away an estimated ", fixedNumber(100 * lostShare, 0),
                                "% of the adapter's changes."),
-            .detail =
-                concat("A change of the mean size, ", shortNumber(meanDelta), ", is lost in every ", name,
-                       " weight above ", shortNumber(lostAbove(meanDelta, mantissaBits), 2),
-                       ", and a step of a 4-bit type is about ", shortNumber(deltasPerStep),
-                       " times as large. This is an estimate, for weights with an RMS of ", shortNumber(kAssumedRms),
-                       ": open the base model, the adapter and the merged model to measure what is kept.")};
+            .detail = concat("A change of the mean size, ", shortNumber(meanDelta), ", is lost in every ", name,
+                             " weight above ", shortNumber(lostAbove(meanDelta, mantissaBits), 2),
+                             ", and a step of a 4-bit type is about ", shortNumber(deltasPerStep),
+                             " times as large. That assumes weights with an RMS of ", shortNumber(kAssumedRms),
+                             ": open the base model, the adapter and the merged model to measure what is kept.")};
 }
 
 MaybeConclusion observeAdapter(const Report& report, CandidateId candidate) {

@@ -47,7 +47,7 @@ std::span<const Sample> conclusiveSamples() {
     static const std::vector<Sample> samples{
         {"errors.csv", degradingCsv(), "attn.wo degrades in blocks 6-7."},
         {"quantize.log", kOldLog, "The source was already quantized."},
-        {"merge.json", kSoundMerge, "Rounding to bf16 takes away about 62% of the adapter's changes."},
+        {"merge.json", kSoundMerge, "Rounding to bf16 takes away an estimated 62% of the adapter's changes."},
         {"quantization_config.json", configOfManyNames(), "The config's 8 entries come to 2 rules."},
         {"manifest.json", kManifest, "Its 3 bits become 9.50 per weight, as 84.2% of its bytes are not quantized."}};
     return samples;

@@ -11,6 +11,7 @@
 #include <QHeaderView>
 #include <QLineEdit>
 #include <QMenu>
+#include <QSettings>
 #include <QTabBar>
 #include <QTabWidget>
 
@@ -152,6 +153,7 @@ private Q_SLOTS:
     void noOrderOfActionsBreaksTheWindow() {
         const Sandbox box;
         setUpApplication();
+        QSettings().setValue("folders/exports", asQString(box / "")); // it may answer a dialog before that is dismissed
         Walker walker(box, qEnvironmentVariableIntValue("QUANTLOUPE_SEED"));
         const ViewState& state = walker.user.state();
         const auto& tabs = walker.user.find<QTabWidget>("views");

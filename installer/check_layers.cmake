@@ -5,7 +5,7 @@ cmake_minimum_required(VERSION 4.4)
 # Each may use itself and those before it. A file belongs to the longest that it starts with.
 set(layers
     engine/core/ engine/containers/ engine/matrix/ engine/formats/ engine/overrides/ engine/pairing/ engine/report/
-        engine/tokenizer/ engine/forward/ engine/analysis/ engine/findings/ engine/run/ engine/planner/ engine/figures/
+        engine/tokenizer/ engine/forward/ engine/audit/ engine/analysis/ engine/findings/ engine/run/ engine/planner/ engine/figures/
     widgets/qt_text widgets/freed_in_background widgets/plots/ widgets/models/ widgets/parts/ widgets/views/
     app/ app/window/ app/cli/ app/main)
 

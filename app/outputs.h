@@ -18,6 +18,8 @@ struct OutputRequest {
     const Metric* metric = nullptr;
     /// For the plots of one or two candidates; empty for the first two.
     std::vector<CandidateId> compared;
+    /// Only `check` writes this, and its `markdown` is no model card.
+    std::filesystem::path findings;
 
     bool operator==(const OutputRequest&) const = default;
 };

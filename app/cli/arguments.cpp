@@ -1,5 +1,6 @@
 #include "app/cli/arguments.h"
 
+#include "engine/core/names.h"
 #include "engine/core/text.h"
 #include "widgets/qt_text.h"
 
@@ -18,11 +19,14 @@ void checkUsage(const QCommandLineParser& parser, const CommandInfo& command) {
         const QStringList values = parser.values(qs(option.name));
         if (parser.isSet(qs(option.name)) && !option.goesWith(command.command))
             throw Error(concat("--", option.name, " does not go with `", usage, "`"));
-        if (values.contains(QString()) || (values.size() > 1 && option.name != "label" && option.name != "set"))
+        const bool mayRepeat = option.name == "label" || option.name == "set" || option.name == "waive";
+        if (values.contains(QString()) || (values.size() > 1 && !mayRepeat))
             throw Error(concat("--", option.name, " needs one ", option.value));
-        if (const auto choices = option.choices();
-            !choices.empty() && !values.isEmpty() &&
-            !std::ranges::contains(choices, values.front().toLower().toStdString()))
+        const std::vector<std::string_view> choices = option.choices();
+        const auto isChoice = [&](const QString& value) {
+            return std::ranges::contains(choices, value.toLower().toStdString());
+        };
+        if (!choices.empty() && !std::ranges::all_of(values, isChoice))
             throw Error(concat("--", option.name, " is one of ", join(choices, ", ")));
     }
     const auto paths = static_cast<size_t>(parser.positionalArguments().size());
@@ -33,6 +37,7 @@ void checkUsage(const QCommandLineParser& parser, const CommandInfo& command) {
 OutputRequest outputsOf(const QCommandLineParser& parser) {
     const auto value = [&](const char* name) { return parser.value(name).toStdString(); };
     OutputRequest outputs{value("csv"), value("summary-csv"), value("json"), value("markdown"), value("plots")};
+    outputs.findings = value("findings");
     if (parser.isSet("plot-format"))
         outputs.plotFormat = plotFormatNamed(lowerCase(value("plot-format"))).value();
     if (parser.isSet("metric"))
@@ -135,6 +140,8 @@ Arguments parseArguments(const std::vector<std::string>& words) {
     arguments.adapter = parser.value("adapter").toStdString();
     arguments.reference = parser.value("reference").toStdString();
     arguments.failOn = parser.value("fail-on").toLower() == "warning" ? Severity::Warning : Severity::Error;
+    for (const QString& code : parser.values("waive"))
+        arguments.waived.push_back(valueNamed<FindingCode>(kFindingCodeNames, code.toLower().toStdString()).value());
     arguments.analysis.exact = parser.isSet("exact");
     if (parser.isSet("threads")) {
         constexpr int kMostThreads = 256;

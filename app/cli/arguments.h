@@ -30,6 +30,7 @@ struct Arguments {
     std::filesystem::path adapter;
     std::filesystem::path reference;
     Severity failOn = Severity::Error;
+    std::vector<FindingCode> waived;
     AnalysisOptions analysis;
     std::optional<Share> part;
     /// Set if output error is asked for.

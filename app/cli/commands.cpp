@@ -2,6 +2,7 @@
 
 #include "app/cli/application.h"
 #include "app/cli/arguments.h"
+#include "app/cli/check_command.h"
 #include "app/cli/inputs.h"
 #include "app/cli/plan_command.h"
 #include "app/cli/terminal.h"
@@ -16,7 +17,6 @@
 #include "engine/report/coverage.h"
 #include "engine/report/export/prose.h"
 #include "engine/report/export/tables.h"
-#include "engine/report/finding_text.h"
 #include "engine/report/import/import.h"
 #include "engine/report/importance_table.h"
 #include "engine/report/merged.h"
@@ -26,37 +26,16 @@
 
 #include <QApplication>
 
-#include <set>
-
 namespace ql {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr int kDone = 0;
-constexpr int kFoundFault = 1;
-constexpr int kCannotRun = 2;
-constexpr int kNotAllTested = 3;
 
 using Takes = Inputs::Takes;
 
 void checkLabels(const std::vector<std::string>& given, size_t candidates) {
     if (given.size() > candidates)
         throw Error(concat("there are ", counted(given.size(), "label"), " for ", counted(candidates, "candidate")));
-}
-
-void printProblems(const Report& report) {
-    constexpr size_t kMostProblems = 20;
-    for (const CandidateId candidate : report.candidateIds()) {
-        std::vector<std::string> problems = problemsOf(report, candidate);
-        if (problems.size() > kMostProblems) {
-            problems[kMostProblems] =
-                concat("and ", problems.size() - kMostProblems, " more; --json keeps every message");
-            problems.resize(kMostProblems + 1);
-        }
-        for (const std::string& problem : problems)
-            printProblem(concat(report.candidates[candidate].label, ": ", problem));
-    }
 }
 
 /// Plots need it from when they are laid out until they are written. Null if none are asked for.
@@ -106,55 +85,6 @@ int compare(const Arguments& arguments) {
     const Labelled results(std::move(report), arguments, inputs.comparison());
     inputs.close();
     return finish(results, arguments, inputs.files());
-}
-
-/// `paths` are one model, or a reference and its candidates.
-int checkTogether(const Arguments& arguments, const std::vector<fs::path>& paths) {
-    Inputs inputs(arguments, paths, Takes::OneModelOrResults);
-    const auto report = std::make_shared<const Report>(inputs.report(Depth::Weights));
-    inputs.close();
-    const bool isPartial = untestedIn(*report).any();
-    if (isPartial) // the problems say why; otherwise the findings repeat them
-        printProblems(*report);
-    std::string summary;
-    for (const ModelInfo& candidate : report->candidates) {
-        for (const std::string& note : isPartial ? std::vector<std::string>() : candidate.notes)
-            printProblem(concat(candidate.label, ": ", note));
-        summary += printable(concat(candidate.label, ": ", join(briefFactsOf(candidate), ", "))) + "\n";
-    }
-    if (const std::string coverage = describeCoverage(*report); !coverage.empty())
-        summary += printable(coverage) + ".\n";
-    summary += concat(plainOutputError(*report), plainFindings(*report), "\n", countFindings(*report), ".\n");
-    for (const std::string& gap : describeUntested(*report))
-        summary += concat("Not tested: ", gap, ".\n");
-    CommandOutput{textFiles(report, arguments.outputs), summary}.write(inputs.files());
-    if (!report->findings.empty() && report->findings.front().severity <= arguments.failOn)
-        return kFoundFault;
-    return isPartial ? kNotAllTested : kDone;
-}
-
-int check(const Arguments& arguments) {
-    if (!arguments.reference.empty()) {
-        std::vector paths{arguments.reference};
-        paths.insert(paths.end(), arguments.paths.begin(), arguments.paths.end());
-        return checkTogether(arguments, paths);
-    }
-    if (!arguments.adapter.empty())
-        throw Error("--adapter needs the base model as --reference");
-    if (arguments.paths.size() > 1 && !arguments.outputs.json.empty())
-        throw Error("one report holds several models only beside their --reference");
-    std::set<int> statuses;
-    for (const fs::path& path : arguments.paths) {
-        try {
-            printOutput(statuses.empty() ? "" : "\n");
-            statuses.insert(checkTogether(arguments, {path}));
-        } catch (const Error& error) { // it must not keep the other models from being checked
-            printProblem(error.what());
-            statuses.insert(kCannotRun);
-        }
-    }
-    constexpr std::array kGravestFirst{kCannotRun, kFoundFault, kNotAllTested, kDone};
-    return *std::ranges::find_first_of(kGravestFirst, statuses);
 }
 
 /// Of the model if it is at hand, and else of each candidate of the report.
@@ -258,7 +188,7 @@ int run(const Arguments& arguments) {
     switch (arguments.command) {
     case Command::Compare: return compare(arguments);
     case Command::Inspect: return inspect(arguments);
-    case Command::Check: return check(arguments);
+    case Command::Check: return runCheck(arguments);
     case Command::Overrides: return overrides(arguments);
     case Command::Plan: return plan(arguments);
     case Command::Merge: return merge(arguments);

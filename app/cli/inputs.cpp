@@ -20,7 +20,7 @@ void checkIsModelOrResults(const Input& input, const fs::path& path) {
         throw Error(path.string(), "is a plan, not a model; open it with `quantloupe plan REFERENCE FILE`");
 }
 
-/// A folder of several models stands for all of them but the reference, and links to it.
+/// The models in a folder, leaving out the reference and any link to the reference.
 std::vector<ModelPtr> modelsBeside(const Model& reference, const SeveralModels& several) {
     std::vector<ModelPtr> models;
     for (const fs::path& path : several.paths()) {
@@ -82,7 +82,8 @@ Inputs::Inputs(const Arguments& arguments, const std::vector<fs::path>& paths, T
     : m_request{.extras = {.only = arguments.only, .share = arguments.part},
                 .options = arguments.analysis,
                 .usesCache = arguments.usesCache},
-      m_scoring(arguments.scoring), m_measuresHarm(arguments.measuresHarm), m_maxKl(arguments.maxKl) {
+      m_scoring(arguments.scoring), m_measuresHarm(arguments.measuresHarm), m_maxKl(arguments.maxKl),
+      m_isCheck(arguments.command == Command::Check), m_waived(arguments.waived) {
     constexpr std::string_view kNoModel = "is not a model; reports by themselves open with `quantloupe inspect`";
     Extras& extras = m_request.extras;
     const Input first = openInput(paths.front());
@@ -99,14 +100,15 @@ Inputs::Inputs(const Arguments& arguments, const std::vector<fs::path>& paths, T
     // The run puts the models before the results.
     std::vector<bool> isStored(extras.stored.size(), true);
     for (const fs::path& path : std::span(paths).subspan(1)) {
-        const Input input = openInput(path);
-        if (const SavedPlan* plan = arguments.command == Command::Plan ? planIn(input) : nullptr) {
-            if (std::exchange(m_plan, *plan))
-                throw Error(path.string(), "is a second plan; give one");
-            continue;
-        }
         const size_t storedBefore = extras.stored.size();
-        addCandidates(input, path);
+        try {
+            add(path, arguments.command);
+        } catch (const Error& error) {
+            const bool isLastHope = m_unopened.size() + 2 == paths.size();
+            if (!m_isCheck || isLastHope)
+                throw;
+            m_unopened.emplace_back(path, error);
+        }
         isStored.resize(std::max<size_t>(models().size(), 1) - 1 + extras.stored.size(),
                         extras.stored.size() > storedBefore);
     }
@@ -127,6 +129,15 @@ Inputs::Inputs(const Arguments& arguments, const std::vector<fs::path>& paths, T
     m_files = InputFiles(models(), extras);
     m_files.setText(arguments.scoringFile);
     checkOutputs(arguments.outputs, arguments.plan.file, m_files);
+}
+
+void Inputs::add(const fs::path& path, Command command) {
+    const Input input = openInput(path);
+    const SavedPlan* plan = command == Command::Plan ? planIn(input) : nullptr;
+    if (plan == nullptr)
+        addCandidates(input, path);
+    else if (std::exchange(m_plan, *plan))
+        throw Error(path.string(), "is a second plan; give one");
 }
 
 void Inputs::addCandidates(const Input& input, const fs::path& path) {
@@ -165,8 +176,12 @@ Report Inputs::report(Depth depth) {
     if (scoring)
         scoring->addResultsTo(*m_run);
     Report report = m_run->snapshot();
-    if (!m_scoring && std::ranges::is_sorted(m_order))
+    // What a saved report had waived does not pass another check unasked.
+    const bool keepsWaivers = !m_isCheck || report.waived == m_waived;
+    if (!m_scoring && std::ranges::is_sorted(m_order) && keepsWaivers)
         return report;
+    if (m_isCheck)
+        report.waived = m_waived;
     if (m_maxKl)
         report.maxKl = m_maxKl;
     for (ModelInfo& candidate : report.candidates) {

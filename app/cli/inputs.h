@@ -20,6 +20,8 @@ public:
     [[nodiscard]] const InputFiles& files() const { return m_files; }
     /// For `plan`: what a report or an export among the paths holds.
     [[nodiscard]] const std::optional<SavedPlan>& plan() const { return m_plan; }
+    /// For `check`, which goes on without them: the candidates that do not open.
+    [[nodiscard]] const std::vector<std::pair<std::filesystem::path, Error>>& unopened() const { return m_unopened; }
     [[nodiscard]] size_t candidateCount() const { return m_order.size(); }
 
     /// With its findings, any output error that was asked for, and the candidates in the order of the paths.
@@ -30,13 +32,18 @@ public:
     void close();
 
 private:
+    /// Adds a plan, or candidates. Throws Error.
+    void add(const std::filesystem::path& path, Command command);
     void addCandidates(const Input& input, const std::filesystem::path& path);
 
     RunRequest m_request;
     std::optional<ScoringRequest> m_scoring;
     bool m_measuresHarm;
     std::optional<double> m_maxKl;
+    bool m_isCheck;
+    std::vector<FindingCode> m_waived;
     std::optional<SavedPlan> m_plan;
+    std::vector<std::pair<std::filesystem::path, Error>> m_unopened;
     InputFiles m_files;
     std::vector<size_t> m_order;
     std::unique_ptr<Run> m_run;

@@ -4,12 +4,27 @@
 #include "engine/core/files.h"
 #include "engine/core/system.h"
 #include "engine/core/text.h"
+#include "engine/report/summary.h"
 
 #include <set>
 
 namespace ql {
 
 namespace fs = std::filesystem;
+
+void printProblems(const Report& report) {
+    constexpr size_t kMostProblems = 20;
+    for (const CandidateId candidate : report.candidateIds()) {
+        std::vector<std::string> problems = problemsOf(report, candidate);
+        if (problems.size() > kMostProblems) {
+            problems[kMostProblems] =
+                concat("and ", problems.size() - kMostProblems, " more; --json keeps every message");
+            problems.resize(kMostProblems + 1);
+        }
+        for (const std::string& problem : problems)
+            printProblem(concat(report.candidates[candidate].label, ": ", problem));
+    }
+}
 
 void CommandOutput::write(const InputFiles& inputs) const {
     bool isOutputTaken = false;
@@ -26,7 +41,7 @@ void CommandOutput::write(const InputFiles& inputs) const {
         printOutput(summary);
 }
 
-void checkOutputs(const OutputRequest& outputs, const fs::path& another, const InputFiles& inputs) {
+void checkOutputs(const OutputRequest& outputs, const fs::path& another, const InputFiles& inputs) try {
     if (!outputs.plotFolder.empty()) {
         createFolder(outputs.plotFolder);
         // A plot is written through a link of its name.
@@ -36,7 +51,8 @@ void checkOutputs(const OutputRequest& outputs, const fs::path& another, const I
         }
     }
     std::set<fs::path> taken;
-    for (const fs::path& path : {outputs.csv, outputs.summaryCsv, outputs.json, outputs.markdown, another}) {
+    for (const fs::path& path :
+         {outputs.csv, outputs.summaryCsv, outputs.json, outputs.markdown, outputs.findings, another}) {
         if (path.empty())
             continue;
         if (!taken.insert(fs::absolute(path).lexically_normal()).second)
@@ -47,6 +63,8 @@ void checkOutputs(const OutputRequest& outputs, const fs::path& another, const I
             throw Error(path.string(), "cannot be written: it is a folder");
         inputs.refuseAsOutput(path, path == outputs.json);
     }
+} catch (const Error& error) {
+    throw BadOutput(error.problem());
 }
 
 } // namespace ql

@@ -36,7 +36,9 @@ constexpr auto kOptions = std::to_array<OptionInfo>({
     {"summary-csv", "FILE", kReporting, "a row per candidate, then totals by kind"},
     {"json", "FILE", kReporting | bit(Check) | bit(Plan),
      "the whole report, which the window opens without the models"},
-    {"markdown", "FILE", kReporting, "a section for a model card; links the --plots"},
+    {"findings", "FILE", bit(Check), "each model's verdict and findings, as short JSON"},
+    {"markdown", "FILE", kReporting | bit(Check),
+     "a section for a model card, with the --plots; for check, the findings"},
     {"plots", "DIR", kReporting | bit(Overrides) | bit(Plan), "write the standard plots into DIR"},
     {"plot-format", "FORMAT", kReporting | bit(Overrides) | bit(Plan), "png (the default), svg or pdf"},
     {"metric", "NAME", kReporting, "the CSV column that the plots show (harm if measured, else snr_db)"},
@@ -46,6 +48,7 @@ constexpr auto kOptions = std::to_array<OptionInfo>({
     {"adapter", "PATH", bit(Compare) | bit(Check), "a LoRA adapter that was merged into the candidates"},
     {"reference", "PATH", bit(Check), "the original, with which check finds more"},
     {"fail-on", "SEVERITY", bit(Check), "error (the default) or warning"},
+    {"waive", "CODE", bit(Check), "findings of this code are shown, but do not fail; may be repeated"},
     {"output-error", "", kScoring, "run the models, and measure KL divergence and perplexity"},
     {"harm", "", bit(Compare), "that, and estimate each tensor's share of the divergence"},
     {"text", "FILE", kScoring | bit(Plan), "the text to run them on (a built-in one)"},
@@ -83,6 +86,8 @@ std::vector<std::string_view> OptionInfo::choices() const {
         return {kPlotFormatNames.begin(), kPlotFormatNames.end()};
     if (name == "quantizer")
         return {kQuantizerNames.begin(), kQuantizerNames.end()};
+    if (name == "waive")
+        return {kFindingCodeNames.begin(), kFindingCodeNames.end()};
     if (name == "fail-on")
         return {severityName(Severity::Error), severityName(Severity::Warning)};
     std::vector<std::string_view> ids;

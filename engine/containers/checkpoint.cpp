@@ -35,10 +35,21 @@ void sortAndRefuseRepeats(std::vector<StoredTensor>& tensors) {
     sortLarge(tensors, std::less<>(), &StoredTensor::name);
     for (size_t i = tensors.size(); i-- > 1;) {
         if (tensors[i].name == tensors[i - 1].name)
-            tensors[i - 1].problem = tensors[i - 1].error("is stored a second time in " + tensors[i].file->name);
+            tensors[i - 1].problem =
+                tensors[i - 1].error("is stored a second time in " + tensors[i].file->name, Error::Kind::StoredTwice);
     }
     const auto repeats = std::ranges::unique(tensors, {}, &StoredTensor::name);
     tensors.erase(repeats.begin(), repeats.end());
+}
+
+/// True if the layer is there in packed form, as it is under an index that was copied from the original.
+bool isPackedInstead(const Checkpoint& checkpoint, const std::string& name) {
+    if (!name.ends_with(".weight"))
+        return false;
+    const auto layer = checkpoint.startingWith(concat(withoutSuffix(name, ".weight"), "."));
+    return std::ranges::any_of(layer, [](const StoredTensor& tensor) {
+        return tensor.name.ends_with(".qweight") || tensor.name.ends_with(".weight_packed");
+    });
 }
 
 /// Gives a row, with the reason, to each tensor that the index promises and no file holds.
@@ -49,13 +60,14 @@ void addBrokenPromises(const Location& location, const std::vector<Shard>& shard
         if (promised == location.promisedTensors.end())
             continue;
         for (const std::string& name : promised->second) {
-            if (checkpoint.find(name) != nullptr)
+            if (checkpoint.find(name) != nullptr || isPackedInstead(checkpoint, name))
                 continue;
             StoredTensor& tensor = lost.emplace_back();
             tensor.name = name;
             tensor.file = shard.header.file;
             tensor.problem = shard.problem ? tensor.error(shard.problem->cause, shard.problem->kind)
-                                           : tensor.error("the index lists it in this file, which does not hold it");
+                                           : tensor.error("the index lists it in this file, which does not hold it",
+                                                          Error::Kind::StaleIndex);
         }
     }
     if (lost.empty())
@@ -75,8 +87,13 @@ void checkGguf(const Location& location, const Metadata& metadata, Checkpoint& c
     const std::string first = (location.folder / location.files.front()).string();
     if (valueOf(metadata, "general.type") == "imatrix")
         throw Error(first, "is an importance matrix, not a model; give it with --imatrix");
-    const auto parts = static_cast<size_t>(parseIndex(valueOf(metadata, "split.count").value_or("")).value_or(0));
-    if (parts > location.files.size())
+    const auto countUnder = [&](std::string_view key) {
+        return static_cast<size_t>(parseIndex(valueOf(metadata, key).value_or("")).value_or(0));
+    };
+    const size_t parts = countUnder("split.count");
+    // A file that was made from parts can have all their tensors and still their keys, which the audit reports.
+    const bool isWhole = countUnder("split.tensors.count") == checkpoint.tensors.size();
+    if (parts > location.files.size() && !isWhole)
         checkpoint.problems.push_back(
             {.kind = Problem::Kind::MissingFile,
              .file = location.files.front(),
@@ -104,6 +121,7 @@ Checkpoint openCheckpoint(const std::filesystem::path& path) {
     Checkpoint checkpoint;
     checkpoint.path = location.path;
     checkpoint.label = location.label;
+    checkpoint.leftovers = location.leftovers;
     checkpoint.manifestLayers = location.manifest ? location.manifest->entries : nullptr;
     std::vector<Shard> shards = readShards(location);
     std::map<std::string, std::string> metadata;

@@ -19,6 +19,7 @@ struct Checkpoint {
     std::shared_ptr<const Json> manifestLayers;
     /// Files of the model that cannot be opened.
     std::vector<Problem> problems;
+    Leftovers leftovers;
 
     [[nodiscard]] const StoredTensor* find(std::string_view name) const;
     /// The tensors whose names start with `prefix`.

@@ -7,6 +7,7 @@
 
 #include <QRegularExpression>
 
+#include <ranges>
 #include <set>
 
 namespace ql {
@@ -75,13 +76,6 @@ bool useManifest(Location& location, const std::string& file) {
     promise(location, std::string(Manifest::kFileName), arrays);
     location.path = location.folder / Manifest::kFileName;
     return true;
-}
-
-/// Files that have a model's suffix, but are what lies beside one.
-bool isAccessory(const fs::path& path) {
-    static const QRegularExpression names(R"(mmproj|^(training_args|optimizer|scheduler|scaler|rng_state(_\d+)?)\.)",
-                                          QRegularExpression::CaseInsensitiveOption);
-    return names.match(QString::fromStdString(path.filename().string())).hasMatch() || ImportanceFile::recognizes(path);
 }
 
 /// One index or file for each model in the folder. Safetensors come first, then GGUF, then PyTorch.
@@ -175,6 +169,26 @@ fs::path existingPath(const fs::path& path) {
     throw Error(path.string(), "no such file or folder, and no such repo in the Hugging Face cache");
 }
 
+/// Only for a model under the name by which transformers looks for it, which is `name`.
+Leftovers leftoversBeside(const Location& location, const std::string& name) {
+    Leftovers leftovers{.hasAdapter = fs::exists(location.folder / kAdapterConfigName)};
+    for (const std::string& file : namesIn(location.folder, fs::path(name).extension().string())) {
+        if (seriesOf(file).name == name && !std::ranges::contains(location.files, file))
+            leftovers.weights.push_back(file);
+    }
+    if (!location.promisedTensors.empty())
+        return leftovers;
+    const std::string index = concat(name, kIndex);
+    if (fs::exists(location.folder / index)) {
+        leftovers.index = index;
+        std::ranges::copy(readIndex(location.folder / index) | std::views::keys,
+                          std::back_inserter(leftovers.filesOfIndex));
+    } else {
+        leftovers.lacksIndex = location.files.size() > 1;
+    }
+    return leftovers;
+}
+
 /// A GGUF file describes itself, and an adapter has a config of its own.
 bool readsConfig(const std::string& weights, const std::string& config) {
     return !lowerCase(weights).ends_with(".gguf") &&
@@ -204,6 +218,8 @@ Location locate(const fs::path& given) {
         useIndex(location, name);
     else
         findFilesAround(location, file);
+    if (isUsualName(name))
+        location.leftovers = leftoversBeside(location, name);
     if (name.stem() != "model" && name.stem() != "adapter_model" && !isUsualName(name) &&
         (!meansFolder || name.extension() == ".gguf"))
         location.label = name.stem().string();
@@ -219,6 +235,12 @@ SeveralModels::SeveralModels(const fs::path& folder, const std::vector<std::stri
       m_folder(folder) {
     for (const std::string& name : names)
         m_paths.push_back(folder / name);
+}
+
+bool isAccessory(const fs::path& path) {
+    static const QRegularExpression names(R"(mmproj|^(training_args|optimizer|scheduler|scaler|rng_state(_\d+)?)\.)",
+                                          QRegularExpression::CaseInsensitiveOption);
+    return names.match(QString::fromStdString(path.filename().string())).hasMatch() || ImportanceFile::recognizes(path);
 }
 
 bool isFileOfAModel(const std::string& name) {

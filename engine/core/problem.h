@@ -21,6 +21,10 @@ struct Problem {
         // With these two the tensor was still measured.
         NonFinite,
         DoubtfulWeights, ///< the format's own loaders disagree on their values
+        // These three are no fault of the transfer: the files are as their writer made them.
+        StoredTwice,
+        StaleIndex, ///< the index promises a tensor that its file does not hold
+        FailedRun,  ///< a log says that its program gave up
     };
 
     /// Whose file it is, seen from the model that the problem is recorded for.
@@ -38,9 +42,9 @@ struct Problem {
     bool operator==(const Problem&) const = default;
 };
 
-constexpr auto kProblemKindNames =
-    std::to_array<std::string_view>({"damaged", "missing-file", "cut-short", "incomplete", "shape-mismatch",
-                                     "unsupported", "read-failed", "non-finite", "doubtful-weights"});
+constexpr auto kProblemKindNames = std::to_array<std::string_view>(
+    {"damaged", "missing-file", "cut-short", "incomplete", "shape-mismatch", "unsupported", "read-failed", "non-finite",
+     "doubtful-weights", "stored-twice", "stale-index", "failed-run"});
 constexpr auto kProblemOwnerNames =
     std::to_array<std::string_view>({"model", "reference", "adapter", "importance-matrix"});
 

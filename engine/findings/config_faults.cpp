@@ -1,9 +1,7 @@
-// config-mismatch, fused-group-conflict, dead-rule, shadowed-rule and type-fallback.
+// config-mismatch, fused-group-conflict, dead-rule and shadowed-rule.
 
 #include "engine/containers/stored_tensor.h"
 #include "engine/findings/inspection.h"
-#include "engine/report/metrics.h"
-#include "engine/report/model_facts.h"
 
 #include <map>
 #include <set>
@@ -79,65 +77,12 @@ void findIdleRules(Inspection& model) {
     }
 }
 
-/// The recipe of llama-quantize, if its types need rows that 256 divides.
-std::string superBlockRecipeOf(const ModelInfo& model) {
-    const std::string type = ggufFileTypeOf(model);
-    const bool isKQuant = type.starts_with('Q') && type.contains("_K");
-    const bool isIQuant = type.starts_with("IQ") && type != "IQ4_NL";
-    return isKQuant || isIQuant || type.starts_with("TQ") ? type : "";
-}
-
-/// Whether llama-quantize would fall back to this storage for rows of `width`.
-bool isFallback(const Storage& storage, int64_t width) {
-    constexpr std::array kTypes{ggmlTypeNamed("Q4_0"), ggmlTypeNamed("IQ4_NL"), ggmlTypeNamed("Q5_0"),
-                                ggmlTypeNamed("Q5_1"), ggmlTypeNamed("Q8_0")};
-    if (storage.ggmlType)
-        return width % 256 != 0 && std::ranges::contains(kTypes, *storage.ggmlType);
-    return width % 32 != 0 && storage.dtype == describe(DType::F16).torchName;
-}
-
-void findFallbacks(Inspection& model) {
-    const std::string recipe = superBlockRecipeOf(model.info);
-    if (recipe.empty())
-        return;
-    const TensorIds tensors = model.where([&](const TensorRecord& record, const Entry& entry) {
-        if (!record.shape || squeezed(*record.shape).size() != 2 || !entry.storage || contains(record.name, "conv"))
-            return false;
-        const int64_t width =
-            hasStep(entry.steps, Step::Kind::Transposed) ? record.shape->front() : record.shape->back();
-        return isFallback(*entry.storage, width);
-    });
-    if (tensors.empty())
-        return;
-    std::set<std::string> types;
-    Totals totals;
-    for (const TensorId tensor : tensors) {
-        types.insert(model.entry(tensor).storage->format);
-        totals.add(model.entry(tensor));
-    }
-    model.add(FindingCode::TypeFallback, Severity::Info, tensors,
-              concat("The file is called ", recipe, ", but ", counted(tensors.size(), "tensor"),
-                     model.info.weights > 0 ? concat(" with ",
-                                                     percent(static_cast<double>(totals.storedWeights) /
-                                                             static_cast<double>(model.info.weights)),
-                                                     " of the weights")
-                                            : "",
-                     " fell back to ", join(types, ", "),
-                     model.info.bitsPerWeight()
-                         ? concat(", which brings it to ", fixedNumber(model.info.bitsPerWeight().value_or(0), 2),
-                                  " bits per weight")
-                         : ""),
-              "Its own types need rows that 256 divides, and these are not. Nothing is broken; for a smaller file, "
-              "choose among the types of 32 weights, such as IQ4_NL, or plan one.");
-}
-
 } // namespace
 
 void findConfigFaults(Inspection& model) {
     findMismatches(model);
     findConflicts(model);
     findIdleRules(model);
-    findFallbacks(model);
 }
 
 } // namespace ql

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <set>
+#include <unordered_set>
 
 namespace ql {
 
@@ -50,10 +51,26 @@ bool Inspection::isGguf() const {
     return valueOf(info.metadata, "general.architecture").has_value();
 }
 
-bool Inspection::hasFinding(FindingCode code) const {
+bool Inspection::hasFinding(FindingCode code, Severity least) const {
     return std::ranges::any_of(m_findings, [&](const Finding& finding) {
-        return finding.code == code && (!finding.candidate || finding.candidate == m_candidate);
+        return finding.code == code && finding.severity <= least &&
+               (!finding.candidate || finding.candidate == m_candidate);
     });
+}
+
+TensorIds Inspection::tensorsNamed(std::span<const std::string> names) const {
+    const std::unordered_set<std::string_view> wanted(names.begin(), names.end());
+    if (wanted.empty())
+        return {};
+    return where([&](const TensorRecord& record, const Entry& own) {
+        return own.storage && !own.isTied() && wanted.contains(record.nameIn(own));
+    });
+}
+
+bool Inspection::mayBeAllZero(TensorId tensor) const {
+    const Entry& own = entry(tensor);
+    return own.basis != Basis::Weights || std::ranges::contains(own.diagnoses, Symptom::AllZero, &Diagnosis::symptom) ||
+           (own.sums && own.sums->candidateSquared == 0);
 }
 
 std::string Inspection::named(const TensorIds& tensors) const {

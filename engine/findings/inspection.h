@@ -45,8 +45,14 @@ public:
     [[nodiscard]] bool isGguf() const;
     /// Its errors are against an original.
     [[nodiscard]] bool hasOriginal() const { return m_candidate && report.reference && !report.isDifference(); }
-    /// Of this model, or of the reference.
-    [[nodiscard]] bool hasFinding(FindingCode code) const;
+    /// Of this model or of the reference, and at least as grave as `least`.
+    [[nodiscard]] bool hasFinding(FindingCode code, Severity least = Severity::Info) const;
+    /// The program that such a model is made for, by which findings judge it.
+    [[nodiscard]] std::string_view loader() const { return isGguf() ? "llama.cpp" : "transformers"; }
+    /// By the model's own names for them.
+    [[nodiscard]] TensorIds tensorsNamed(std::span<const std::string> names) const;
+    /// Its values are all zero, or have not been read.
+    [[nodiscard]] bool mayBeAllZero(TensorId tensor) const;
 
     /// "a.weight", "a.weight and b.weight", or the first three "and 5 more tensors".
     [[nodiscard]] std::string named(const TensorIds& tensors) const;
@@ -82,6 +88,9 @@ std::vector<std::vector<Item>> groupedBy(const std::vector<Item>& items, const K
 void findUnusable(Inspection& model);
 void findMissingTensors(Inspection& model);
 void findConfigFaults(Inspection& model);
+void findFallbacks(Inspection& model);
+void findDefects(Inspection& model);
+void findDifferences(Inspection& model);
 void findEarlierQuantization(Inspection& model);
 void findZeroPointFaults(Inspection& model);
 /// Takes the cases that it accounts for out of `damage`. Returns true if it found one.

@@ -4,9 +4,11 @@
 #include "engine/core/name_tables.h"
 #include "engine/findings/inspection.h"
 #include "engine/overrides/families.h"
+#include "engine/report/audit.h"
 #include "engine/report/coverage.h"
 
 #include <map>
+#include <ranges>
 #include <set>
 
 namespace ql {
@@ -15,20 +17,45 @@ namespace {
 constexpr std::string_view kDropped = "A loader fills in what is missing at random, or refuses the model. Check that "
                                       "no shard was left out, and that the quantizer knows these modules; ";
 
-/// The largest count that the config gives under one of these keys.
-int declared(const Metadata& metadata, std::initializer_list<std::string_view> keys, int mostBelieved = 65536) {
-    int count = 0;
+struct Count {
+    int value = 0;
+    std::string key;
+};
+
+/// The largest count that the config gives under one of these keys. One that starts with a dot may have any beginning.
+Count declared(const Metadata& metadata, std::initializer_list<std::string_view> keys, int mostBelieved = 65536) {
+    Count count;
     for (const auto& [key, value] : metadata) {
-        if (std::ranges::any_of(keys, [&own = key](std::string_view end) {
-                return own == end || (end.starts_with('.') && own.ends_with(end));
-            }))
-            count = std::max(count, parseIndex(value).value_or(0));
+        const auto isKey = [&](std::string_view end) {
+            return key == end || (end.starts_with('.') && key.ends_with(end));
+        };
+        if (const int own = std::ranges::any_of(keys, isKey) ? parseIndex(value).value_or(0) : 0; own > count.value)
+            count = {own, key};
     }
-    return count <= mostBelieved ? count : 0;
+    return count.value <= mostBelieved ? count : Count();
 }
 
-int declaredBlocks(const ModelInfo& model) {
+Count declaredBlocks(const ModelInfo& model) {
     return declared(model.metadata, {"num_hidden_layers", "text_config.num_hidden_layers", "n_layer", ".block_count"});
+}
+
+/// The blocks that predict further tokens. A GGUF counts them among the others, and a config does not.
+Count declaredPredictionBlocks(const ModelInfo& model) {
+    return declared(model.metadata, {"num_nextn_predict_layers", "mtp_num_hidden_layers", ".mtp_num_hidden_layers",
+                                     ".nextn_predict_layers"});
+}
+
+bool hasDefect(const ModelInfo& model, Defect::Kind kind) {
+    return model.audit && std::ranges::contains(model.audit->defects, kind, &Defect::kind);
+}
+
+bool wasHeldAgainstConfig(const ModelInfo& model) {
+    return model.audit && std::ranges::contains(model.audit->checks, AuditCheck{AuditCheck::Kind::Structure});
+}
+
+/// The model has the row's tensor.
+bool isStored(const Entry& entry) {
+    return entry.status != Status::Absent && entry.status != Status::OnlyInReference;
 }
 
 /// Those that are on one side only, but for buffers and what llama.cpp's converter leaves out.
@@ -55,7 +82,7 @@ void findLost(Inspection& model) {
                                    .empty();
     // A text model loads without towers for images or sound, and without the blocks that predict further tokens.
     const Pattern& optionalParts = NameTables::builtIn().outsideGguf;
-    const int blocks = declaredBlocks(model.info);
+    const int blocks = declaredBlocks(model.info).value;
     const auto isNeeded = [&](TensorId tensor) {
         const TensorRecord& record = model.record(tensor);
         const bool isPastLastBlock = blocks > 0 && record.place.block >= blocks;
@@ -74,13 +101,13 @@ void findLost(Inspection& model) {
 }
 
 void findAdded(Inspection& model) {
+    if (hasDefect(model.info, Defect::Kind::CopyUnderPrefix)) // which says what they are
+        return;
     TensorIds added =
         model.report.reference.value().problems.empty() ? unpaired(model, Status::OnlyInCandidate) : TensorIds();
     // AutoGPTQ and GPTQModel give every layer a bias of zeros, which changes nothing.
     std::erase_if(added, [&](TensorId tensor) {
-        const Entry& entry = model.entry(tensor);
-        const bool isZero = std::ranges::contains(entry.diagnoses, Symptom::AllZero, &Diagnosis::symptom);
-        return model.record(tensor).name.ends_with(".bias") && (isZero || entry.basis != Basis::Weights);
+        return model.record(tensor).name.ends_with(".bias") && model.mayBeAllZero(tensor);
     });
     if (!added.empty())
         model.add(FindingCode::MissingTensor, Severity::Warning, added,
@@ -102,10 +129,10 @@ std::vector<int> absentFrom(const std::set<int>& present, int count) {
 /// known by their size, because they go by many names.
 void findLostVocabulary(Inspection& model) {
     const Metadata& metadata = model.info.metadata;
-    const int tokens = declared(metadata, {"vocab_size", ".vocab_size"}, 1 << 24);
+    const int tokens = declared(metadata, {"vocab_size", ".vocab_size"}, 1 << 24).value;
     const bool isCausal = model.isGguf() || contains(valueOf(metadata, "architectures").value_or(""), "ForCausalLM");
     // A draft model of one block borrows both from the model that it drafts for.
-    if (tokens == 0 || !isCausal || declaredBlocks(model.info) < 2)
+    if (tokens == 0 || !isCausal || declaredBlocks(model.info).value < 2)
         return;
     const TensorIds found = model.where([tokens](const TensorRecord& record, const Entry& entry) {
         // Configs pad the vocabulary a little, and the shape of what is not decoded is not known.
@@ -125,35 +152,64 @@ void findLostVocabulary(Inspection& model) {
               concat(kDropped, "then export the model again."));
 }
 
-/// Without a reference, the numbering and the config tell what should be there.
-void findGaps(Inspection& model) {
-    const Metadata& metadata = model.info.metadata;
-    const int blocks = declaredBlocks(model.info);
-    const int experts = declared(metadata, {"num_experts", "num_local_experts", "n_routed_experts",
-                                            "text_config.num_experts", "text_config.num_local_experts"});
+void findLostBlocks(Inspection& model) {
+    const Count blocks = declaredBlocks(model.info);
+    const Count predicting = declaredPredictionBlocks(model.info);
+    const Pattern& besideText = NameTables::builtIn().outsideGguf;
+    std::map<std::string, std::set<int>> stacks;
+    for (const TensorId tensor : model.where([](const TensorRecord& record, const Entry& entry) {
+             return record.place.block && record.place.expert.value_or(0) == 0 && isStored(entry);
+         })) {
+        // Against a reference the rows have its names, which may number the blocks otherwise.
+        const NameParts place = splitName(model.record(tensor).nameIn(model.entry(tensor)));
+        if (place.block)
+            stacks[place.stack].insert(*place.block);
+    }
+    const bool hasPredictionStack =
+        std::ranges::any_of(stacks | std::views::keys, [](const std::string& stack) { return stack.contains("mtp"); });
+    std::erase_if(stacks, [&](const auto& stack) { return besideText.matches(stack.first); });
+    const auto deepest = std::ranges::max_element(stacks, {}, [](const auto& stack) { return stack.second.size(); });
+    if (deepest == stacks.end() || (stacks.size() > 1 && *deepest->second.rbegin() + 1 != blocks.value))
+        return;
+
+    const std::string counts = concat("The config has ", blocks.value, " blocks (", blocks.key, ")");
+    if (const std::vector<int> absent = absentFrom(deepest->second, blocks.value); !absent.empty()) {
+        const bool arePredicting = model.isGguf() && absent.front() >= blocks.value - predicting.value;
+        model.add(FindingCode::MissingTensor, Severity::Error, {},
+                  concat(counts, ", but ", deepest->first, " lacks ", rangesText(absent)),
+                  arePredicting
+                      ? concat("The count includes ", predicting.value, " for predicting further tokens (",
+                               predicting.key,
+                               "), which a fine-tune often loses, and llama.cpp refuses the file. Convert it without "
+                               "MTP, or restore those tensors.")
+                      : concat(kDropped, "then export the model again."));
+    } else if (!model.isGguf() && !model.report.reference && predicting.value > 0 && !hasPredictionStack &&
+               !deepest->second.contains(blocks.value)) {
+        model.add(
+            FindingCode::MissingTensor, Severity::Info, {},
+            concat("The config has ", predicting.key, " ", predicting.value,
+                   ", but no block for predicting further tokens is stored"),
+            "The model runs without it, but not with speculative decoding by MTP, and a GGUF made from it may count a "
+            "block that it lacks. Set it to 0, or copy those tensors over from the original.");
+    }
+}
+
+void findLostExperts(Inspection& model) {
+    const int experts = declared(model.info.metadata, {"num_experts", "num_local_experts", "n_routed_experts",
+                                                       "text_config.num_experts", "text_config.num_local_experts"})
+                            .value;
     struct Bank {
         TensorId first;
         std::vector<int> experts;
     };
     std::map<std::tuple<int, std::string_view, std::string_view>, Bank> banks;
-    std::map<std::string, std::set<int>> stacks;
-    for (const TensorId tensor : model.where([](const TensorRecord& record, const Entry& entry) {
-             return record.place.block && entry.status != Status::Absent;
+    for (const TensorId tensor : model.where([&](const TensorRecord& record, const Entry& entry) {
+             return experts > 0 && record.place.block && record.place.expert && isStored(entry);
          })) {
         const NameParts& place = model.record(tensor).place;
-        stacks[place.stack].insert(place.block.value());
-        if (place.expert && experts > 0)
-            banks.try_emplace({place.block.value(), place.stack, place.kind}, Bank{tensor, {}})
-                .first->second.experts.push_back(*place.expert);
+        banks.try_emplace({place.block.value(), place.stack, place.kind}, Bank{tensor, {}})
+            .first->second.experts.push_back(place.expert.value());
     }
-    const auto deepest = std::ranges::max_element(stacks, {}, [](const auto& stack) { return stack.second.size(); });
-    const bool isMain = deepest != stacks.end() && (stacks.size() == 1 || *deepest->second.rbegin() + 1 == blocks);
-    if (const std::vector<int> absent = isMain ? absentFrom(deepest->second, blocks) : std::vector<int>();
-        !absent.empty())
-        model.add(FindingCode::MissingTensor, Severity::Error, {},
-                  concat("The config has ", blocks, " blocks, but ", deepest->first, " lacks ", rangesText(absent)),
-                  concat(kDropped, "then export the model again."));
-
     TensorIds incomplete;
     std::string example;
     for (const auto& [key, bank] : banks) {
@@ -176,15 +232,22 @@ void findGaps(Inspection& model) {
 } // namespace
 
 void findMissingTensors(Inspection& model) {
-    if (!model.report.reference) {
-        if (!model.report.isImported() && model.info.problems.empty() && !model.info.isAdapter) {
-            findGaps(model);
-            findLostVocabulary(model);
-        }
-    } else if (!pairsNothing(model.report, model.candidate().value())) { // which is a finding already
+    if (model.report.reference) {
+        if (pairsNothing(model.report, model.candidate().value())) // which is a finding already
+            return;
         findLost(model);
         findAdded(model);
     }
+    // The numbering and the config tell what should be there, whatever the architecture.
+    const bool hasEveryRow = !model.report.isImported() && !model.info.isFromResults &&
+                             (!model.report.reference || model.report.isComplete());
+    if (!hasEveryRow || !model.info.problems.empty() || model.info.isAdapter ||
+        model.hasFinding(FindingCode::MissingTensor, Severity::Error))
+        return;
+    findLostBlocks(model);
+    findLostExperts(model);
+    if (!wasHeldAgainstConfig(model.info) && !model.report.reference)
+        findLostVocabulary(model);
 }
 
 } // namespace ql

@@ -1,4 +1,4 @@
-// damaged-file, missing-companion, non-finite, zero-scale and zero-tensor: what no reference is needed to see.
+// Files and tensors that cannot be read, and values that cannot be used: what no reference is needed to see.
 
 #include "engine/core/name_tables.h"
 #include "engine/findings/inspection.h"
@@ -12,25 +12,49 @@ namespace {
 constexpr std::string_view kLeftOut = "Codes mean nothing by themselves. Check any script that renamed, filtered or "
                                       "resharded the tensors, and export the model again with all of each layer's.";
 
-/// A read that failed for a passing reason says nothing of the file, and a refused format is no fault of it.
-bool isFaultOfFile(const Problem& problem) {
+struct Remedy {
+    FindingCode code;
+    std::string_view advice;
+};
+
+/// Nothing for a read that failed for a passing reason or a format that is refused, which are no faults of the file.
+std::optional<Remedy> remedyFor(Problem::Kind problem, const Report& report) {
     using enum Problem::Kind;
-    return problem.kind == Damaged || problem.kind == MissingFile || problem.kind == CutShort ||
-           problem.kind == Incomplete;
+    switch (problem) {
+    case Damaged:
+    case CutShort:
+        return Remedy{FindingCode::DamagedFile, report.isImported()
+                                                    ? "Export the file again."
+                                                    : "Download or export the file again, and compare its checksum."};
+    case MissingFile:
+        return Remedy{FindingCode::DamagedFile,
+                      "Download or upload every file of the model, under the names that they were written with."};
+    case Incomplete: return Remedy{FindingCode::MissingCompanion, kLeftOut};
+    case StoredTwice:
+        return Remedy{FindingCode::StoredTwice, "A loader takes whichever copy it reads last, or fails on one of them. "
+                                                "Remove the copy that an earlier export left behind."};
+    case StaleIndex:
+        return Remedy{
+            FindingCode::StaleIndex,
+            "The index and the shards are from different exports, or a script dropped the tensor. Export the model "
+            "again into an empty folder; or write the index anew, if the tensor was dropped on purpose."};
+    case FailedRun:
+        return Remedy{FindingCode::FailedRun, "Any file that it left is incomplete. Remove the cause and run it again; "
+                                              "`quantloupe check` on its input finds bad weights."};
+    default: return std::nullopt;
+    }
 }
 
 void findUnreadable(Inspection& model) {
     // The reference has findings of its own.
-    const TensorIds unreadable = model.where([](const TensorRecord&, const Entry& entry) {
+    const TensorIds unreadable = model.where([&](const TensorRecord&, const Entry& entry) {
         return entry.status == Status::Unreadable && !entry.problems.empty() &&
-               entry.problems.front().owner != Problem::Owner::Reference && isFaultOfFile(entry.problems.front());
+               entry.problems.front().owner != Problem::Owner::Reference &&
+               remedyFor(entry.problems.front().kind, model.report);
     });
-    const std::string_view advice = model.report.isImported()
-                                        ? "Export the file again."
-                                        : "Download or export the file again, and compare its checksum.";
     std::map<Problem::Kind, std::vector<Problem>> ofFiles;
     for (const Problem& problem : model.info.problems) {
-        if (isFaultOfFile(problem))
+        if (remedyFor(problem.kind, model.report))
             ofFiles[problem.kind].push_back(problem);
     }
     const auto problemOf = [&](TensorId tensor) -> const Problem& { return model.entry(tensor).problems.front(); };
@@ -41,15 +65,15 @@ void findUnreadable(Inspection& model) {
         std::erase_if(ofFiles[first.kind], [&](const Problem& problem) {
             return std::ranges::any_of(group, [&](TensorId tensor) { return problemOf(tensor).file == problem.file; });
         });
-        if (first.kind == Problem::Kind::Incomplete)
-            model.add(FindingCode::MissingCompanion, Severity::Error, group, seen, kLeftOut);
-        else
-            model.add(FindingCode::DamagedFile, Severity::Error, group, seen, advice);
+        const Remedy remedy = remedyFor(first.kind, model.report).value();
+        model.add(remedy.code, Severity::Error, group, seen, remedy.advice);
     }
     for (const auto& [kind, problems] : ofFiles) {
-        if (!problems.empty())
-            model.add(FindingCode::DamagedFile, Severity::Error, {},
-                      problems.front().text() + andMore(problems.size(), "more file"), advice);
+        if (problems.empty())
+            continue;
+        const Remedy remedy = remedyFor(kind, model.report).value();
+        model.add(remedy.code, Severity::Error, {}, problems.front().text() + andMore(problems.size(), "more file"),
+                  remedy.advice);
     }
 }
 

@@ -45,7 +45,8 @@ Value routingWeights(const StageBuilder& stage, Value x, const Routing& routing)
 
 Value routedExperts(const StageBuilder& stage, Value x, Value weights, const ExpertLayer& layer) {
     std::vector<Graph> experts;
-    for (int64_t index = 0; index < layer.routing.experts; ++index) {
+    const int64_t count = stage.parameters.onlyLists() ? 1 : layer.routing.experts;
+    for (int64_t index = 0; index < count; ++index) {
         Graph& expert = experts.emplace_back();
         const StageBuilder builder{expert, stage.model, stage.parameters.ofExpert(index)};
         expert.output(Stream::Hidden, mlp(builder, expert.input(Stream::Hidden, x.width), layer.width, "_exps"));

@@ -208,8 +208,9 @@ BlockShape blockShapeOf(const ModelSettings& settings, int64_t block, int64_t bl
 
 } // namespace
 
-Hyperparameters::Hyperparameters(const Checkpoint& checkpoint) {
-    const ModelSettings settings(checkpoint);
+Hyperparameters::Hyperparameters(const ModelSettings& settings) {
+    if (!settings.isKnownArchitecture())
+        throw Error(settings.unknown().value());
     // Gemma 4's "vision" lets the tokens of an image see each other, which text does not notice.
     if (settings.value("use_bidirectional_attention") == "all")
         settings.refuse("use_bidirectional_attention");
@@ -234,7 +235,7 @@ Hyperparameters::Hyperparameters(const Checkpoint& checkpoint) {
 
     // A GGUF counts the blocks that predict further tokens among the others.
     predictionBlocks = settings.count("num_nextn_predict_layers");
-    const bool isGguf = checkpoint.container == Container::Gguf;
+    const bool isGguf = settings.isGguf();
     const std::string_view countKey = isGguf ? "block_count" : "num_hidden_layers";
     const int64_t count = settings.size(countKey) - (isGguf ? predictionBlocks : 0);
     if (count < 1 || count > kMaxBlocks)

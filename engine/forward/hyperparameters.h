@@ -81,8 +81,9 @@ struct SwigluClamp {
 };
 
 struct Hyperparameters {
-    /// Throws Error for an architecture or a setting that is not known, and for sizes that contradict each other.
-    explicit Hyperparameters(const Checkpoint& checkpoint);
+    /// Throws Error for an architecture or a value that is not known, and for sizes that contradict each other. It
+    /// passes over settings that are not known.
+    explicit Hyperparameters(const ModelSettings& settings);
 
     /// 0 if the embedding must tell.
     int64_t vocabulary = 0;

@@ -30,8 +30,6 @@ Json entryOf(const std::string& name) {
     return entry;
 }
 
-constexpr std::string_view kUnknownArchitecture = "', an architecture that the forward pass does not know";
-
 std::string notImplemented(const Json& value) {
     return concat("is ", displayText(value), ", which the forward pass does not implement");
 }
@@ -53,11 +51,14 @@ bool isHarmless(std::string_view key, const Json& value) {
 
 ModelSettings::ModelSettings(const Checkpoint& checkpoint) {
     const bool isGguf = checkpoint.container == Container::Gguf;
+    m_source->isGguf = isGguf;
+    m_source->unknownSettings = std::make_shared<Json>(Json::object());
     m_source->file = isGguf ? checkpoint.files.front()->name : "config.json";
     if (!checkpoint.config.settings || checkpoint.config.modelType.empty()) {
         const std::string_view lack = isGguf ? "it names no architecture" : "it is missing or has no model_type";
         throw Error(m_source->file, {}, concat(lack, ", so the model cannot be run"), Error::Kind::Unsupported);
     }
+    m_source->stated.emplace("model_type");
     Json merged;
     if (isGguf)
         readGguf(*checkpoint.config.settings, checkpoint.config.modelType, merged);
@@ -66,9 +67,40 @@ ModelSettings::ModelSettings(const Checkpoint& checkpoint) {
     m_layers.push_back(std::make_shared<const Json>(std::move(merged)));
 }
 
+void ModelSettings::noteStated(const std::string& key, const Json& given) {
+    if (!given.is_null())
+        m_source->stated.insert(key);
+    if (!given.is_object())
+        return;
+    for (const auto& [innerKey, inner] : given.items())
+        noteStated(innerKey, inner);
+}
+
+void ModelSettings::noteUnknown(const std::string& spelling, const Json& given, std::string_view cause) {
+    (*m_source->unknownSettings)[spelling] = given;
+    if (!m_source->unknown)
+        m_source->unknown = errorOf(spelling, cause, Error::Kind::Unsupported).problem();
+}
+
+Json ModelSettings::entryFor(const std::optional<std::string>& name, std::string_view key, std::string_view given) {
+    if (name)
+        return entryOf(*name);
+    m_source->isKnownArchitecture = false;
+    m_source->unknown = errorOf(key, concat("is '", given, "', an architecture that the forward pass does not know"),
+                                Error::Kind::Unsupported)
+                            .problem();
+    Json entry = tables().at("common");
+    entry["fixed"] = entry["gguf_settings"] = Json::object();
+    for (Json& fallback : entry["settings"])
+        fallback = nullptr;
+    return entry;
+}
+
 void ModelSettings::adopt(const std::string& key, const std::string& spelling, const Json& given, const Json& fixed,
                           Json& merged) {
-    m_source->spellings[key.substr(key.rfind('/') + 1)] = spelling;
+    const std::string ownKey = key.substr(key.rfind('/') + 1);
+    m_source->spellings[ownKey] = spelling;
+    noteStated(ownKey, given);
     if (!fixed.contains(key))
         merged[Json::json_pointer("/" + key)] = given;
     else if (!given.is_null() && given != fixed.at(key))
@@ -80,9 +112,8 @@ void ModelSettings::readConfig(const Json& root, const std::string& type, Json& 
     const bool isMultimodal = member(root, "text_config").is_object();
     const Json& config = isMultimodal ? root.at("text_config") : root;
     const std::string name(withoutSuffix(type, "_text"));
-    if (!tables().at("architectures").contains(name))
-        throw errorOf("model_type", concat("is '", type, kUnknownArchitecture), Error::Kind::Unsupported);
-    const Json entry = entryOf(name);
+    const bool isKnown = tables().at("architectures").contains(name);
+    const Json entry = entryFor(isKnown ? std::optional(name) : std::nullopt, "model_type", type);
     const Json& fixed = entry.at("fixed");
     merged = entry.at("settings");
     merged.update(fixed);
@@ -91,8 +122,11 @@ void ModelSettings::readConfig(const Json& root, const std::string& type, Json& 
         if (merged.contains(key))
             adopt(key, spelling, given, fixed, merged);
         else if (!key.empty() && !isHarmless(spelling, given))
-            throw errorOf(spelling, concat("is a setting that the forward pass does not know for ", name),
-                          Error::Kind::Unsupported);
+            noteUnknown(spelling, given, concat("is a setting that the forward pass does not know for ", name));
+    }
+    for (const auto& [spelling, key] : entry.at("aliases").items()) {
+        if (!tables().at("common").at("aliases").contains(spelling))
+            m_source->spellings.try_emplace(key, spelling);
     }
 }
 
@@ -102,11 +136,8 @@ void ModelSettings::readGguf(const Json& values, const std::string& architecture
         const std::string names = item.value().value("gguf", "");
         return std::ranges::contains(split(names, ' '), architecture);
     });
-    if (found == known.end()) {
-        throw errorOf("general.architecture", concat("is '", architecture, kUnknownArchitecture),
-                      Error::Kind::Unsupported);
-    }
-    const Json entry = entryOf((*found).key());
+    const Json entry = entryFor(found == known.end() ? std::nullopt : std::optional((*found).key()),
+                                "general.architecture", architecture);
     merged = entry.at("gguf_settings");
     merged.update(entry.at("fixed"));
     // In alphabetical order, so that of two keys for one setting the longer wins, as key_length_mla must over
@@ -118,10 +149,42 @@ void ModelSettings::readGguf(const Json& values, const std::string& architecture
         if (const auto key = textOf(member(entry.at("gguf_keys"), suffix)))
             adopt(*key, spelling, given, entry.at("fixed"), merged);
         else if (!isHarmless(suffix, given))
-            throw errorOf(spelling, "is a setting that the forward pass does not know", Error::Kind::Unsupported);
+            noteUnknown(spelling, given, "is a setting that the forward pass does not know");
     }
+    // llama.cpp's own name for the epsilon depends on the kind of norm.
+    const bool centersNorms = entry.at("fixed").contains("centers_norms");
+    m_source->spellings.try_emplace(
+        "rms_norm_eps", concat(architecture, ".attention.layer_norm", centersNorms ? "" : "_rms", "_epsilon"));
     for (const auto& [suffix, key] : entry.at("gguf_keys").items())
         m_source->spellings.try_emplace(key, concat(architecture, ".", suffix));
+    // These go by other names in a config.
+    for (const auto& [key, own] : {std::pair{"num_hidden_layers", "block_count"}, {"scoring_func", "gguf_gating"}}) {
+        m_source->spellings[key] = spellingOf(own);
+        noteStated(key, member(merged, own));
+    }
+    m_source->spellings["rope_scaling"] = concat(architecture, ".rope.scaling");
+    noteStated("rope_scaling", member(merged, "rope_scaling"));
+    m_source->spellings["model_type"] = "general.architecture";
+}
+
+std::string ModelSettings::spellingOf(std::string_view key) const {
+    const auto spelling = m_source->spellings.find(key);
+    return spelling == m_source->spellings.end() ? std::string(key) : spelling->second;
+}
+
+std::vector<std::string> ModelSettings::keysOfSize(std::string_view part, bool ofRows) const {
+    std::vector<std::string> keys;
+    for (const Json& row : tables().at("sizes")) {
+        if (!Pattern(row.at("parts").get<std::string>(), Pattern::Anchor::Whole).matches(part))
+            continue;
+        const std::string listed = row.value(ofRows ? "rows" : "columns", "");
+        for (const std::string_view key : split(listed, ' ')) {
+            if (has(key))
+                keys.emplace_back(key);
+        }
+        break;
+    }
+    return keys;
 }
 
 ModelSettings ModelSettings::ofBlock(int64_t block) const {
@@ -174,8 +237,10 @@ int64_t ModelSettings::size(std::string_view key) const {
 
 int64_t ModelSettings::count(std::string_view key, int64_t fallback) const {
     const int64_t found = has(key) ? integerOf(value(key)).value_or(-1) : fallback;
+    // The limit is this program's own, and so being past it is no fault of the file.
     if (found < 0 || found > kMaxSize)
-        fail(key, concat("is not a whole number from 0 to ", kMaxSize));
+        throw errorOf(key, concat("is not a whole number from 0 to ", kMaxSize),
+                      found < 0 ? Error::Kind::Damaged : Error::Kind::Unsupported);
     return found;
 }
 
@@ -217,11 +282,7 @@ void ModelSettings::checkRopeKeys(const Json& rope) const {
 }
 
 Error ModelSettings::errorOf(std::string_view key, std::string_view cause, Error::Kind kind) const {
-    const auto spelling = m_source->spellings.find(key);
-    return {m_source->file,
-            {},
-            concat(spelling == m_source->spellings.end() ? key : std::string_view(spelling->second), " ", cause),
-            kind};
+    return {m_source->file, {}, concat(spellingOf(key), " ", cause), kind};
 }
 
 } // namespace ql

@@ -3,6 +3,7 @@
 #include "engine/containers/checkpoint.h"
 
 #include <map>
+#include <set>
 
 namespace ql {
 
@@ -11,8 +12,24 @@ namespace ql {
 /// The accessors throw an Error that names the file and the key as it spells it.
 class ModelSettings {
 public:
-    /// Throws Error for an architecture or a setting that is not in the tables.
+    /// Throws Error if the model names no architecture, or has a value that its architecture's entry rules out. Of an
+    /// architecture that is not in the tables it reads the settings that all share, and knows no defaults.
     explicit ModelSettings(const Checkpoint& checkpoint);
+
+    [[nodiscard]] bool isGguf() const { return m_source->isGguf; }
+    [[nodiscard]] const std::string& file() const { return m_source->file; }
+    [[nodiscard]] bool isKnownArchitecture() const { return m_source->isKnownArchitecture; }
+    /// The first thing that the tables lack: the architecture, or a setting that may have a part in the computation.
+    [[nodiscard]] const std::optional<Problem>& unknown() const { return m_source->unknown; }
+    /// All such settings, as the file spells them.
+    [[nodiscard]] const Json& unknownSettings() const { return *m_source->unknownSettings; }
+    /// The key as the file spells it, or would.
+    [[nodiscard]] std::string spellingOf(std::string_view key) const;
+    /// The file gives it, at any depth, and so it is not a default.
+    [[nodiscard]] bool states(std::string_view key) const { return m_source->stated.contains(key); }
+    /// The settings that decide the rows, or else the columns, of the tensors with this role; none if that is not
+    /// known.
+    [[nodiscard]] std::vector<std::string> keysOfSize(std::string_view part, bool ofRows) const;
 
     /// The same, but where a list or per_layer_config has a value for each block, with that of `block`.
     [[nodiscard]] ModelSettings ofBlock(int64_t block) const;
@@ -39,10 +56,19 @@ public:
 private:
     struct Source {
         std::string file;
+        bool isGguf = false;
+        bool isKnownArchitecture = true;
+        std::optional<Problem> unknown;
+        std::shared_ptr<Json> unknownSettings;
+        std::set<std::string, std::less<>> stated;
         std::map<std::string, std::string, std::less<>> spellings; ///< of the keys that the file names otherwise
     };
 
     void adopt(const std::string& key, const std::string& spelling, const Json& given, const Json& fixed, Json& merged);
+    void noteStated(const std::string& key, const Json& given);
+    void noteUnknown(const std::string& spelling, const Json& given, std::string_view cause);
+    /// The tables' entry for `name`, or the common one without its defaults.
+    Json entryFor(const std::optional<std::string>& name, std::string_view key, std::string_view given);
     void readConfig(const Json& root, const std::string& type, Json& merged);
     void readGguf(const Json& values, const std::string& architecture, Json& merged);
     [[nodiscard]] Error errorOf(std::string_view key, std::string_view cause, Error::Kind kind) const;

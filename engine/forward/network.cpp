@@ -19,14 +19,22 @@ const AttentionLayer* attentionOf(const BlockShape& block) {
     return std::get_if<AttentionLayer>(&block.mixer);
 }
 
-/// The tensor of a GGUF that a rope's frequencies are divided by. Gemma 4's is for its full blocks alone.
-std::optional<Parameter> ropeDivisors(const Parameters& parameters, const AttentionLayer& layer,
-                                      int64_t contextLength) {
-    const Rope& rope = layer.rope.value();
-    if (parameters.has("rope_freqs"))
-        return layer.window > 0 ? std::nullopt : parameters.vectorIfAny("rope_freqs", rope.features / 2);
-    return parameters.vectorIfAny(contextLength > rope.originalContext ? "rope_factors_long" : "rope_factors_short",
-                                  rope.features / 2);
+Graph embeddingGraph(const Hyperparameters& model, const Parameters& parameters, int64_t vocabulary) {
+    Graph graph;
+    Value hidden = StageBuilder{graph, model, parameters}.embed(vocabulary);
+    if (model.learnsPositions) {
+        const Parameter table = parameters.matrix("position_embd", model.context, model.width);
+        hidden = sum(graph, hidden, lookUp(graph, table, LookupKey::Position, 0, model.width));
+    }
+    graph.output(Stream::Hidden, hidden);
+    return graph;
+}
+
+Graph finalNormGraph(const Hyperparameters& model, const Parameters& parameters) {
+    Graph graph;
+    const StageBuilder stage{graph, model, parameters};
+    graph.output(Stream::Hidden, stage.normalize(graph.input(Stream::Hidden, model.width), "output_norm"));
+    return graph;
 }
 
 } // namespace
@@ -37,7 +45,33 @@ Hyperparameters hyperparametersOf(const Roles& roles) {
         throw Error({}, {}, "it is an adapter, which cannot be run by itself", Error::Kind::Unsupported);
     if (!model.checkpoint().problems.empty())
         throw Error(model.checkpoint().problems.front());
-    return Hyperparameters(roles.describer());
+    const ModelSettings settings(roles.describer());
+    if (settings.unknown())
+        throw Error(*settings.unknown());
+    return Hyperparameters(settings);
+}
+
+std::vector<Need> needsOf(const Roles& roles, const Hyperparameters& model) {
+    std::vector<Need> needs;
+    const Parameters listing({.roles = roles, .needs = &needs});
+    const int64_t vocabulary = vocabularySize(roles, model);
+    std::ignore = embeddingGraph(model, listing, vocabulary);
+    for (int64_t index = 0; index < std::ssize(model.blocks); ++index) {
+        Graph graph;
+        buildBlock({graph, model, listing.ofBlock(index)}, index, vocabulary, {});
+    }
+    std::ignore = finalNormGraph(model, listing);
+    std::ignore = listing.matrix("output", vocabulary, model.width);
+    return needs;
+}
+
+std::optional<Parameter> ropeDivisors(const Parameters& parameters, const AttentionLayer& layer,
+                                      int64_t contextLength) {
+    const Rope& rope = layer.rope.value();
+    if (parameters.has("rope_freqs"))
+        return layer.window > 0 ? std::nullopt : parameters.vectorIfAny("rope_freqs", rope.features / 2);
+    return parameters.vectorIfAny(contextLength > rope.originalContext ? "rope_factors_long" : "rope_factors_short",
+                                  rope.features / 2);
 }
 
 Network::Network(std::shared_ptr<const Roles> roles, const Batch& batch, std::shared_ptr<const Roles> roundedLike)
@@ -50,7 +84,7 @@ Network::Network(std::shared_ptr<const Roles> roles, const Batch& batch, std::sh
         m_cost = {m_cost.flops + own.flops, std::max(m_cost.features, own.features),
                   std::max(m_cost.keptFeatures, own.keptFeatures)};
     };
-    addCost(embedding(recording));
+    addCost(embeddingGraph(m_model, recording, m_vocabulary));
     checkTokens(batch);
     m_sharesKeysAndValues = std::ranges::any_of(m_model.blocks, [](const BlockShape& shape) {
         return attentionOf(shape) != nullptr && attentionOf(shape)->borrowsKeysAndValues;
@@ -59,7 +93,7 @@ Network::Network(std::shared_ptr<const Roles> roles, const Batch& batch, std::sh
     shareRotaryTables(recording, batch.longestContext());
     for (int64_t index = 0; index < blocks(); ++index)
         addCost(block(index, recording));
-    addCost(finalNorm(recording));
+    addCost(finalNormGraph(m_model, recording));
     std::ignore = head(recording);
     refuseUnknownTensors(used);
 }
@@ -68,15 +102,8 @@ Parameters Network::parameters(std::set<Role>* used) const {
     return Parameters({.roles = *m_roles, .roundedLike = m_roundedLike.get(), .used = used});
 }
 
-Graph Network::embedding(const Parameters& parameters) const {
-    Graph graph;
-    Value hidden = StageBuilder{graph, m_model, parameters}.embed(m_vocabulary);
-    if (m_model.learnsPositions) {
-        const Parameter table = parameters.matrix("position_embd", m_model.context, width());
-        hidden = sum(graph, hidden, lookUp(graph, table, LookupKey::Position, 0, width()));
-    }
-    graph.output(Stream::Hidden, hidden);
-    return graph;
+Graph Network::embedding() const {
+    return embeddingGraph(m_model, parameters(), m_vocabulary);
 }
 
 Graph Network::block(int64_t index, const Parameters& parameters) const {
@@ -86,11 +113,8 @@ Graph Network::block(int64_t index, const Parameters& parameters) const {
     return graph;
 }
 
-Graph Network::finalNorm(const Parameters& parameters) const {
-    Graph graph;
-    const StageBuilder stage{graph, m_model, parameters};
-    graph.output(Stream::Hidden, stage.normalize(graph.input(Stream::Hidden, width()), "output_norm"));
-    return graph;
+Graph Network::finalNorm() const {
+    return finalNormGraph(m_model, parameters());
 }
 
 Head Network::head(const Parameters& parameters) const {

@@ -13,6 +13,13 @@ struct Head {
 /// Throws Error if the model cannot be run, as far as its settings and its files tell.
 Hyperparameters hyperparametersOf(const Roles& roles);
 
+/// Every tensor that running the model would ask for, whether or not it has them. The first expert of a block stands
+/// for all.
+std::vector<Need> needsOf(const Roles& roles, const Hyperparameters& model);
+
+/// The tensor of a GGUF that a rope's frequencies are divided by. Gemma 4's is for its full blocks alone. Throws Error.
+std::optional<Parameter> ropeDivisors(const Parameters& parameters, const AttentionLayer& layer, int64_t contextLength);
+
 /// A model that is ready to be run on one batch, as its own loader would run it: with its own norms and its own
 /// hyperparameters. It has read no weight. Its stages are built when they are asked for, so that its memory does not
 /// grow with its blocks.
@@ -31,16 +38,14 @@ public:
     [[nodiscard]] const Cost& cost() const { return m_cost; }
 
     // The stages, in order. Each ends in Stream::Hidden, and the later ones start there.
-    [[nodiscard]] Graph embedding() const { return embedding(parameters()); }
+    [[nodiscard]] Graph embedding() const;
     [[nodiscard]] Graph block(int64_t index) const { return block(index, parameters()); }
-    [[nodiscard]] Graph finalNorm() const { return finalNorm(parameters()); }
+    [[nodiscard]] Graph finalNorm() const;
     [[nodiscard]] Head head() const { return head(parameters()); }
 
 private:
     [[nodiscard]] Parameters parameters(std::set<Role>* used = nullptr) const;
-    [[nodiscard]] Graph embedding(const Parameters& parameters) const;
     [[nodiscard]] Graph block(int64_t index, const Parameters& parameters) const;
-    [[nodiscard]] Graph finalNorm(const Parameters& parameters) const;
     [[nodiscard]] Head head(const Parameters& parameters) const;
 
     void checkTokens(const Batch& batch) const;

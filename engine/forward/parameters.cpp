@@ -40,8 +40,12 @@ Role Parameters::roleOf(std::string_view part) const {
 
 Parameter Parameters::matrix(std::string_view part, int64_t rows, int64_t cols) const {
     const Role role = roleOf(part);
-    const Role stored = untied(m_source.roles, role);
     const Extent extent{rows, cols};
+    if (onlyLists()) {
+        m_source.needs->push_back({role, extent});
+        return {extent, {}, role};
+    }
+    const Role stored = untied(m_source.roles, role);
     Operand operand = m_source.roles.operandOf(stored, shapeOfParameter(extent));
     if (m_source.used != nullptr)
         m_source.used->insert(stored);

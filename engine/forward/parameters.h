@@ -5,6 +5,12 @@
 
 namespace ql {
 
+/// A tensor that a model's settings call for.
+struct Need {
+    Role role;
+    Extent extent;
+};
+
 /// Hands out the parameters of one place in a model: outside the blocks, one block, or one expert of it. Its methods
 /// throw Error for a tensor that is missing, cannot be decoded or has another shape.
 class Parameters {
@@ -15,6 +21,8 @@ public:
         const Roles* roundedLike = nullptr;
         /// If it is set, it gets the role of each parameter that is handed out or passed over.
         std::set<Role>* used = nullptr;
+        /// If it is set, parameters are only listed in it: none is looked for, and none can be opened.
+        std::vector<Need>* needs = nullptr;
     };
 
     explicit Parameters(const Source& source) : m_source(source) {}
@@ -23,6 +31,7 @@ public:
     [[nodiscard]] Parameters ofBlock(int64_t block) const;
     [[nodiscard]] Parameters ofExpert(int64_t expert) const;
 
+    [[nodiscard]] bool onlyLists() const { return m_source.needs != nullptr; }
     [[nodiscard]] bool has(std::string_view part) const { return m_source.roles.holderOf(roleOf(part)) != nullptr; }
     [[nodiscard]] Parameter matrix(std::string_view part, int64_t rows, int64_t cols) const;
     [[nodiscard]] Parameter vector(std::string_view part, int64_t size) const { return matrix(part, 1, size); }

@@ -95,8 +95,8 @@ void Model::refuseRepeatedNames() {
     for (size_t i = m_weights.size(); i-- > 1;) {
         Weight& first = m_weights[i - 1];
         if (first.name == m_weights[i].name)
-            first.problem =
-                first.parts.front()->error("the layer is stored twice, also as " + m_weights[i].parts.front()->name);
+            first.problem = first.parts.front()->error(
+                "the layer is stored twice, also as " + m_weights[i].parts.front()->name, Error::Kind::StoredTwice);
     }
     const auto repeats = std::ranges::unique(m_weights, {}, &Weight::name);
     m_weights.erase(repeats.begin(), repeats.end());

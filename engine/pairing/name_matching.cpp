@@ -92,20 +92,21 @@ std::vector<std::optional<size_t>> matchNames(const std::vector<Unit>& reference
     return matcher.takeMatches();
 }
 
+const Weight* findListed(const Model& model, const std::vector<std::string>& names) {
+    const auto found =
+        std::ranges::find_if(model.weights(), [&](const Weight& weight) { return isListed(names, weight.name); });
+    return found == model.weights().end() ? nullptr : &*found;
+}
+
 const Weight* findTiedTwin(const Model& model, std::string_view name) {
     const NameTables& tables = NameTables::builtIn();
     const bool isHead = isListed(tables.heads, name);
     // transformers leaves the key out of a config when it has its default, which is to tie.
     if (!(isHead || isListed(tables.embeddings, name)) || !model.checkpoint().config.tiesEmbeddings.value_or(true))
         return nullptr;
-    const auto findListed = [&](const std::vector<std::string>& names) -> const Weight* {
-        const auto found =
-            std::ranges::find_if(model.weights(), [&](const Weight& weight) { return isListed(names, weight.name); });
-        return found == model.weights().end() ? nullptr : &*found;
-    };
-    if (findListed(isHead ? tables.heads : tables.embeddings) != nullptr)
+    if (findListed(model, isHead ? tables.heads : tables.embeddings) != nullptr)
         return nullptr;
-    return findListed(isHead ? tables.embeddings : tables.heads);
+    return findListed(model, isHead ? tables.embeddings : tables.heads);
 }
 
 } // namespace ql

@@ -11,4 +11,7 @@ std::vector<std::optional<size_t>> matchNames(const std::vector<Unit>& reference
 /// The weight that stands in for `name` if `model` ties its head to its embedding and stores just one of the two.
 const Weight* findTiedTwin(const Model& model, std::string_view name);
 
+/// The first weight that has one of `names`, under any wrappers; null if there is none.
+const Weight* findListed(const Model& model, const std::vector<std::string>& names);
+
 } // namespace ql

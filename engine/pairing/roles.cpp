@@ -106,6 +106,11 @@ std::vector<std::string> Roles::tensorsBeside(const std::set<Role>& roles) const
     return names;
 }
 
+bool Roles::isFused(const Role& role) const {
+    const Holder* holder = find(role);
+    return holder != nullptr && holder->recipe->parts.size() > 1;
+}
+
 bool Roles::mayBePadded(const Role& role) const {
     const Holder* holder = find(role);
     return holder != nullptr && holder->recipe->mayBePadded;

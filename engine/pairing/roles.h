@@ -39,6 +39,8 @@ public:
     [[nodiscard]] MatrixPtr inStoredLayout(const std::map<Role, MatrixPtr>& parts) const;
     /// The names of the tensors that hold anything but these roles.
     [[nodiscard]] std::vector<std::string> tensorsBeside(const std::set<Role>& roles) const;
+    /// True if its tensor holds other roles too.
+    [[nodiscard]] bool isFused(const Role& role) const;
     /// True if llama.cpp's converter may cut unused rows off its embedding.
     [[nodiscard]] bool mayBePadded(const Role& role) const;
 

@@ -70,6 +70,22 @@ constexpr auto kEffectNames = std::to_array<std::string_view>({"changes-output",
 struct Defect {
     enum class Kind : uint8_t {
         InvalidSetting, ///< `found` says what is wrong with it
+        WrongShape,     ///< the first tensor has the shape `found`, and the settings make it `expected`
+        MissingTensors, ///< the names are those of their roles
+        MissingHead,
+        SurplusBlocks,  ///< `found` blocks are stored
+        UnusedBiases,   ///< a fault unless they are zero, which only the weights tell
+        TiedHeadStored, ///< the head and the embedding; a fault only if their values differ
+        // Those of files and names.
+        StaleIndex,   ///< the names are the files that it lists, none of which is there
+        MissingIndex, ///< the names are the shards
+        StaleSplit,   ///< the setting should be `expected`
+        SecondCopy,   ///< the names are files of the model's own name that loaders pass over
+        AdapterBesideModel,
+        WrongPrefix,       ///< the tensors' names start with `found`
+        CopyUnderPrefix,   ///< the same, and each is stored under the prefix `expected` too
+        DroppedDimensions, ///< the first tensor has the shape `found`, and the reference's `expected`
+        MisnamedType,      ///< most weights are of the type `found`
         // The tokenizer's.
         InvalidTokenizer,    ///< its loader refuses it; `found` says why
         TokensPastEmbedding, ///< `found` tokens, and `expected` rows
@@ -90,7 +106,10 @@ struct Defect {
 };
 
 constexpr auto kDefectKindNames = std::to_array<std::string_view>(
-    {"invalid-setting", "invalid-tokenizer", "tokens-past-embedding", "no-pre-tokenizer"});
+    {"invalid-setting", "wrong-shape", "missing-tensors", "missing-head", "surplus-blocks", "unused-biases",
+     "tied-head-stored", "stale-index", "missing-index", "stale-split", "second-copy", "adapter-beside-model",
+     "wrong-prefix", "copy-under-prefix", "dropped-dimensions", "misnamed-type", "invalid-tokenizer",
+     "tokens-past-embedding", "no-pre-tokenizer"});
 
 /// One of the audit's checks that applied to a model.
 struct AuditCheck {

@@ -2,8 +2,10 @@
 
 #include "engine/core/name_tables.h"
 #include "engine/core/text.h"
+#include "engine/report/audit_text.h"
 
 #include <algorithm>
+#include <set>
 
 namespace ql {
 namespace {
@@ -17,6 +19,35 @@ bool failedForAnotherReason(const Entry& entry) {
 
 size_t unopenedFilesOf(const ModelInfo& model) {
     return static_cast<size_t>(std::ranges::count(model.problems, Problem::Kind::ReadFailed, &Problem::kind));
+}
+
+std::vector<CandidateId> candidatesAmong(const Report& report, std::optional<CandidateId> only) {
+    return only ? std::vector{*only} : report.candidateIds().toVector();
+}
+
+/// Each check that met an obstacle is told once, with the first.
+std::vector<std::string> gapsOfAudits(const Report& report, std::span<const CandidateId> candidates) {
+    std::map<AuditCheck::Kind, std::vector<std::string>> labelsOfCheck;
+    std::map<AuditCheck::Kind, Problem> obstacleOfCheck;
+    bool lacksAudit = false;
+    for (const CandidateId candidate : candidates) {
+        const ModelInfo& model = report.candidates[candidate];
+        lacksAudit |= !model.audit;
+        for (const AuditCheck& check : model.audit ? model.audit->checks : std::span<const AuditCheck>()) {
+            if (check.obstacle) {
+                labelsOfCheck[check.kind].push_back(model.label);
+                obstacleOfCheck.emplace(check.kind, *check.obstacle);
+            }
+        }
+    }
+    std::vector<std::string> lines;
+    for (const auto& [check, labels] : labelsOfCheck) {
+        const std::string where = labels.size() < candidates.size() ? concat(" in ", someOf(labels)) : "";
+        lines.push_back(concat(subjectOf(check), where, " (", obstacleOfCheck.at(check).text(), ")"));
+    }
+    if (lacksAudit && !report.isImported())
+        lines.emplace_back("the config's sizes, the tokenizer and the names of files");
+    return lines;
 }
 
 } // namespace
@@ -37,11 +68,11 @@ std::string describeCoverage(const Report& report) {
     return concat("Covers ", share, ": ", join(limits, ", "));
 }
 
-Untested untestedIn(const Report& report) {
+Untested untestedIn(const Report& report, std::optional<CandidateId> only) {
     Untested untested{.unopenedFiles = report.reference ? unopenedFilesOf(*report.reference) : 0,
                       .lacksRows = report.lacksRows};
     const Pattern& notWeights = NameTables::builtIn().notWeights;
-    for (const CandidateId candidate : report.candidateIds()) {
+    for (const CandidateId candidate : candidatesAmong(report, only)) {
         untested.unopenedFiles += unopenedFilesOf(report.candidates[candidate]);
         untested.unscoredModels += report.candidates[candidate].output->problem ? 1 : 0;
         for (const TensorId tensor : report.tensorIds()) {
@@ -57,8 +88,9 @@ Untested untestedIn(const Report& report) {
     return untested;
 }
 
-std::vector<std::string> describeUntested(const Report& report) {
-    const Untested untested = untestedIn(report);
+std::vector<std::string> describeUntested(const Report& report, std::optional<CandidateId> only) {
+    const Untested untested = untestedIn(report, only);
+    const std::vector<CandidateId> candidates = candidatesAmong(report, only);
     std::vector<std::string> lines;
     const auto add = [&](size_t count, std::string_view noun, std::string_view why) {
         if (count > 0)
@@ -70,19 +102,56 @@ std::vector<std::string> describeUntested(const Report& report) {
     add(untested.notComputed, "tensor", "that the run did not reach");
     if (untested.unscoredModels > 0)
         lines.push_back("the output error of " + counted(untested.unscoredModels, "model"));
-    if (std::ranges::any_of(report.candidates,
-                            [](const ModelInfo& model) { return model.output->divergence && !model.output->control; }))
+    const auto lacksControl = [&](CandidateId candidate) {
+        const OutputError& output = *report.candidates[candidate].output;
+        return output.divergence && !output.control;
+    };
+    if (std::ranges::any_of(candidates, lacksControl))
         lines.emplace_back("whether the KL divergence is what the formats should give");
     if (untested.lacksRows)
         lines.emplace_back("the tensors that this report leaves out");
     if (report.lacksSurveys)
         lines.emplace_back(
             "damage to rows and groups of inputs, which the release that made this report did not look for");
+    lines.append_range(gapsOfAudits(report, candidates));
     if (report.isImported())
         lines.push_back(concat("all that needs the weights, which a ", originName(report.origin), " does not hold"));
     else if (report.kind() == Report::Kind::ModelAlone || report.isDifference())
         lines.emplace_back("whether the weights are the original's (swapped, scaled or partly zeroed tensors, damaged "
                            "single weights, most dropped tensors): that needs the original as the reference");
+    return lines;
+}
+
+std::vector<std::string> describeTested(const Report& report, std::optional<CandidateId> only) {
+    std::set<AuditCheck::Kind> checks;
+    size_t readTensors = 0;
+    bool hasRules = false;
+    bool wasRun = false;
+    for (const CandidateId candidate : candidatesAmong(report, only)) {
+        const ModelInfo& model = report.candidates[candidate];
+        for (const AuditCheck& check : model.audit ? model.audit->checks : std::span<const AuditCheck>()) {
+            if (!check.obstacle)
+                checks.insert(check.kind);
+        }
+        readTensors += report
+                           .tensorsWhere([&](TensorId tensor) {
+                               const Entry& entry = report.entryOf(tensor, candidate);
+                               return entry.basis == Basis::Weights && !entry.isTied();
+                           })
+                           .size();
+        hasRules |= model.overrides->dialect != Dialect::None && model.overrides->dialect != Dialect::StoredTypes;
+        wasRun |= model.output->perplexity.has_value();
+    }
+    std::vector<std::string> lines;
+    if (readTensors > 0)
+        lines.push_back(concat("the values of ", counted(readTensors, "tensor"),
+                               report.reference ? " against the reference's" : ""));
+    if (hasRules)
+        lines.emplace_back("the quantization config, as its loaders read it");
+    for (const AuditCheck::Kind check : checks)
+        lines.emplace_back(subjectOf(check));
+    if (wasRun)
+        lines.emplace_back("the output on a text");
     return lines;
 }
 

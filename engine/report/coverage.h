@@ -8,7 +8,7 @@ namespace ql {
 /// "Covers 12 of 57 tensors: part 1 of 4"; empty if the report is complete.
 std::string describeCoverage(const Report& report);
 
-/// The weights of all candidates on which there is no verdict, counted in tensors.
+/// The weights on which there is no verdict, counted in tensors.
 struct Untested {
     size_t notComputed = 0;
     size_t unsupported = 0; ///< in the candidate or in the reference
@@ -24,10 +24,12 @@ struct Untested {
     [[nodiscard]] bool any() const { return hasWeights() || unscoredModels > 0; }
 };
 
-Untested untestedIn(const Report& report);
-
+// Each of these three is about one candidate, or else about all.
+Untested untestedIn(const Report& report, std::optional<CandidateId> only = {});
 /// The same in words, with the kinds of fault that such a report cannot show.
-std::vector<std::string> describeUntested(const Report& report);
+std::vector<std::string> describeUntested(const Report& report, std::optional<CandidateId> only = {});
+/// What was looked at, in any of them.
+std::vector<std::string> describeTested(const Report& report, std::optional<CandidateId> only = {});
 
 /// True if it has tensors that were looked at, and not one has a partner in the reference.
 bool pairsNothing(const Report& report, CandidateId candidate);

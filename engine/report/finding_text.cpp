@@ -38,23 +38,58 @@ std::string_view findingTitle(FindingCode code) {
     case Float16Overflow: return "Overflow in float16";
     case ExcessKl: return "More divergence than its types explain";
     case KlLimit: return "Over the KL limit";
+    case SizeMismatch: return "Sizes contradict the tensors";
+    case InvalidSetting: return "Invalid setting";
+    case TiedHeadDiffers: return "The tied head differs";
+    case ChangedSetting: return "A setting has changed";
+    case InvalidTokenizer: return "Faulty tokenizer";
+    case ChangedTokenizer: return "The tokenizer has changed";
+    case StopToken: return "Other stop tokens";
+    case ChatTemplate: return "The chat template has changed";
+    case StaleIndex: return "The index does not fit the files";
+    case StaleSplit: return "Split keys do not fit the files";
+    case StoredTwice: return "Stored twice";
+    case LeftoverFile: return "A file was left behind";
+    case WrongPrefix: return "Tensors under a wrong prefix";
+    case DroppedDimension: return "A dimension was dropped";
+    case MisnamedType: return "Named for another type";
+    case FailedRun: return "The run failed";
+    case ServerMismatch: return "A server reads it otherwise";
     }
     std::unreachable();
 }
 
-std::string countFindings(const Report& report) {
+std::string severityText(const Finding& finding) {
+    const Severity severity = finding.waived.value_or(finding.severity);
+    return concat(finding.waived ? "waived " : "", severity == Severity::Info ? "note" : severityName(severity));
+}
+
+std::string countOf(std::span<const Finding> findings) {
     std::vector<std::string> parts;
     for (const auto& [severity, noun] :
          {std::pair{Severity::Error, "error"}, {Severity::Warning, "warning"}, {Severity::Info, "note"}}) {
-        if (const auto count = std::ranges::count(report.findings, severity, &Finding::severity); count > 0)
+        const auto isCounted = [&](const Finding& finding) { return finding.severity == severity && !finding.waived; };
+        if (const auto count = std::ranges::count_if(findings, isCounted); count > 0)
             parts.push_back(counted(static_cast<size_t>(count), noun));
     }
-    if (!parts.empty())
-        return join(parts, ", ");
+    if (const auto waived =
+            std::ranges::count_if(findings, [](const Finding& finding) { return finding.waived.has_value(); }))
+        parts.push_back(concat(waived, " waived"));
+    return join(parts, ", ");
+}
+
+std::string countFindings(const Report& report) {
+    if (!report.findings.empty())
+        return countOf(report.findings);
     const Untested untested = untestedIn(report);
     if (untested.hasWeights())
         return "No verdict: some weights were not tested";
     return untested.unscoredModels > 0 ? "No verdict: output error was not measured" : "No findings";
+}
+
+std::string headingOf(const Report& report, const Finding& finding) {
+    const std::string severity = finding.waived ? severityText(finding) : std::string(severityName(finding.severity));
+    return concat(severity, ": ", codeName(finding.code), " in ", report.modelOf(finding).label);
 }
 
 bool hasFaults(const Report& report) {

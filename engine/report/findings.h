@@ -47,6 +47,23 @@ enum class FindingCode : uint8_t {
     Float16Overflow,
     ExcessKl,
     KlLimit,
+    SizeMismatch,
+    InvalidSetting,
+    TiedHeadDiffers,
+    ChangedSetting,
+    InvalidTokenizer,
+    ChangedTokenizer,
+    StopToken,
+    ChatTemplate,
+    StaleIndex,
+    StaleSplit,
+    StoredTwice,
+    LeftoverFile,
+    WrongPrefix,
+    DroppedDimension,
+    MisnamedType,
+    FailedRun,
+    ServerMismatch,
 };
 constexpr auto kFindingCodeNames = std::to_array<std::string_view>(
     {"damaged-file",          "non-finite",        "missing-companion", "config-mismatch",
@@ -55,7 +72,12 @@ constexpr auto kFindingCodeNames = std::to_array<std::string_view>(
      "lora-not-applied",      "dead-rule",         "shadowed-rule",     "type-fallback",
      "zero-tensor",           "zero-scale",        "empty-adapter",     "router-bias",
      "outlier-expert",        "unknown-fold",      "dead-inputs",       "near-zero-reference",
-     "non-finite-output",     "float16-overflow",  "excess-kl",         "kl-limit"});
+     "non-finite-output",     "float16-overflow",  "excess-kl",         "kl-limit",
+     "size-mismatch",         "invalid-setting",   "tied-head-differs", "changed-setting",
+     "invalid-tokenizer",     "changed-tokenizer", "stop-token",        "chat-template",
+     "stale-index",           "stale-split",       "stored-twice",      "leftover-file",
+     "wrong-prefix",          "dropped-dimension", "misnamed-type",     "failed-run",
+     "server-mismatch"});
 
 constexpr std::string_view codeName(FindingCode code) {
     return kFindingCodeNames.at(static_cast<size_t>(code));
@@ -72,6 +94,8 @@ struct Finding {
     std::string advice;            ///< the cause, as far as it is known, and what to do
     std::vector<TensorId> tensors; ///< that one first
     std::optional<WeightError> weight;
+    /// The severity that it had before the user waived its code, which made it a note.
+    std::optional<Severity> waived;
 
     [[nodiscard]] std::string message() const { return seen + " " + advice; }
     bool operator==(const Finding&) const = default;

@@ -2,6 +2,7 @@
 
 #include "engine/containers/stored_tensor.h"
 #include "engine/core/text.h"
+#include "engine/report/gguf_recipes.h"
 
 #include <map>
 #include <set>
@@ -80,18 +81,8 @@ std::string describeMerge(const ModelInfo& model) {
 } // namespace
 
 std::string ggufFileTypeOf(const ModelInfo& model) {
-    // By their number in llama.cpp's llama_ftype. The gaps are retired types.
-    static constexpr auto kNames = std::to_array<std::string_view>(
-        {"F32",   "F16",     "Q4_0",      "Q4_1",   "",       "",        "",       "Q8_0",   "Q5_0",
-         "Q5_1",  "Q2_K",    "Q3_K_S",    "Q3_K_M", "Q3_K_L", "Q4_K_S",  "Q4_K_M", "Q5_K_S", "Q5_K_M",
-         "Q6_K",  "IQ2_XXS", "IQ2_XS",    "Q2_K_S", "IQ3_XS", "IQ3_XXS", "IQ1_S",  "IQ4_NL", "IQ3_S",
-         "IQ3_M", "IQ2_S",   "IQ2_M",     "IQ4_XS", "IQ1_M",  "BF16",    "",       "",       "",
-         "TQ1_0", "TQ2_0",   "MXFP4_MOE", "NVFP4",  "Q1_0",   "Q2_0",    "F8_E4M3"});
-    const std::string stated = firstValue(model, {"general.file_type"});
-    const std::optional<int> number = parseIndex(stated);
-    if (!number) // a log gives the name
-        return std::ranges::contains(kNames, stated) ? stated : "";
-    return std::cmp_less(*number, kNames.size()) ? std::string(kNames.at(static_cast<size_t>(*number))) : "";
+    const GgufRecipe* recipe = ggufRecipeOf(model.metadata);
+    return recipe == nullptr ? "" : std::string(recipe->name);
 }
 
 std::string typeNameOf(const ModelInfo& model) {

@@ -20,6 +20,8 @@
 // The results of a comparison, as plain values. Nothing here refers to a file or a decoder.
 namespace ql {
 
+struct Audit;
+
 /// The fixed sums that every error metric derives from. With r the reference, c the candidate and e = c - r:
 struct Sums {
     int64_t count = 0;
@@ -163,6 +165,8 @@ struct ModelInfo {
     std::vector<Problem> problems;
     std::vector<std::string> notes;
     std::shared_ptr<const Overrides> overrides = std::make_shared<Overrides>();
+    /// Of its config, tokenizer and files. Null for the reference, for an import, and until a run has made it.
+    std::shared_ptr<const Audit> audit;
     /// Empty unless it was asked for. The reference has none.
     Boxed<OutputError> output;
     /// Its entries have their harm.
@@ -223,6 +227,8 @@ struct Report {
     std::optional<ReportPart> part;
     /// The KL divergence above which a candidate has a finding, if the user set one.
     std::optional<double> maxKl;
+    /// The codes of the findings that the user has accepted.
+    std::vector<FindingCode> waived;
     /// What the user had planned for the reference when the report was saved.
     Boxed<SavedPlan> plan;
     /// Tensors that were not computed have no row either, as in reports of format 1.

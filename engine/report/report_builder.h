@@ -36,6 +36,13 @@ public:
             m_report.candidates.at(candidate).output = output;
     }
 
+    /// One for each of the first candidates.
+    void setAudits(const std::vector<std::shared_ptr<const Audit>>& audits) {
+        const std::scoped_lock lock(m_mutex);
+        for (size_t candidate = 0; candidate < audits.size(); ++candidate)
+            m_report.candidates.at(candidate).audit = audits[candidate];
+    }
+
     void setFindings(std::vector<Finding> findings) {
         const std::scoped_lock lock(m_mutex);
         m_report.findings = std::move(findings);

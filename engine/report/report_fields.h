@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/report/audit.h"
 #include "engine/report/report.h"
 
 // The JSON report's layout, stated once for the writer and the reader: visitFields(value, visit) calls
@@ -56,6 +57,18 @@ constexpr const auto& namesOf(Stage::Kind /*any*/) {
 }
 constexpr const auto& namesOf(Origin /*any*/) {
     return kOriginNames;
+}
+constexpr const auto& namesOf(Difference::Topic /*any*/) {
+    return kTopicNames;
+}
+constexpr const auto& namesOf(Difference::Effect /*any*/) {
+    return kEffectNames;
+}
+constexpr const auto& namesOf(Defect::Kind /*any*/) {
+    return kDefectKindNames;
+}
+constexpr const auto& namesOf(AuditCheck::Kind /*any*/) {
+    return kAuditCheckNames;
 }
 
 template <class T>
@@ -201,6 +214,7 @@ void visitFields(Is<Finding> auto& value, auto&& visit) {
     visit("advice", value.advice);
     visit("tensors", value.tensors);
     visit("weight", value.weight);
+    visit("waived", value.waived);
 }
 
 void visitFields(Is<Storage> auto& value, auto&& visit) {
@@ -366,6 +380,40 @@ void visitFields(Is<OutputError> auto& value, auto&& visit) {
     visit("borrows_settings", value.borrowsSettings);
 }
 
+void visitFields(Is<Statement> auto& value, auto&& visit) {
+    visit("file", value.file);
+    visit("key", value.key);
+    visit("value", value.value);
+    visit("is_default", value.isDefault);
+}
+
+void visitFields(Is<Difference> auto& value, auto&& visit) {
+    visit("topic", value.topic);
+    visit("effect", value.effect);
+    visit("own", value.own);
+    visit("reference", value.reference);
+}
+
+void visitFields(Is<Defect> auto& value, auto&& visit) {
+    visit("kind", value.kind);
+    visit("settings", value.settings);
+    visit("names", value.names);
+    visit("expected", value.expected);
+    visit("found", value.found);
+    visit("is_certain", value.isCertain);
+}
+
+void visitFields(Is<AuditCheck> auto& value, auto&& visit) {
+    visit("kind", value.kind);
+    visit("obstacle", value.obstacle);
+}
+
+void visitFields(Is<Audit> auto& value, auto&& visit) {
+    visit("checks", value.checks);
+    visit("defects", value.defects);
+    visit("differences", value.differences);
+}
+
 void visitFields(Is<ModelInfo> auto& value, auto&& visit) {
     visit("label", value.label);
     visit("format", value.format);
@@ -381,6 +429,7 @@ void visitFields(Is<ModelInfo> auto& value, auto&& visit) {
     visit("problems", value.problems);
     visit("notes", value.notes);
     visit("overrides", value.overrides);
+    visit("audit", value.audit);
     visit("output_error", value.output);
     visit("has_harm", value.hasHarm);
 }
@@ -402,6 +451,7 @@ void visitFields(Is<Report> auto& value, auto&& visit) {
     visit("only", value.only);
     visit("part", value.part);
     visit("max_kl", value.maxKl);
+    visit("waived", value.waived);
     visit("plan", value.plan);
     visit("lacks_rows", value.lacksRows);
     visit("lacks_surveys", value.lacksSurveys);

@@ -1,5 +1,6 @@
 #include "engine/run/run.h"
 
+#include "engine/audit/auditor.h"
 #include "engine/findings/findings.h"
 
 namespace ql {
@@ -33,7 +34,7 @@ Report withHarms(Report report, const Comparison& comparison, const std::vector<
 
 } // namespace
 
-Run::Run(RunRequest request) {
+Run::Run(RunRequest request) : m_threads(request.options.threads) {
     if (request.models.empty()) {
         m_report = std::make_unique<ReportBuilder>(joinedReport(request.extras.stored));
         return;
@@ -55,9 +56,27 @@ void Run::prioritize(TensorId tensor) {
         m_analysis->prioritize(tensor);
 }
 
+bool Run::audit(const std::stop_token& stop) {
+    if (!m_comparison || !m_audits.empty())
+        return true;
+    try {
+        withThreads(m_threads,
+                    [&] { m_audits = auditModels(m_comparison->reference(), m_comparison->candidates(), stop); });
+    } catch (const Cancelled&) {
+        return false;
+    }
+    m_report->setAudits(m_audits);
+    return true;
+}
+
 Ending Run::execute(const std::stop_token& stop) {
+    if (!audit(stop))
+        return Ending::Cancelled;
     if (std::optional<Report> cached = m_cache ? m_cache->load() : std::nullopt) {
         m_report->replaceAll(std::move(*cached));
+        // The cache's key knows neither the tokenizer nor what else lies in the folder.
+        m_report->setAudits(m_audits);
+        updateFindings();
         return Ending::FromCache;
     }
     if (m_analysis && !m_analysis->run(stop))

@@ -34,8 +34,8 @@ public:
     /// Makes `tensor` the next to start.
     void prioritize(TensorId tensor);
 
-    /// Takes the results from the cache, or measures what is left, and then finds what is wrong. It may be called again
-    /// after it was cancelled or has thrown.
+    /// Audits the models, takes the results from the cache or measures what is left, and then finds what is wrong. It
+    /// may be called again after it was cancelled or has thrown.
     Ending execute(const std::stop_token& stop = {});
     /// For after execute(). Also updates the findings.
     void setOutputErrors(const Scoring::Results& results);
@@ -46,7 +46,12 @@ public:
     void keep() const;
 
 private:
+    /// Returns false if it was cancelled.
+    bool audit(const std::stop_token& stop);
+
     ComparisonPtr m_comparison;
+    int m_threads;
+    std::vector<std::shared_ptr<const Audit>> m_audits; ///< of the candidates whose files are at hand, once it has them
     std::optional<ReportCache> m_cache;
     std::unique_ptr<ReportBuilder> m_report;
     std::unique_ptr<Analysis> m_analysis; ///< null if no weights are to be read

@@ -30,15 +30,15 @@ FindingsView::FindingsView(ViewState& state, QWidget* parent)
     : View(state, parent), m_summary((new ElidedLabel)->bold()),
       m_list(new ListView("findings", ListView::kLastColumn)), m_title((new ElidedLabel)->bold()),
       m_message(makeParagraph()), m_open(makeButton("openFinding", {})), m_tensors(new ListView("findingTensors")),
-      m_untested(makeParagraph()) {
+      m_coverage(makeParagraph()) {
     m_summary->setObjectName("findingCount");
     m_message->setObjectName("findingMessage");
-    m_untested->setForegroundRole(QPalette::PlaceholderText);
+    m_coverage->setForegroundRole(QPalette::PlaceholderText);
 
     m_open->setAutoRaise(false);
     m_detail = makeColumn({makeRow({m_title, nullptr, m_open}), m_message, m_tensors}, 8);
     m_list->fitHeightToRows(7);
-    fillWith(this, makeColumn({m_summary, m_untested, m_list, makeColumn({m_detail})}, 8), 6);
+    fillWith(this, makeColumn({m_summary, m_coverage, m_list, makeColumn({m_detail})}, 8), 6);
 
     connect(m_list, &ListView::rowSelected, this, &FindingsView::showFinding);
     connect(m_list, &ListView::rowOpened, this, [this] { openTensor(0); });
@@ -49,15 +49,29 @@ FindingsView::FindingsView(ViewState& state, QWidget* parent)
 
 void FindingsView::refresh() {
     listFindings();
-    compute([](const Scene& scene) { return std::pair(countFindings(*scene.report), describeUntested(*scene.report)); },
-            [this](const std::pair<std::string, std::vector<std::string>>& verdict) {
-                const auto& [count, gaps] = verdict;
-                m_summary->setText(qs(count));
-                m_untested->setText(tr("Not tested: %1.").arg(qs(join(gaps, "; "))));
-                m_untested->setVisible(!gaps.empty());
-                m_list->setEmptyText(gaps.empty() ? tr("Nothing wrong was found.")
-                                                  : tr("Nothing wrong was found in what was tested."));
-            });
+    struct Coverage {
+        std::string count;
+        std::vector<std::string> tested;
+        std::vector<std::string> gaps;
+    };
+    compute(
+        [](const Scene& scene) {
+            return Coverage{countFindings(*scene.report), describeTested(*scene.report),
+                            describeUntested(*scene.report)};
+        },
+        [this](const Coverage& coverage) {
+            const auto& [count, tested, gaps] = coverage;
+            QStringList lines;
+            if (!tested.empty())
+                lines << tr("Tested: %1.").arg(qs(join(tested, "; ")));
+            if (!gaps.empty())
+                lines << tr("Not tested: %1.").arg(qs(join(gaps, "; ")));
+            m_summary->setText(qs(count));
+            m_coverage->setText(lines.join(u'\n'));
+            m_coverage->setVisible(!lines.isEmpty());
+            m_list->setEmptyText(gaps.empty() ? tr("Nothing wrong was found.")
+                                              : tr("Nothing wrong was found in what was tested."));
+        });
 }
 
 void FindingsView::listFindings() {
@@ -87,8 +101,7 @@ void FindingsView::forgetReport() {
 void FindingsView::showFinding(size_t row) {
     m_current = row;
     const Finding& finding = m_report->findings.at(row);
-    m_title->setText(qs(concat(severityName(finding.severity), ": ", codeName(finding.code), " in ",
-                               m_report->modelOf(finding).label)));
+    m_title->setText(qs(headingOf(*m_report, finding)));
     m_message->setText(qs(finding.message()));
     m_open->setText(finding.weight ? tr("Show the weight") : tr("Show the tensor"));
     m_open->setVisible(!finding.tensors.empty());

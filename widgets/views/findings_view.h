@@ -33,7 +33,7 @@ private:
     QLabel* m_message;
     QToolButton* m_open;
     ListView* m_tensors;
-    QLabel* m_untested;
+    QLabel* m_coverage;
     ReportPtr m_report;
     size_t m_current = 0;
 };

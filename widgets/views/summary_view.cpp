@@ -2,6 +2,7 @@
 
 #include "widgets/parts/controls.h"
 #include "widgets/views/answer_bar.h"
+#include "widgets/views/differences_pane.h"
 #include "widgets/views/ladder_pane.h"
 #include "widgets/views/metadata_pane.h"
 #include "widgets/views/model_pane.h"
@@ -12,7 +13,7 @@
 namespace ql {
 namespace {
 
-enum Pane : uint8_t { kLadder, kModel, kMetadata };
+enum Pane : uint8_t { kLadder, kModel, kDifferences, kMetadata };
 
 } // namespace
 
@@ -24,6 +25,7 @@ SummaryView::SummaryView(ViewState& state, QWidget* parent)
     m_panes->setDocumentMode(true);
     m_panes->addTab(m_ladder, tr("All files"));
     m_panes->addTab(new ModelPane(state), tr("Model"));
+    m_panes->addTab(new DifferencesPane(state), tr("Differences"));
     m_panes->addTab(new MetadataPane(state), tr("Metadata"));
     QToolButton* card =
         makeButton("modelCard", tr("Save a model card…"), tr("Markdown with its plots, for every file (Ctrl+M)"));
@@ -45,6 +47,7 @@ void SummaryView::refresh() {
     const bool hasSeveral = report.candidates.size() > 1;
     m_answer->setVisible(report.reference && (hasSeveral || report.hasOutputError() || state().backend().hasWeights()));
     m_panes->setTabVisible(kLadder, hasSeveral);
+    m_panes->setTabVisible(kDifferences, report.reference && !report.isImported());
     m_panes->setTabText(kModel, hasSeveral ? tr("About A") : tr("Model"));
     if (!std::exchange(m_isPaneSettled, true))
         m_panes->setCurrentIndex(hasSeveral ? kLadder : kModel);

@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/report/conclusions.h"
+#include "engine/report/export/markdown.h"
 #include "engine/report/finding_text.h"
 #include "engine/report/harm_summary.h"
 #include "engine/report/ladder_text.h"
@@ -9,61 +10,13 @@
 
 #include <QUrl>
 
-#include <locale>
 #include <map>
-#include <ranges>
 
 namespace ql {
 namespace {
 
-std::string markdownText(std::string_view text) {
-    std::string escaped;
-    const std::string shown = printable(text);
-    for (size_t i = 0; i < shown.size(); ++i) {
-        const auto isWordAt = [&](size_t at) {
-            return at < shown.size() && std::isalnum(shown[at], std::locale::classic());
-        };
-        const bool isInertUnderscore = shown[i] == '_' && i > 0 && isWordAt(i - 1) && isWordAt(i + 1);
-        const bool startsLink =
-            std::string_view(shown).substr(i).starts_with("://") ||
-            lowerCase(std::string_view(shown).substr(0, i + 1).substr(std::max<size_t>(i, 3) - 3)) == "www.";
-        if (startsLink || (contains("\\`*_[]<>|~&#$@", {&shown[i], 1}) && !isInertUnderscore))
-            escaped += '\\';
-        escaped += shown[i];
-    }
-    return escaped;
-}
-
-std::string markdownTable(const TextTable& table) {
-    constexpr std::string_view kNoBreakSpace = "\u00A0";
-    std::string text = "|";
-    std::string rule = "|";
-    for (const TextTable::Heading& heading : table.headings) {
-        text += concat(" ", markdownText(heading.title), " |");
-        rule += heading.isNumeric ? "---:|" : "---|";
-    }
-    text += concat("\n", rule, "\n");
-    for (const auto& row : table.rows) {
-        text += "|";
-        for (const auto& [heading, cell] : std::views::zip(table.headings, row)) {
-            // A narrow card would otherwise break each number from its unit.
-            const std::string whole = heading.isNumeric ? join(split(cell, ' '), kNoBreakSpace) : cell;
-            text += concat(" ", markdownText(whole), " |");
-        }
-        text += '\n';
-    }
-    return text;
-}
-
 std::string paragraph(std::string_view text) {
     return text.empty() ? "" : concat(markdownText(text), "\n\n");
-}
-
-std::string bulletList(const std::vector<std::string>& markdownItems) {
-    std::string text;
-    for (const std::string& item : markdownItems)
-        text += item.empty() ? "" : concat("- ", item, "\n");
-    return text + "\n";
 }
 
 /// Empty if `markdown` is.
@@ -109,10 +62,8 @@ std::vector<std::string> findingItems(const Report& report, const Ladder& ladder
             othersOfItem[itemOfNote.at(finding->code)].push_back(nameOf(*finding));
             continue;
         }
-        const std::string_view severity =
-            finding->severity == Severity::Info ? "note" : severityName(finding->severity);
-        items.push_back(concat("**", capitalized(severity), " on ", markdownText(nameOf(*finding)), ":** ",
-                               markdownText(finding->seen)));
+        items.push_back(concat("**", capitalized(severityText(*finding)), " on ", markdownText(nameOf(*finding)),
+                               ":** ", markdownText(finding->seen)));
     }
     for (const auto& [item, others] : othersOfItem)
         items[item] += markdownText(concat(" Likewise for ", join(others, ", "), "."));

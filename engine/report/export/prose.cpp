@@ -19,20 +19,6 @@ size_t widthOf(std::string_view text) {
     return static_cast<size_t>(std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
 }
 
-/// In lines of a terminal's width, of which all but the first start with `indent`.
-std::string wrapped(std::string_view paragraph, std::string_view indent) {
-    constexpr size_t kWidth = 100;
-    const std::string shown = printable(paragraph);
-    std::string text;
-    for (size_t used = indent.size(); const std::string_view word : split(shown, ' ')) {
-        const bool startsLine = !text.empty() && used + 1 + widthOf(word) > kWidth;
-        const std::string gap = startsLine ? concat("\n", indent) : std::string(text.empty() ? 0 : 1, ' ');
-        text += concat(gap, word);
-        used = (startsLine ? indent.size() : used + gap.size()) + widthOf(word);
-    }
-    return text + '\n';
-}
-
 /// The verdict, and then what the figures cover.
 std::vector<std::string> outputErrorLines(const Report& report) {
     const std::vector<CandidateId> all = report.candidateIds().toVector();
@@ -70,6 +56,19 @@ std::string plainProfile(const Report& report) {
 }
 
 } // namespace
+
+std::string wrapped(std::string_view paragraph, std::string_view indent) {
+    constexpr size_t kWidth = 100;
+    const std::string shown = printable(paragraph);
+    std::string text;
+    for (size_t used = indent.size(); const std::string_view word : split(shown, ' ')) {
+        const bool startsLine = !text.empty() && used + 1 + widthOf(word) > kWidth;
+        const std::string gap = startsLine ? concat("\n", indent) : std::string(text.empty() ? 0 : 1, ' ');
+        text += concat(gap, word);
+        used = (startsLine ? indent.size() : used + gap.size()) + widthOf(word);
+    }
+    return text + '\n';
+}
 
 std::string plainTable(TextTable table) {
     auto& titles = *table.rows.emplace(table.rows.begin());
@@ -133,8 +132,7 @@ std::string plainOutputError(const Report& report) {
 std::string plainFindings(const Report& report) {
     std::string text;
     for (const Finding& finding : report.findings) {
-        text += concat("\n", severityName(finding.severity), ": ", codeName(finding.code), " in ",
-                       printable(report.modelOf(finding).label), "\n  ", wrapped(finding.message(), "  "));
+        text += concat("\n", printable(headingOf(report, finding)), "\n  ", wrapped(finding.message(), "  "));
     }
     return text;
 }

@@ -4,6 +4,8 @@
 
 namespace ql {
 
+/// In lines of a terminal's width, of which all but the first start with `indent`.
+std::string wrapped(std::string_view paragraph, std::string_view indent);
 /// In aligned columns, for a terminal.
 std::string plainTable(TextTable table);
 

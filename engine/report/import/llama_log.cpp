@@ -8,6 +8,7 @@
 #include <QRegularExpression>
 
 #include <cmath>
+#include <set>
 
 namespace ql {
 namespace {
@@ -29,6 +30,28 @@ std::optional<Shape> shapeOf(const Match& match, bool isGgufOrder) {
     if (isGgufOrder)
         std::ranges::reverse(dims);
     return checkedShape(dims);
+}
+
+Problem failedRun(const std::filesystem::path& path, qsizetype line, std::string_view cause) {
+    return {.kind = Problem::Kind::FailedRun,
+            .file = concat(path.filename().string(), ", line ", line + 1),
+            .cause = concat("the run failed: ", withoutSuffix(cause, "."))};
+}
+
+/// The exception that ended the converter. It also prints those that it catches, and then goes on to its last line.
+std::optional<Problem> failureOfConversion(const QStringList& lines, const std::filesystem::path& path) {
+    static const QRegularExpression exception(R"(^\s*(?<cause>[\w.]*(Error|Exception|Interrupt)(: .*\S)?)\s*$)");
+    static const QRegularExpression progress(R"(successfully exported|^\s*Wrote |^\s*Writing|^\s*INFO:)");
+    std::optional<Problem> failure;
+    bool isInTraceback = false;
+    for (qsizetype line = 0; line < lines.size(); ++line) {
+        isInTraceback |= lines[line].contains("Traceback (most recent call last)");
+        if (const Match match = exception.match(lines[line]); isInTraceback && match.hasMatch())
+            failure = failedRun(path, line, captured(match, "cause"));
+        else if (progress.match(lines[line]).hasMatch())
+            failure.reset();
+    }
+    return failure;
 }
 
 /// The converter's lines. A later one for the same tensor tells the type that was written.
@@ -64,6 +87,7 @@ public:
                 readTensor(match, line);
             else
                 readSetting(m_lines[line]);
+            readFailure(line);
         }
         endRun();
     }
@@ -75,17 +99,29 @@ private:
         return pattern;
     }
 
-    void readSetting(const QString& line) {
-        static const QRegularExpression recipe(
+    static const QRegularExpression& startLine() {
+        static const QRegularExpression pattern(
             R"((quantizing|quantization size for) ('.*' to )?'(?<file>.*)' as (?<name>\w+))");
+        return pattern;
+    }
+
+    void readSetting(const QString& line) {
+        // llama.cpp chooses all types before it quantizes, and so says these before the tensors' entries.
+        static const QRegularExpression manual(
+            R"((?<name>\S+)\s+- (?<event>applying manual override|ncols\s+\d+ not divisible))");
         static const QRegularExpression setting(R"(- kv\s+\d+:\s+(?<key>\S+)\s+\S+\s+=\s+(?<value>.*\S))");
-        if (const Match match = recipe.match(line); match.hasMatch()) {
+        if (const Match match = startLine().match(line); match.hasMatch()) {
             endRun();
             m_recipe = upperCase(captured(match, "name"));
             m_fileName = withoutSuffix(fileNameIn(captured(match, "file")), ".gguf");
         } else if (const Match own = setting.match(line);
                    own.hasMatch() && own.captured("key") != "general.file_type") {
             m_metadata.emplace_back(captured(own, "key"), captured(own, "value"));
+        } else if (const Match choice = manual.match(line); choice.hasMatch()) {
+            if (choice.captured("event").startsWith("applying"))
+                m_byCustomRule.insert(captured(choice, "name"));
+            else
+                m_byCustomRule.erase(captured(choice, "name"));
         }
     }
 
@@ -108,22 +144,64 @@ private:
                                                                         ", and the totals are of those"));
         m_run.reset();
         m_seen = 0;
+        m_hasFailed = false;
+        m_unfinished = nullptr;
+        m_byCustomRule.clear();
     }
 
-    /// Other messages can land inside a tensor's line, and push its end onto later ones.
-    [[nodiscard]] QString restOf(const Match& start, qsizetype line) const {
-        constexpr qsizetype kMostLines = 12;
-        QString rest = m_lines[line].sliced(start.capturedEnd());
-        for (qsizetype next = line + 1; next < std::min(line + kMostLines, m_lines.size()) &&
-                                        !rest.contains("size =") && !tensorLine().match(m_lines[next]).hasMatch();
-             ++next)
-            rest += u' ' + m_lines[next];
-        return rest;
+    /// What follows a tensor's name and type in its entry.
+    struct Outcome {
+        std::string type; ///< empty if it keeps its own
+        Match sizes;
+        bool isByCustomRule = false;
+    };
+
+    /// Other output can land inside an entry, and push its end down by any number of lines.
+    [[nodiscard]] Outcome outcomeOf(const Match& start, qsizetype line) const {
+        static const QRegularExpression converting(R"((quantizing|converting) to (?<type>\w+) \.\.)");
+        static const QRegularExpression sizes(
+            R"(size =\s*[\d.]+ Mi?B(\s*->\s*(?<size>[\d.]+) Mi?B(\s*\((?<planned>\w+)\))?)?(\s*\|\s*hist:(?<shares>[\d. ]*))?)");
+        Outcome outcome{.isByCustomRule = m_byCustomRule.contains(captured(start, "name"))};
+        for (qsizetype next = line; next < m_lines.size(); ++next) {
+            if (next > line &&
+                (tensorLine().match(m_lines[next]).hasMatch() || startLine().match(m_lines[next]).hasMatch()))
+                break;
+            const QString text = next == line ? m_lines[line].sliced(start.capturedEnd()) : m_lines[next];
+            outcome.isByCustomRule |= text.contains("Using custom type");
+            // A type that was asked for can still be too wide for the rows.
+            outcome.isByCustomRule &= !text.contains("fallback quantization");
+            if (const Match match = converting.match(text); match.hasMatch())
+                outcome.type = captured(match, "type");
+            // Another program's sizes have no arrow.
+            const Match match = sizes.match(text);
+            if (match.hasMatch() && (outcome.type.empty() || match.hasCaptured("size"))) {
+                outcome.sizes = match;
+                outcome.type += captured(match, "planned");
+                break;
+            }
+        }
+        return outcome;
+    }
+
+    /// The first line that says so has the cause, and the others only repeat that it failed.
+    void readFailure(qsizetype line) {
+        static const QRegularExpression failure(
+            R"(failed to quantize:\s*(?<cause>.*\S)|(?<cause2>failed to quantize model from|GGML_ASSERT\(.*\) failed|GGML_ASSERT: .*\S|terminate called .*\S|Segmentation fault|^\s*Killed\s*$))");
+        const Match match = failure.match(m_lines[line]);
+        if (!match.hasMatch() || m_hasFailed || (!m_run && m_recipe.empty()))
+            return;
+        if (!m_run)
+            startRun();
+        m_hasFailed = true;
+        const std::string cause = captured(match, "cause") + captured(match, "cause2");
+        m_importer.report.candidates[m_run.value()].problems.push_back(
+            failedRun(m_path, line, withoutSuffix(cause, " model from")));
+        // The entry at which it stopped is cut short for that reason, and not by damage to the log.
+        if (m_unfinished != nullptr)
+            Importer::entry(*m_unfinished, *m_run) = {.status = Status::NotComputed};
     }
 
     void readTensor(const Match& start, qsizetype line) {
-        static const QRegularExpression result(
-            R"(((quantizing|converting) to (?<type>\w+) \.\..*?)?size =\s*[\d.]+ Mi?B(\s*->\s*(?<size>[\d.]+) Mi?B(\s*\((?<planned>\w+)\))?)?(\s*\|\s*hist:(?<shares>[\d. ]*))?)");
         const std::string name = captured(start, "name");
         TensorRecord& record = m_importer.record(name);
         if (m_run && Importer::entry(record, *m_run).status != Status::Absent)
@@ -132,20 +210,23 @@ private:
             startRun();
         ++m_seen;
         m_promised = start.captured("count").toUInt();
-        const Match end = result.match(restOf(start, line));
-        const std::string converted = captured(end, "type") + captured(end, "planned");
+        const auto [converted, end, isByCustomRule] = outcomeOf(start, line);
         const std::optional<Shape> shape = shapeOf(start, true);
         Entry& entry = Importer::entry(record, m_run.value());
         if (!shape || !end.hasMatch() || start.captured("type").isEmpty() ||
             converted.empty() != end.captured("size").isEmpty()) {
             entry = damagedEntry(Error(concat(m_path.filename().string(), ", line ", line + 1), name,
                                        "the line is damaged or cut short"));
+            m_unfinished = &record;
             return;
         }
+        m_unfinished = nullptr;
         record.shape = shape;
         Storage storage = storageOf(name, converted.empty() ? captured(start, "type") : converted, *shape);
         if (storage.bytes == 0)
             storage.bytes = static_cast<uint64_t>(std::min(end.captured("size").toDouble(), 1e9) * (1 << 20));
+        if (isByCustomRule)
+            storage.overridingRule = "custom type";
         entry = {};
         // Types of more than 4 bits had their codes pooled into the same 16 bins.
         if (const QStringList shares = end.captured("shares").split(u' ', Qt::SkipEmptyParts);
@@ -167,6 +248,9 @@ private:
     std::optional<size_t> m_run;
     size_t m_seen = 0;
     size_t m_promised = 0;
+    bool m_hasFailed = false;
+    TensorRecord* m_unfinished = nullptr; ///< the last tensor, if its entry has no end
+    std::set<std::string> m_byCustomRule;
 };
 
 } // namespace
@@ -179,8 +263,12 @@ std::optional<Report> reportOfLlamaLog(const std::string& text, const std::files
         line.truncate(kLongestLine);
     Importer importer(Origin::LlamaLog);
     QuantizeLog(lines, path, importer).read();
-    if (importer.report.candidates.empty())
+    if (importer.report.candidates.empty()) {
         readConversion(lines, path.stem().string(), importer);
+        if (const std::optional<Problem> failure = failureOfConversion(lines, path);
+            failure && !importer.report.candidates.empty())
+            importer.report.candidates.front().problems.push_back(*failure);
+    }
     return importer.report.candidates.empty() ? std::nullopt : std::optional(importer.finish());
 }
 

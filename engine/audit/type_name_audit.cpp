@@ -1,0 +1,103 @@
+#include "engine/audit/file_audit.h"
+#include "engine/core/pattern.h"
+#include "engine/core/text.h"
+#include "engine/report/gguf_recipes.h"
+
+#include <map>
+
+namespace ql {
+namespace {
+
+/// The weights of a GGUF's matrices, by their type and the length of their rows.
+class StoredTypes {
+public:
+    explicit StoredTypes(const Model& model) {
+        for (const Weight& weight : model.weights()) {
+            if (weight.shape && squeezed(*weight.shape).size() > 1)
+                m_weights[{weight.scheme.name(), weight.shape->back()}] += elementCount(*weight.shape);
+        }
+    }
+
+    /// Those in the recipe's main type, or in what that falls back to.
+    [[nodiscard]] int64_t weightsOf(const GgufRecipe& recipe) const {
+        int64_t sum = 0;
+        for (const auto& [kind, weights] : m_weights) {
+            const auto& [type, width] = kind;
+            sum += type == recipe.mainType || recipe.fallsBackTo(type, width) ? weights : 0;
+        }
+        return sum;
+    }
+
+    /// Publishers name their own mixes after a recipe of about that width, so any type of that width will do.
+    [[nodiscard]] bool mayBeCalled(const GgufRecipe& recipe) const {
+        return weightsOf(recipe) > 0 || std::ranges::any_of(allGgufRecipes(), [&](const GgufRecipe& other) {
+                   const auto isOwn = [&](const auto& item) { return item.first.first == other.mainType; };
+                   return other.nominalBits == recipe.nominalBits && std::ranges::any_of(m_weights, isOwn);
+               });
+    }
+
+    /// Empty if it has no matrices.
+    [[nodiscard]] std::string mainType() const {
+        std::map<std::string, int64_t> weightsByType;
+        for (const auto& [kind, weights] : m_weights)
+            weightsByType[kind.first] += weights;
+        const auto most = std::ranges::max_element(weightsByType, {}, [](const auto& item) { return item.second; });
+        return most == weightsByType.end() ? "" : most->first;
+    }
+
+private:
+    std::map<std::pair<std::string, int64_t>, int64_t> m_weights;
+};
+
+/// A recipe that a file's name gives, and its spelling there.
+struct NamedRecipe {
+    const GgufRecipe* recipe;
+    std::string word;
+};
+
+/// A name may give several, such as the type of its source and its own.
+std::vector<NamedRecipe> recipesNamedIn(const std::string& fileName) {
+    const std::string name = upperCase(fileName);
+    std::vector<NamedRecipe> named;
+    for (const GgufRecipe& recipe : allGgufRecipes()) {
+        // The size of a K-quant's mix is left out, because publishers have their own: Q4_K_XL.
+        const bool isKQuant = recipe.mainType.ends_with("_K");
+        const std::string word = isKQuant ? std::string(recipe.mainType) : std::string(recipe.name);
+        const std::string alias =
+            recipe.name.starts_with('F') ? concat("FP", recipe.nominalBits) : upperCase(recipe.mainType);
+        const bool hasAlias = recipe.blockType() == nullptr || recipe.name.ends_with("_MOE");
+        if (Pattern(concat("(?<![A-Z0-9])(", word, hasAlias ? "|" + alias : "", ")(?![A-Z0-9])")).matches(name))
+            named.push_back({&recipe, word});
+    }
+    return named;
+}
+
+} // namespace
+
+void auditTypeName(const Model& model, Audit& audit) {
+    // A type that is not known may be the very one that it is named for.
+    if (std::ranges::any_of(model.weights(), [](const Weight& weight) { return static_cast<bool>(weight.problem); }) ||
+        !model.checkpoint().problems.empty())
+        return;
+    const StoredTypes stored(model);
+    if (stored.mainType().empty())
+        return;
+    const std::string& file = model.checkpoint().files.front()->name;
+    const GgufRecipe* stated = ggufRecipeOf(model.checkpoint().metadata);
+    const std::vector<NamedRecipe> named = recipesNamedIn(file);
+
+    // Where the name and the key disagree, the tensors decide between them.
+    const auto isWrong = [&](const NamedRecipe& own) {
+        const bool keyFitsBetter = stated != nullptr && stored.weightsOf(*own.recipe) < stored.weightsOf(*stated);
+        return keyFitsBetter || !stored.mayBeCalled(*own.recipe);
+    };
+    Defect defect{.kind = Defect::Kind::MisnamedType, .found = stored.mainType(), .isCertain = false};
+    if (!named.empty() && std::ranges::all_of(named, isWrong))
+        defect.settings.push_back({.file = file, .value = named.front().word});
+    if (stated != nullptr && !stored.mayBeCalled(*stated))
+        defect.settings.push_back({.file = file, .key = "general.file_type", .value = std::string(stated->name)});
+    if (!defect.settings.empty())
+        audit.defects.push_back(std::move(defect));
+}
+
+} // namespace ql

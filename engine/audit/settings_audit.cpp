@@ -101,8 +101,8 @@ private:
                 continue;
             const auto hasChanged = [&](std::string_view name) { return m_changed.contains(name); };
             const bool isNews = !hasChanged(trait.name) && std::ranges::none_of(trait.derivesFrom, hasChanged);
-            const Effect effect = effectOf(trait.topic);
-            if (effect != Effect::Intended)
+            const Effect effect = effectOf(trait);
+            if (effect < Effect::ByConverter)
                 m_changed.insert(trait.name);
             if (!isNews || !m_listed.insert(trait.name).second)
                 continue;
@@ -112,12 +112,26 @@ private:
         }
     }
 
-    [[nodiscard]] Effect effectOf(Topic topic) const {
+    [[nodiscard]] Effect effectOf(const Trait& trait) const {
+        const Topic topic = trait.topic;
+        if (!m_isSameKind && isBeyondConverter(trait))
+            return Effect::ByConverter;
         if (topic == Topic::SlidingWindow && (cannotSlide(m_own) || cannotSlide(m_reference)))
             return Effect::Intended;
         if (!m_knowsEffects)
             return Effect::Unknown;
         return topic == Topic::Context ? Effect::ChangesUse : Effect::ChangesOutput;
+    }
+
+    /// Of a folder and a GGUF.
+    [[nodiscard]] bool isBeyondConverter(const Trait& trait) const {
+        if (!m_knowsEffects) // for some architectures it writes a constant of its own, but never for the rope's base
+            return trait.topic != Topic::Rope;
+        const ModelSettings& ofGguf = (m_own.model->isGguf() ? m_own : m_reference).settings.value();
+        const ModelSettings& ofFolder = (m_own.model->isGguf() ? m_reference : m_own).settings.value();
+        const bool hadNothingToCarry = trait.topic == Topic::Routing && !ofFolder.states(trait.name);
+        const bool hasNoKey = std::ranges::contains(textsOf(ofGguf.value("has_no_key_for")), trait.name);
+        return !ofGguf.states(trait.name) && (hadNothingToCarry || hasNoKey);
     }
 
     const DeclaredModel& m_own;

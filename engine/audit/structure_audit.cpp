@@ -131,9 +131,16 @@ private:
         }
     }
 
+    /// A draft model of one block borrows what it lacks from the model that it drafts for, and so does a GGUF that
+    /// holds only the blocks for predicting further tokens.
+    [[nodiscard]] bool isDraft() const {
+        if (m_settings.isGguf())
+            return m_model.predictionBlocks > 0 && m_roles.holderOf({"attn_norm", 0}) == nullptr;
+        return m_model.blocks.size() == 1;
+    }
+
     void noteAbsent(const Role& role) {
-        // A draft model of one block borrows the embedding, the head and some norms from the model that it drafts for.
-        if (m_model.blocks.size() == 1 && !m_declared.model->isGguf())
+        if (isDraft())
             return;
         const bool isUntied = m_settings.isGguf() ? m_settings.flag("needs_head") : tiesHead(m_declared) == false;
         if (role.part == "output") {

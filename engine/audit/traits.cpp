@@ -71,6 +71,19 @@ std::string scalingText(const Rope& rope, bool hasDivisors) {
     return join(words, ", ");
 }
 
+Trait scoreScaleOf(const ModelSettings& settings, const AttentionLayer& layer) {
+    Trait trait{.topic = Topic::Scaling,
+                .name = "query_pre_attn_scalar",
+                .numbers = {layer.scale},
+                .text = concat("a scale of ", shortNumber(layer.scale, 5), " on the attention's scores"),
+                .derivesFrom = {"head_dim", "rope_scaling", "num_hidden_layers"}};
+    if (settings.has(trait.name))
+        trait.text = concat(settingText(settings.value(trait.name)), ", which is ", trait.text);
+    else // several settings decide it
+        trait.key.clear();
+    return trait;
+}
+
 void addRouting(const Routing& routing, Traits& traits) {
     traits.push_back(count(Topic::Size, "num_experts", routing.experts));
     traits.push_back(count(Topic::Routing, "num_experts_per_tok", routing.expertsPerToken));
@@ -149,11 +162,7 @@ void TraitReader::addAttention(const AttentionLayer& layer, Traits& traits) cons
         traits.push_back(choice(Topic::Rope, "rope_interleave", layer.rope->isInterleaved));
         traits.push_back(scalingOf(layer));
     }
-    traits.push_back({Topic::Scaling,
-                      "query_pre_attn_scalar",
-                      {layer.scale},
-                      concat("a scale of ", shortNumber(layer.scale, 5), " on the attention's scores"),
-                      {"head_dim", "rope_scaling", "num_hidden_layers"}});
+    traits.push_back(scoreScaleOf(m_declared.settings.value(), layer));
 }
 
 /// It is compared by what it does to each frequency, because a GGUF stores most scalings in another form.

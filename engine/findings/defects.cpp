@@ -8,6 +8,18 @@
 namespace ql {
 namespace {
 
+/// Equal tensors of one type leave the same figures in a report, so they need not be read again.
+bool areKnownToDiffer(const Entry& first, const Entry& second) {
+    if (first.storage->format != second.storage->format || first.status != second.status)
+        return false;
+    if (!first.sums || !second.sums) // then the profiles are of the weights themselves
+        return first.detail && second.detail &&
+               (first.detail->rows != second.detail->rows || first.detail->columns != second.detail->columns);
+    constexpr double kRoundingOfSums = 1e-9;
+    const double energy = first.sums->candidateSquared;
+    return std::abs(second.sums->candidateSquared - energy) > kRoundingOfSums * energy;
+}
+
 /// Words one defect.
 class DefectFinding {
 public:
@@ -156,17 +168,9 @@ private:
                        doubt()));
     }
 
-    /// Equal tensors of one type have the same sum of squares, so they need not be read again.
     void addTiedHead() {
-        if (m_tensors.size() != 2 || m_defect.names.size() != 2)
-            return;
-        const Entry& first = m_model.entry(m_tensors[0]);
-        const Entry& second = m_model.entry(m_tensors[1]);
-        if (!first.sums || !second.sums || first.storage->format != second.storage->format)
-            return;
-        constexpr double kRoundingOfSums = 1e-9;
-        const double energy = first.sums->candidateSquared;
-        if (std::abs(second.sums->candidateSquared - energy) > kRoundingOfSums * energy)
+        if (m_tensors.size() == 2 && m_defect.names.size() == 2 &&
+            areKnownToDiffer(m_model.entry(m_tensors[0]), m_model.entry(m_tensors[1])))
             add(FindingCode::TiedHeadDiffers,
                 concat(m_settings, ", but ", m_defect.names[0], " is stored too, and differs from ", m_defect.names[1]),
                 "A loader that obeys the setting, as vLLM does, throws the head away. If it was trained apart, set "

@@ -23,7 +23,7 @@ Severity severityOf(const Difference& difference) {
     // Publishers often mend a template on purpose, and hardly ever a setting.
     const bool mayBeMeant =
         difference.effect == Effect::Unknown && codeOf(difference.topic) != FindingCode::ChangedSetting;
-    return mayBeMeant ? Severity::Info : Severity::Warning;
+    return mayBeMeant || difference.effect == Effect::ByConverter ? Severity::Info : Severity::Warning;
 }
 
 std::string consequenceOf(const Difference& difference, std::string_view loader) {

@@ -172,17 +172,21 @@ void findLostBlocks(Inspection& model) {
     if (deepest == stacks.end() || (stacks.size() > 1 && *deepest->second.rbegin() + 1 != blocks.value))
         return;
 
+    // llama.cpp can take the blocks that predict further tokens from a file of their own.
+    if (model.isGguf() && predicting.value > 0 && *deepest->second.begin() == blocks.value - predicting.value)
+        return;
+
     const std::string counts = concat("The config has ", blocks.value, " blocks (", blocks.key, ")");
     if (const std::vector<int> absent = absentFrom(deepest->second, blocks.value); !absent.empty()) {
         const bool arePredicting = model.isGguf() && absent.front() >= blocks.value - predicting.value;
-        model.add(FindingCode::MissingTensor, Severity::Error, {},
-                  concat(counts, ", but ", deepest->first, " lacks ", rangesText(absent)),
-                  arePredicting
-                      ? concat("The count includes ", predicting.value, " for predicting further tokens (",
-                               predicting.key,
-                               "), which a fine-tune often loses, and llama.cpp refuses the file. Convert it without "
-                               "MTP, or restore those tensors.")
-                      : concat(kDropped, "then export the model again."));
+        model.add(
+            FindingCode::MissingTensor, Severity::Error, {},
+            concat(counts, ", but ", deepest->first, " lacks ", rangesText(absent)),
+            arePredicting
+                ? concat("The count includes ", predicting.value, " for predicting further tokens (", predicting.key,
+                         "), which a fine-tune often loses, and llama.cpp b9222 refuses the file. Convert it without "
+                         "MTP, or restore those tensors.")
+                : concat(kDropped, "then export the model again."));
     } else if (!model.isGguf() && !model.report.reference && predicting.value > 0 && !hasPredictionStack &&
                !deepest->second.contains(blocks.value)) {
         model.add(

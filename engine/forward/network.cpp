@@ -48,7 +48,16 @@ Hyperparameters hyperparametersOf(const Roles& roles) {
     const ModelSettings settings(roles.describer());
     if (settings.unknown())
         throw Error(*settings.unknown());
-    return Hyperparameters(settings);
+    Hyperparameters hyperparameters(settings);
+    for (const BlockShape& block : hyperparameters.blocks) {
+        if (const AttentionLayer* layer = attentionOf(block);
+            layer != nullptr && layer->rope && layer->rope->features % 2 != 0)
+            throw Error(settings.file(), {},
+                        concat("its rope turns ", layer->rope->features,
+                               " of a head's features, an odd number, which the forward pass does not implement"),
+                        Error::Kind::Unsupported);
+    }
+    return hyperparameters;
 }
 
 std::vector<Need> needsOf(const Roles& roles, const Hyperparameters& model) {

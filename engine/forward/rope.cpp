@@ -144,7 +144,7 @@ Rope ropeOf(const ModelSettings& block, int64_t headSize, bool isSliding) {
         isSliding && settings.has("sliding_rotary_dim") ? "sliding_rotary_dim" : "rotary_dim";
     rope.features = settings.count(
         countKey, turnsWholeHead ? headSize : static_cast<int64_t>(static_cast<double>(headSize) * share));
-    if (rope.features > headSize || rope.features % 2 != 0)
+    if (rope.features > headSize)
         settings.fail(settings.has(countKey) ? countKey : "head_dim",
                       concat("has the rope turn ", rope.features, " of a head's ", headSize, " features"));
     if (rope.base <= 1)

@@ -49,6 +49,7 @@ struct Difference {
         ChangesOutput, ///< the model's loader computes other logits for the same text
         ChangesUse,    ///< it stops, cuts or frames a text otherwise
         Unknown,       ///< it is not known what the loader makes of it
+        ByConverter,   ///< GGUF's converter or llama.cpp decides it, whatever the original says
         Intended,      ///< converters or publishers do this on purpose, and it harms nothing
     };
 
@@ -64,7 +65,8 @@ constexpr auto kTopicNames = std::to_array<std::string_view>(
     {"size", "rope", "rope-scaling", "norm-epsilon", "context", "activation", "sliding-window", "scaling", "routing",
      "other-setting", "tokenizer-files", "vocabulary", "pre-tokenizer", "token-ids", "added-tokens", "stop-tokens",
      "special-token", "chat-template", "truncation"});
-constexpr auto kEffectNames = std::to_array<std::string_view>({"changes-output", "changes-use", "unknown", "intended"});
+constexpr auto kEffectNames =
+    std::to_array<std::string_view>({"changes-output", "changes-use", "unknown", "by-converter", "intended"});
 
 /// A fault that a model's own files show.
 struct Defect {

@@ -63,6 +63,7 @@ std::string_view effectTitle(Difference::Effect effect) {
     case ChangesOutput: return "Changes the output";
     case ChangesUse: return "Changes its use";
     case Unknown: return "Not known";
+    case ByConverter: return "Set by the converter";
     case Intended: return "Usual";
     }
     std::unreachable();

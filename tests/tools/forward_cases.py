@@ -127,7 +127,8 @@ CASES = {
     "deepseek-v3-direct": Case("DeepseekV3ForCausalLM", dict(
         LATENT, q_lora_rank=None, rope_interleave=False, norm_topk_prob=False, rms_norm_eps=0.02,
         rope_parameters=dict(YARN, mscale=2.0, mscale_all_dim=0.7)), has_gguf=False),
-    "glm4-moe": Case("Glm4MoeForCausalLM", dict(DENSE, **ROUTED, attention_bias=True, use_qk_norm=True)),
+    "glm4-moe": Case("Glm4MoeForCausalLM", dict(DENSE, **ROUTED, attention_bias=True, use_qk_norm=True),
+                     published=dict(num_nextn_predict_layers=0)),
     "gpt-oss": Case("GptOssForCausalLM", dict(DENSE, num_local_experts=4, num_experts_per_tok=2, intermediate_size=6,
                                               sliding_window=5, rope_parameters=dict(YARN, truncate=False))),
     "gpt-oss-clamped": Case("GptOssForCausalLM", dict(DENSE, num_local_experts=4, num_experts_per_tok=2,

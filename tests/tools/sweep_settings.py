@@ -76,7 +76,7 @@ def transformers_logits(folder: Path) -> Logits:
         named = json.loads((folder / "config.json").read_text())["architectures"][0]
         model = getattr(transformers, named).from_pretrained(folder, dtype=torch.float32, attn_implementation="eager")
         has_tokenizer = (folder / "tokenizer.json").exists()
-        ids = transformers.AutoTokenizer.from_pretrained(folder)(TEXT).input_ids if has_tokenizer else list(range(5, 45))
+        ids = transformers.AutoTokenizer.from_pretrained(folder)(TEXT).input_ids if has_tokenizer else list(range(3, 40))
         with torch.no_grad():
             return model(torch.tensor([ids]), use_cache=False).logits.numpy()
     except Exception:  # whatever it raises, it has refused the model

@@ -1,6 +1,7 @@
 // A model's config against its tensors, and against its original's. What the real loaders make of each change is held
 // against the same checks by tools/sweep_settings.py.
 
+#include "engine/findings/findings.h"
 #include "engine/report/audit_text.h"
 #include "engine/report/coverage.h"
 #include "engine/report/export/json_report.h"
@@ -218,7 +219,7 @@ private Q_SLOTS:
     }
 
     void aWindowThatTheConverterDropsIsOnlyListed() {
-        const Report report = check({folderOf("mistral-sliding"), ggufOf("mistral-sliding")});
+        const Report report = check({patched("mistral", R"({"sliding_window":5})"), ggufOf("mistral")});
         QCOMPARE(faultsOf(report), QString());
         QCOMPARE(differencesIn(report).at(0).difference.topic, Difference::Topic::SlidingWindow);
     }
@@ -241,7 +242,7 @@ private Q_SLOTS:
         first.execute();
         first.keep();
         writeFile(inBox("report.json"), reportJson(first.snapshot()));
-        const Report saved = importFile(inBox("report.json"));
+        const Report saved = withFindings(importFile(inBox("report.json")));
         QCOMPARE(faultsOf(saved), QString("error size-mismatch, error changed-setting"));
         QVERIFY(saved.findings == first.snapshot().findings);
 

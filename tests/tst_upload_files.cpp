@@ -1,5 +1,6 @@
 // The names of a model's files and tensors, the logs of its making, and `check` as scripts use it.
 
+#include "engine/findings/findings.h"
 #include "engine/report/import/import.h"
 #include "tests/support/program.h"
 #include "tests/support/uploads.h"
@@ -55,7 +56,7 @@ class TestUploadFiles : public QObject {
     fs::path model() { return patchedFolder("llama-3", inBox("c")); }
     Report logged(const std::string& text) {
         writeFile(inBox("run.log"), text);
-        return importFile(inBox("run.log"));
+        return withFindings(importFile(inBox("run.log")));
     }
 
 private Q_SLOTS:

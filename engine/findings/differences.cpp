@@ -46,6 +46,13 @@ std::string consequenceOf(const Difference& difference, std::string_view loader)
     }
 }
 
+std::string adviceOn(const Difference& difference, std::string_view loader) {
+    if (difference.effect == Effect::ByConverter)
+        return "llama.cpp or its converter may choose this for the architecture, whatever the original says, so that "
+               "converting again does not change it.";
+    return concat(consequenceOf(difference, loader), " Restore the original's, unless the change is meant.");
+}
+
 } // namespace
 
 void findDifferences(Inspection& model) {
@@ -55,15 +62,15 @@ void findDifferences(Inspection& model) {
         model.hasFinding(FindingCode::SizeMismatch) || model.hasFinding(FindingCode::MissingTensor, Severity::Error);
     const bool isRefused = model.hasFinding(FindingCode::InvalidSetting, Severity::Error);
     for (const Difference& difference : model.info.audit->differences) {
-        const bool isToldAlready = (difference.topic == Topic::Size && hasWrongSize) ||
-                                   (codeOf(difference.topic) == FindingCode::ChangedSetting && isRefused);
+        const bool isToldAlready =
+            ((difference.topic == Topic::Size || difference.topic == Topic::Context) && hasWrongSize) ||
+            (codeOf(difference.topic) == FindingCode::ChangedSetting && isRefused);
         if (difference.effect == Effect::Intended || isToldAlready)
             continue;
-        model.add(
-            codeOf(difference.topic), severityOf(difference), {},
-            concat(topicTitle(difference.topic), ": ", describeStatements({&difference.own, 1}),
-                   ", but the reference's ", describeStatements({&difference.reference, 1})),
-            concat(consequenceOf(difference, model.loader()), " Restore the original's, unless the change is meant."));
+        model.add(codeOf(difference.topic), severityOf(difference), {},
+                  concat(topicTitle(difference.topic), ": ", describeStatements({&difference.own, 1}),
+                         ", but the reference's ", describeStatements({&difference.reference, 1})),
+                  adviceOn(difference, model.loader()));
     }
 }
 

@@ -30,6 +30,7 @@ find_package(hwy CONFIG REQUIRED)
 # Debian's CMake package for oneDNN also asks for OpenCL's headers, which only its GPU code needs.
 find_library(DNNL_LIBRARY dnnl REQUIRED)
 find_package(nlohmann_json 3.11 CONFIG REQUIRED)
+find_library(SIMDJSON_LIBRARY simdjson REQUIRED)
 
 # Designated initializers leave members out on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)

@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(quantloupe_engine STATIC ${sources})
 target_include_directories(quantloupe_engine PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(quantloupe_engine PRIVATE Qt6::Core TBB::tbb hwy::hwy nlohmann_json::nlohmann_json
-    ${DNNL_LIBRARY} gomp)
+    ${SIMDJSON_LIBRARY} ${DNNL_LIBRARY} gomp)
 target_compile_definitions(quantloupe_engine
     PUBLIC QUANTLOUPE_VERSION="${PROJECT_VERSION}"
     # The kernels need four lanes and arrays of vectors: so the portable fallback is EMU128, not SCALAR, and the

@@ -13,6 +13,7 @@ set(layers
 set(libraries
     "^<(oneapi|tbb)/" "^engine/core/threads\\.cpp$"
         "^<dnnl" "^engine/forward/product\\.cpp$"
+    "^<simdjson" "^engine/tokenizer/json_file\\.cpp$"
     "^<hwy/" "^engine/.*(\\.cpp|-inl\\.h)$"
     "^<Q" "^(engine/.*\\.cpp|widgets/.*|app/.*)$"
     "^<qcustomplot" "^widgets/plots/"

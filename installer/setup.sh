@@ -6,7 +6,8 @@ build="$root/build"
 
 # GCC 16 and CMake 4.4 are newer than Debian 12's, and must be on the PATH already.
 build_packages=(binutils libc6-dev ninja-build qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev
-    libqcustomplot-dev libtbb-dev libjemalloc-dev libhwy-dev libdnnl-dev nlohmann-json3-dev fonts-dejavu-core)
+    libqcustomplot-dev libtbb-dev libjemalloc-dev libhwy-dev libdnnl-dev nlohmann-json3-dev libsimdjson-dev
+    fonts-dejavu-core)
 
 have_apt() { command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; }
 
@@ -46,7 +47,7 @@ build_target() {
 There is no apt here. Install these with their development files, then run this again:
   GCC 16, CMake 4.4 and Ninja
   Qt 6.4 or later (Widgets, PrintSupport, Svg, Test) and a font
-  QCustomPlot 2.1 built for Qt 6, oneTBB, oneDNN 2.6 or later, Highway 1.0 and nlohmann_json 3.11
+  QCustomPlot 2.1 built for Qt 6, oneTBB, oneDNN 2.6 or later, Highway 1.0, nlohmann_json 3.11 and simdjson 3.0
   optionally jemalloc, which speeds up models of many tensors
 On Debian they are: ${build_packages[*]}
 LIST

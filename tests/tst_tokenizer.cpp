@@ -135,9 +135,12 @@ private Q_SLOTS:
         QTest::addColumn<QString>("patch");
         QTest::addColumn<QString>("config");
         QTest::addColumn<int>("bos");
-        const char* roberta = R"({"post_processor": {"type": "RobertaProcessing", "cls": ["<s>", 3]}})";
+        const char* roberta =
+            R"({"post_processor": {"type": "RobertaProcessing", "cls": ["<s>", 3], "sep": ["b", 1]}})";
         QTest::newRow("post-processor") << roberta << "{}" << 3;
-        QTest::newRow("turned off") << roberta << R"({"add_bos_token": false})" << -1;
+        QTest::newRow("not turned off") << roberta << R"({"add_bos_token": false})" << 3;
+        QTest::newRow("not turned on") << R"({"post_processor": {"type": "ByteLevel"}})"
+                                       << R"({"add_bos_token": true, "bos_token": "<s>"})" << -1;
         QTest::newRow("only named") << "{}" << R"({"bos_token": "<s>"})" << -1;
         QTest::newRow("turned on") << "{}" << R"({"add_bos_token": true, "bos_token": "<s>"})" << 3;
         QTest::newRow("as an object") << "{}" << R"({"add_bos_token": true, "bos_token": {"content": "b"}})" << 1;
@@ -182,7 +185,9 @@ private Q_SLOTS:
         const Sandbox box;
         const std::string unigram = smallTokenizer(R"({"model": {"type": "Unigram", "vocab": [["x", 0], ["y", -1]]}})");
         QCOMPARE(qs(join(vocabularyOf(modelWith(box, {{"tokenizer.json", unigram}})), ",")), "x,y,,<s>");
-        QCOMPARE(qs(join(vocabularyOf(openCheckpoint(tokenizerFixture("faulty/wordpiece.gguf"))), ",")), "a,b,ab");
+        // In a GGUF, a piece without a space mark continues a word.
+        QCOMPARE(qs(join(vocabularyOf(openCheckpoint(tokenizerFixture("faulty/wordpiece.gguf"))), ",")),
+                 "##a,##b,##ab");
     }
 
     void asksForTokenizerJson() {
@@ -202,7 +207,7 @@ private Q_SLOTS:
             QTest::newRow(message) << qs(smallTokenizer(patch)) << message;
         };
         QTest::newRow("cut short") << qs(smallTokenizer().substr(0, 50)) << "is not valid JSON";
-        QTest::newRow("no object") << "[]" << "model.type is missing";
+        QTest::newRow("no object") << "[]" << "model.vocab is missing";
         row(R"(model.type is "Unigram", which is not supported)", R"({"model": {"type": "Unigram"}})");
         row(R"(model.dropout is "0.1", which is not supported)", R"({"model": {"dropout": 0.1}})");
         row(R"(end_of_word_suffix is "</w>", which is not supported)", R"({"model": {"end_of_word_suffix": "</w>"}})");

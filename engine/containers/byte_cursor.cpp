@@ -12,7 +12,8 @@ void ByteCursor::fail(std::string_view cause) const {
 }
 
 void ByteCursor::require(uint64_t count, uint64_t itemBytes, std::string_view what) const {
-    if (count > remaining() / itemBytes)
+    // This is asked several times for each token of a vocabulary, where a division would take most of the time.
+    if (uint64_t bytes = 0; __builtin_mul_overflow(count, itemBytes, &bytes) || bytes > remaining())
         fail(concat("the file is cut short or damaged: at byte ", m_offset, " it claims ", count, " ", what, ", and ",
                     remaining(), " bytes are left"));
 }

@@ -12,6 +12,8 @@ namespace {
 
 constexpr uint64_t kMaxKeys = 10'000;
 constexpr uint64_t kMaxStrings = 10'000'000;
+constexpr uint32_t kInt32Type = 5;
+constexpr uint32_t kFloat32Type = 6;
 constexpr uint32_t kStringType = 8;
 constexpr uint32_t kArrayType = 9;
 constexpr std::array<uint64_t, 13> kLeastValueBytes{1, 1, 2, 2, 4, 4, 4, 1, 8, 12, 8, 8, 8};
@@ -40,20 +42,30 @@ uint32_t readValueType(ByteCursor& cursor) {
     return type;
 }
 
-/// Arrays with more items are only counted, unless they are asked for.
+/// Arrays with more items are only counted.
 constexpr uint64_t kMostItemsKept = 256;
+constexpr uint64_t kMostArrays = 16;
 
 Json readValue(ByteCursor& cursor, uint32_t type, uint64_t mostItems, int depth = 0);
 
-/// An array of more than `mostItems` becomes an object that says how many strings or numbers it has.
-Json readArray(ByteCursor& cursor, uint64_t mostItems, int depth) {
-    constexpr uint64_t kMostArrays = 16;
+struct ArrayStart {
+    uint32_t type = 0;
+    uint64_t count = 0;
+};
+
+ArrayStart readArrayStart(ByteCursor& cursor, int depth) {
     const uint32_t type = readValueType(cursor);
     const auto count = cursor.number<uint64_t>();
     requireRoom(cursor, count, kLeastValueBytes.at(type), "items");
     // llama.cpp itself reads no array of arrays.
     if ((type == kArrayType && (depth > 0 || count > kMostArrays)) || (type == kStringType && count > kMaxStrings))
         cursor.fail("an array of its metadata is past the limits of size or nesting");
+    return {type, count};
+}
+
+/// An array of more than `mostItems` becomes an object that says how many strings or numbers it has.
+Json readItems(ByteCursor& cursor, ArrayStart start, uint64_t mostItems, int depth) {
+    const auto [type, count] = start;
     if (count <= mostItems) {
         Json items = Json::array();
         for (uint64_t i = 0; i < count; ++i)
@@ -74,15 +86,38 @@ Json readValue(ByteCursor& cursor, uint32_t type, uint64_t mostItems, int depth)
     case 2: return cursor.number<uint16_t>();
     case 3: return cursor.number<int16_t>();
     case 4: return cursor.number<uint32_t>();
-    case 5: return cursor.number<int32_t>();
-    case 6: return cursor.number<float>();
+    case kInt32Type: return cursor.number<int32_t>();
+    case kFloat32Type: return cursor.number<float>();
     case 7: return cursor.number<uint8_t>() != 0;
     case kStringType: return readString(cursor);
-    case kArrayType: return readArray(cursor, mostItems, depth);
+    case kArrayType: return readItems(cursor, readArrayStart(cursor, depth), mostItems, depth);
     case 10: return cursor.number<uint64_t>();
     case 11: return cursor.number<int64_t>();
     default: return cursor.number<double>();
     }
+}
+
+template <class Number>
+std::vector<Number> readNumbers(ByteCursor& cursor, uint64_t count) {
+    std::vector<Number> numbers(count);
+    std::ranges::generate(numbers, [&] { return cursor.number<Number>(); });
+    return numbers;
+}
+
+GgufList readList(ByteCursor& cursor) {
+    const ArrayStart start = readArrayStart(cursor, 0);
+    if (start.type == kInt32Type)
+        return readNumbers<int32_t>(cursor, start.count);
+    if (start.type == kFloat32Type)
+        return readNumbers<float>(cursor, start.count);
+    if (start.type != kStringType) {
+        readItems(cursor, start, kMostItemsKept, 0);
+        return {};
+    }
+    StringList strings;
+    for (uint64_t i = 0; i < start.count; ++i)
+        strings.add(readString(cursor));
+    return strings;
 }
 
 /// A value for people to read.
@@ -151,42 +186,46 @@ void checkVersion(ByteCursor& cursor) {
         cursor.fail(concat("is GGUF version ", version, "; only versions 2 and 3 can be read"));
 }
 
-struct Preamble {
-    uint64_t tensorCount = 0;
-    Json values = Json::object();
-};
-
-/// Reads up to the table of tensors. Only keys that start with `wantedPrefix` keep their long arrays.
-Preamble readPreamble(ByteCursor& cursor, std::optional<std::string_view> wantedPrefix) {
+/// Reads up to the table of tensors, and returns their count. `readValueOf` takes a key and its type, and reads its
+/// value.
+uint64_t readPreamble(ByteCursor& cursor, const auto& readValueOf) {
     checkVersion(cursor);
-    Preamble preamble{cursor.number<uint64_t>()};
+    const auto tensorCount = cursor.number<uint64_t>();
     const auto keyCount = cursor.number<uint64_t>();
-    cursor.require(preamble.tensorCount, 24, "tensors");
+    cursor.require(tensorCount, 24, "tensors");
     cursor.require(keyCount, 13, "metadata keys");
-    if (preamble.tensorCount > kMaxTensorsInFile || keyCount > kMaxKeys)
+    if (tensorCount > kMaxTensorsInFile || keyCount > kMaxKeys)
         cursor.fail(concat("it has more than the limit of ", kMaxTensorsInFile, " tensors or ", kMaxKeys, " keys"));
     for (uint64_t i = 0; i < keyCount; ++i) {
         std::string key = readString(cursor);
-        const uint32_t type = readValueType(cursor);
-        const bool isWanted = wantedPrefix && key.starts_with(*wantedPrefix);
-        preamble.values.emplace(std::move(key), readValue(cursor, type, isWanted ? kMaxStrings : kMostItemsKept));
+        readValueOf(std::move(key), readValueType(cursor));
     }
-    return preamble;
+    return tensorCount;
 }
 
 } // namespace
 
-Json readGgufValues(const SourceFile& file, std::string_view prefix) {
+GgufLists readGgufLists(const SourceFile& file, std::string_view prefix) {
     const std::unique_ptr<SystemFile> opened = file.reopen({});
     file.checkUnchanged(*opened, {});
     ByteCursor cursor(*opened, file.name, 0, file.stamp.size);
-    return readPreamble(cursor, prefix).values;
+    GgufLists lists;
+    readPreamble(cursor, [&](std::string key, uint32_t type) {
+        if (type == kArrayType && key.starts_with(prefix))
+            lists.emplace(std::move(key), readList(cursor));
+        else
+            readValue(cursor, type, kMostItemsKept);
+    });
+    return lists;
 }
 
 void readGguf(const SystemFile& file, Header& header) {
     header.container = Container::Gguf;
     ByteCursor cursor(file, header.file->name, 0, header.file->stamp.size);
-    auto [tensorCount, values] = readPreamble(cursor, std::nullopt);
+    Json values = Json::object();
+    const uint64_t tensorCount = readPreamble(cursor, [&](std::string key, uint32_t type) {
+        values.emplace(std::move(key), readValue(cursor, type, kMostItemsKept));
+    });
     for (const auto& [key, value] : values.items())
         header.metadata.emplace_back(key, shown(value));
     header.ggufValues = std::make_shared<const Json>(std::move(values));

@@ -1,8 +1,8 @@
 #include "engine/run/full_metadata.h"
 
-#include "engine/core/files.h"
 #include "engine/core/text.h"
-#include "engine/tokenizer/tokenizer.h"
+#include "engine/tokenizer/side_files.h"
+#include "engine/tokenizer/token_table.h"
 
 #include <QRegularExpression>
 #include <nlohmann/json.hpp>
@@ -16,19 +16,13 @@ namespace {
 namespace fs = std::filesystem;
 
 void addSideFile(const fs::path& path, Metadata& metadata) {
-    std::error_code ignored;
-    if (!fs::is_regular_file(path, ignored))
-        return;
     const std::string name = path.stem().string();
     try {
-        std::string text = readWholeFile(path, kMaxHeaderBytes);
         if (path.extension() != ".json") {
-            metadata.emplace_back(name, std::move(text));
+            metadata.emplace_back(name, readSideText(path));
             return;
         }
-        Json root = parseJson(std::move(text), path.filename().string());
-        if (!root.is_object())
-            throw Error(path.filename().string(), "is not a JSON object");
+        Json root = readSideObject(path);
         // Each has six settings, which would bury all else.
         if (const Json& added = member(root, "added_tokens_decoder"); added.is_object())
             root["added_tokens_decoder"] = counted(added.size(), "token");
@@ -39,29 +33,27 @@ void addSideFile(const fs::path& path, Metadata& metadata) {
 }
 
 /// "2" becomes "2 (<|im_end|>)", and likewise each number of a list.
-std::string withTokenText(const std::string& ids, const std::vector<std::string>& vocabulary) {
+std::string withTextOfIds(const std::string& value, const TokenTable& tokens) {
     static const QRegularExpression number(R"((?<![\d.-])\d+)");
-    std::vector<std::string> tokens;
-    for (const QRegularExpressionMatch& match : number.globalMatch(QString::fromStdString(ids))) {
-        const qulonglong id = match.captured().toULongLong();
-        tokens.push_back(id < vocabulary.size() ? vocabulary[id] : "not in the vocabulary");
-    }
-    return tokens.empty() ? ids : concat(ids, " (", join(tokens, ", "), ")");
+    std::vector<TokenId> ids;
+    for (const QRegularExpressionMatch& match : number.globalMatch(QString::fromStdString(value)))
+        ids.push_back(parseIndex(match.captured().toStdString()).value_or(kMaxTokens));
+    return ids.empty() ? value : concat(value, " (", tokens.shown(ids), ")");
 }
 
 } // namespace
 
 Metadata fullMetadataOf(const Checkpoint& checkpoint) {
     Metadata metadata = checkpoint.metadata;
-    if (checkpoint.container != Container::Gguf) { // beside a GGUF, they would be another model's
-        for (const char* name : {"generation_config.json", "tokenizer_config.json", "chat_template.jinja"})
-            addSideFile(checkpoint.files.front()->path.parent_path() / name, metadata);
+    for (const std::string_view name : {kGenerationConfigName, kTokenizerConfigName, kChatTemplateName}) {
+        if (const std::optional<fs::path> file = sideFileOf(checkpoint, name))
+            addSideFile(*file, metadata);
     }
     try {
-        const std::vector<std::string> vocabulary = vocabularyOf(checkpoint);
+        const std::optional<TokenTable> tokens = tokenTableOf(checkpoint);
         for (auto& [key, value] : metadata) {
-            if (key.ends_with("_token_id") && !vocabulary.empty())
-                value = withTokenText(value, vocabulary);
+            if (tokens && key.ends_with("_token_id"))
+                value = withTextOfIds(value, *tokens);
         }
     } catch (const Error& error) {
         metadata.emplace_back("tokenizer", concat("cannot be read: ", error.problem().cause));

@@ -26,11 +26,11 @@ std::vector<TokenId> unmergedTokensOf(std::string_view word, const Bpe& bpe) {
     while (!word.empty()) {
         const std::string_view character = word.substr(0, firstCharacterOf(word).byteCount);
         word.remove_prefix(character.size());
-        if (const std::optional<TokenId> token = bpe.vocabulary.find(character)) {
+        if (const std::optional<TokenId> token = bpe.vocabulary->find(character)) {
             tokens.push_back(*token);
             continue;
         }
-        const auto bytes = bpe.fallsBackToBytes ? byteTokensOf(character, bpe.vocabulary) : std::vector<TokenId>();
+        const auto bytes = bpe.fallsBackToBytes ? byteTokensOf(character, *bpe.vocabulary) : std::vector<TokenId>();
         tokens.insert(tokens.end(), bytes.begin(), bytes.end());
         const bool fuses = bpe.fusesUnknown && !tokens.empty() && tokens.back() == bpe.unknown;
         if (bytes.empty() && bpe.unknown && !fuses)
@@ -91,8 +91,8 @@ private:
 
     void offerMergeAt(size_t place) {
         Link& link = m_links[place];
-        const Merges::Merge* merge =
-            link.next == kNowhere ? nullptr : m_merges.find(link.token, m_links[link.next].token);
+        const std::optional<Merges::Merge> merge =
+            link.next == kNowhere ? std::nullopt : m_merges.find(link.token, m_links[link.next].token);
         link.mergedWithNext = merge ? merge->result : kNoMerge;
         if (merge)
             m_offers.push({merge->rank, merge->result, place});
@@ -119,7 +119,7 @@ private:
 } // namespace
 
 void Bpe::encode(std::string_view word, std::vector<TokenId>& ids, const std::stop_token& stop) const {
-    if (const std::optional<TokenId> whole = takesWholeWords ? vocabulary.find(word) : std::nullopt) {
+    if (const std::optional<TokenId> whole = takesWholeWords ? vocabulary->find(word) : std::nullopt) {
         ids.push_back(*whole);
         return;
     }

@@ -6,7 +6,7 @@ namespace ql {
 
 /// Byte-pair encoding: a word starts as one token for each character, and neighbours merge for as long as any can.
 struct Bpe {
-    Vocabulary vocabulary;
+    std::shared_ptr<const Vocabulary> vocabulary;
     Merges merges;
     /// A word that is in the vocabulary is that token, whatever the merges would make of it.
     bool takesWholeWords = false;

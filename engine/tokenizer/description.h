@@ -6,6 +6,14 @@
 
 namespace ql {
 
+/// The tokens that are put around every text.
+struct Framing {
+    std::vector<TokenId> before;
+    std::vector<TokenId> after;
+
+    bool operator==(const Framing&) const = default;
+};
+
 /// A tokenizer as either kind of file describes it. A text passes through the members in this order.
 struct TokenizerDescription {
     std::string file; ///< for messages
@@ -15,7 +23,6 @@ struct TokenizerDescription {
     /// Cuts that text into words. No merge crosses from one word to the next.
     std::vector<TextStep> preTokenizer;
     Bpe bpe;
-    std::optional<TokenId> addedBos;
 };
 
 } // namespace ql

@@ -1,74 +1,46 @@
 #include "engine/tokenizer/gguf_source.h"
 
-#include "engine/containers/gguf_values.h"
 #include "engine/core/files.h"
 #include "engine/core/text.h"
 #include "engine/tokenizer/spelling.h"
 
 #include <nlohmann/json.hpp>
 
+#include <utility>
+
 namespace ql {
 namespace {
 
-/// The values of tokenizer.ggml.token_type.
-enum class TokenType : uint8_t { Undefined, Normal, Unknown, Control, UserDefined, Unused, Byte };
-
-/// A GGUF's keys, of which those that start with `wantedPrefix` have their long lists.
-class GgufKeys {
-public:
-    GgufKeys(const SourceFile& file, std::string_view wantedPrefix)
-        : m_values(readGgufValues(file, wantedPrefix)), m_file(file.name) {}
-
-    [[nodiscard]] Setting named(std::string_view key) const { return Setting(m_values, m_file)[key]; }
-    Setting operator[](std::string_view tokenizerKey) const { return named(concat("tokenizer.ggml.", tokenizerKey)); }
-
-private:
-    Json m_values;
-    std::string m_file;
-};
-
-/// Without the list, all tokens are normal ones.
-std::vector<TokenType> tokenTypesOf(const GgufKeys& keys) {
-    const size_t count = keys["tokens"].list().size();
-    if (count > kMaxTokens)
-        throw keys["tokens"].error(concat("has more than the limit of ", kMaxTokens, " tokens"));
-    std::vector<TokenType> types(count, TokenType::Normal);
-    const Setting listed = keys["token_type"];
-    if (!listed.isSet())
-        return types;
-    if (listed.list().size() < count)
-        throw listed.error(concat("has ", counted(listed.list().size(), "type"), " for ", counted(count, "token")));
-    for (size_t id = 0; id < count; ++id) {
-        const int64_t type = integerOf(listed.list()[id]).value_or(-1);
-        if (type < 0 || type > static_cast<int64_t>(TokenType::Byte))
-            throw listed.error(concat("has no known type for token ", id));
-        types[id] = static_cast<TokenType>(type);
-    }
-    return types;
+/// The converter fills the ids that have no token with "[PADn]". n is the id, or else the token is typed as unused.
+bool isFiller(std::string_view token, size_t id, TokenType type) {
+    constexpr std::string_view kStart = "[PAD";
+    if (!token.starts_with(kStart) || !token.ends_with(']'))
+        return false;
+    const std::optional<int> number = parseIndex(withoutSuffix(token.substr(kStart.size()), "]"));
+    return number && (type == TokenType::Unused || std::cmp_equal(*number, id));
 }
 
-/// Undoes two changes of llama.cpp's converter: it fills the ids that have no token with "[PADn]", and it writes the
-/// space marks of SentencePiece's user-defined tokens as spaces.
-std::vector<std::string> tokensOf(const GgufKeys& keys, const std::vector<TokenType>& types) {
+/// The converter marks the pieces that start a word, where WordPiece marks those that continue one.
+std::string asWordPiece(std::string_view token) {
+    return token.starts_with(kSpaceMark) ? std::string(token.substr(kSpaceMark.size())) : concat("##", token);
+}
+
+/// Undoes what llama.cpp's converter changes, so that tokens are spelled as in tokenizer.json.
+StringList spellingsOf(const GgufKeys& keys, const std::vector<TokenType>& types) {
     const bool isSentencePiece = keys["model"].value() == "llama";
-    const Setting listed = keys["tokens"];
-    std::vector<std::string> tokens;
-    tokens.reserve(types.size());
-    for (const Json& item : listed.list()) {
-        if (!item.is_string())
-            throw listed.error("must hold only strings");
-        const auto& token = item.get_ref<const std::string&>();
-        const size_t id = tokens.size();
-        if (token.starts_with("[PAD") && token == concat("[PAD", id, "]"))
-            tokens.emplace_back();
+    const bool isWordPiece = keys["model"].value() == "bert";
+    const StringList& listed = keys.tokens();
+    StringList spellings;
+    std::string respelled;
+    for (size_t id = 0; id < listed.size(); ++id) {
+        std::string_view token = listed[id];
+        if (isWordPiece && types[id] != TokenType::Control)
+            token = respelled = asWordPiece(token);
         else if (isSentencePiece && types[id] == TokenType::UserDefined)
-            tokens.push_back(withSpaceMarks(token));
-        else
-            tokens.push_back(token);
+            token = respelled = withSpaceMarks(token);
+        spellings.add(isFiller(token, id, types[id]) ? std::string_view() : token);
     }
-    while (!tokens.empty() && tokens.back().empty())
-        tokens.pop_back();
-    return tokens;
+    return spellings;
 }
 
 /// A GGUF does not say which tokens swallow whitespace. Most of Phi-3's do, and llama.cpp too knows it by its name.
@@ -78,55 +50,58 @@ bool stripsRight(std::string_view token, std::string_view modelName) {
 }
 
 std::vector<AddedToken> addedTokensOf(const GgufKeys& keys, const std::vector<TokenType>& types,
-                                      const std::vector<std::string>& tokens) {
-    const std::string modelName = wordOf(keys.named("general.name").value()).value_or("");
-    const Setting listed = keys["tokens"];
+                                      const StringList& spellings) {
+    const std::string modelName = wordOf(keys.root()["general.name"].value()).value_or("");
     std::vector<AddedToken> added;
-    for (size_t id = 0; id < tokens.size(); ++id) {
+    for (size_t id = 0; id < spellings.size(); ++id) {
         const TokenType type = types[id];
         const bool isAdded = type == TokenType::Unknown || type == TokenType::Control || type == TokenType::UserDefined;
-        if (!isAdded || tokens[id].empty())
+        if (!isAdded || spellings[id].empty())
             continue;
-        const auto& text = listed.list()[id].get_ref<const std::string&>();
+        const std::string text(keys.tokens()[id]);
         if (text.size() > kMaxAddedTokenBytes)
-            throw listed.error(concat("has an added token longer than the limit of ", kMaxAddedTokenBytes, " bytes"));
+            throw keys["tokens"].error(
+                concat("has an added token longer than the limit of ", kMaxAddedTokenBytes, " bytes"));
         added.push_back({.id = static_cast<TokenId>(id), .text = text, .stripsRight = stripsRight(text, modelName)});
     }
     return added;
 }
 
-/// What holds for a kind of tokenizer unless a key says otherwise.
-struct Defaults {
-    bool usesNfc = false;
-    bool addsBos = false;
-    std::optional<TokenId> bos;
-    std::optional<TokenId> unknown;
-};
-
-/// The GGUF holds only a name for the way to split a text. The table has what each name stands for.
-const Json& preTokenizerNamed(const Setting& pre) {
+/// The GGUF holds only a name for the way to split a text. The table has what each name stands for. Null for a name
+/// that it lacks.
+const Json* preTokenizerOf(const GgufKeys& keys) {
     constexpr std::string_view kTable = "tokenizer/pre_tokenizers.json";
     static const Json table = parseJson(readResource(kTable), kTable);
-    if (!pre.isSet())
-        throw pre.error("is missing, so the way to split a text is not known; convert the model again",
-                        Error::Kind::Unsupported);
+    const std::string name = lacksPreTokenizer(keys) ? "default" : keys["pre"].text();
     for (const Json& entry : table) {
-        if (std::ranges::contains(textsOf(entry.at("names")), pre.text()))
-            return entry;
+        if (std::ranges::contains(textsOf(entry.at("names")), name))
+            return &entry;
     }
-    throw pre.unsupported();
+    return nullptr;
 }
 
-Defaults describeByteLevel(const GgufKeys& keys, TokenizerDescription& description) {
-    const Json entry = preTokenizerNamed(keys["pre"]);
+Merges listedMergesOf(const GgufKeys& keys, const std::shared_ptr<const Vocabulary>& vocabulary) {
+    const StringList& listed = keys.merges();
+    const Setting origin = keys["merges"];
+    Merges merges(vocabulary, listed.size());
+    for (size_t rank = 0; rank < listed.size(); ++rank)
+        merges.add(listed[rank], origin);
+    return merges;
+}
+
+/// Returns whether the family normalizes to NFC.
+bool describeByteLevel(const GgufKeys& keys, TokenizerDescription& description) {
+    const Json* entry = preTokenizerOf(keys);
+    if (!entry)
+        throw keys["pre"].unsupported();
     if (keys["add_space_prefix"].flagOr(false))
         throw keys["add_space_prefix"].unsupported();
-    for (const std::string& pattern : textsOf(entry.at("patterns")))
+    for (const std::string& pattern : textsOf(entry->at("patterns")))
         description.preTokenizer.emplace_back(SplitStep{TextPattern::ofRegex(pattern, keys["pre"])});
     description.preTokenizer.emplace_back(SpellBytesStep{});
-    description.bpe.merges = Merges::ofList(keys["merges"], description.bpe.vocabulary);
-    description.bpe.takesWholeWords = entry.value("ignore_merges", false);
-    return {.usesNfc = entry.value("nfc", false), .addsBos = entry.value("add_bos", false)};
+    description.bpe.merges = listedMergesOf(keys, description.bpe.vocabulary);
+    description.bpe.takesWholeWords = entry->value("ignore_merges", false);
+    return entry->value("nfc", false);
 }
 
 /// What the two kinds with space marks share. Neither cuts the text into words.
@@ -142,29 +117,6 @@ void describeSpaceMarks(const GgufKeys& keys, bool addsPrefixByDefault, Tokenize
     description.bpe.fusesUnknown = true;
 }
 
-Defaults describeSentencePiece(const GgufKeys& keys, TokenizerDescription& description) {
-    describeSpaceMarks(keys, true, description);
-    description.bpe.merges = Merges::ofScores(keys["scores"], description.bpe.vocabulary);
-    return {.addsBos = true, .bos = 1, .unknown = 0};
-}
-
-Defaults describeGemma4(const GgufKeys& keys, TokenizerDescription& description) {
-    describeSpaceMarks(keys, false, description);
-    description.bpe.merges = Merges::ofList(keys["merges"], description.bpe.vocabulary);
-    return {.addsBos = true};
-}
-
-Defaults describeModel(const GgufKeys& keys, TokenizerDescription& description) {
-    const std::string model = keys["model"].text();
-    if (model == "gpt2")
-        return describeByteLevel(keys, description);
-    if (model == "llama")
-        return describeSentencePiece(keys, description);
-    if (model == "gemma4")
-        return describeGemma4(keys, description);
-    throw keys["model"].unsupported();
-}
-
 void refuseOtherNormalizers(const GgufKeys& keys) {
     for (const std::string_view key :
          {"normalizer.lowercase", "normalizer.strip_accents", "remove_extra_whitespaces"}) {
@@ -177,43 +129,72 @@ std::optional<TokenId> idOr(const Setting& id, std::optional<TokenId> fallback, 
     return id.isSet() ? tokenIdOf(id.value(), id, tokenCount) : fallback;
 }
 
-std::optional<TokenId> addedBosOf(const GgufKeys& keys, const Defaults& defaults, size_t tokenCount) {
-    // Early conversions of Gemma 4 say false, though the model needs its BOS. llama.cpp overrules them too.
-    if (keys["model"].text() != "gemma4" && !keys["add_bos_token"].flagOr(defaults.addsBos))
-        return std::nullopt;
-    const std::optional<TokenId> bos = idOr(keys["bos_token_id"], defaults.bos, tokenCount);
-    if (!bos)
-        throw keys["bos_token_id"].error("is missing, though this tokenizer puts that token before every text");
-    return bos;
-}
-
 } // namespace
 
-std::optional<TokenizerDescription> describeGgufTokenizer(const SourceFile& file) {
-    const GgufKeys keys(file, "tokenizer.ggml.");
-    const Setting model = keys["model"];
-    const bool hasNoKeys = !model.isSet() && !keys["tokens"].isSet();
-    if (hasNoKeys || model.text() == "none" || model.text() == "no_vocab")
-        return std::nullopt;
+bool hasTokenizer(const GgufKeys& keys) {
+    const std::string model = wordOf(keys["model"].value()).value_or("");
+    return (keys["model"].isSet() || keys["tokens"].isSet()) && model != "none" && model != "no_vocab";
+}
 
-    const std::vector<TokenType> types = tokenTypesOf(keys);
-    TokenizerDescription description{.file = file.name};
-    description.bpe.vocabulary = Vocabulary(tokensOf(keys, types));
-    description.addedTokens = addedTokensOf(keys, types, description.bpe.vocabulary.tokens());
-    const Defaults defaults = describeModel(keys, description);
+bool lacksPreTokenizer(const GgufKeys& keys) {
+    return keys["model"].value() == "gpt2" && (!keys["pre"].isSet() || keys["pre"].value() == "");
+}
+
+TokenTable tokenTableOf(const GgufKeys& keys) {
+    const std::vector<TokenType> types = keys.types();
+    StringList spellings = spellingsOf(keys, types);
+    std::vector<AddedToken> added = addedTokensOf(keys, types, spellings);
+    return {std::move(spellings), std::move(added)};
+}
+
+TokenizerDescription describeTokenizer(const GgufKeys& keys, const TokenTable& tokens) {
+    const Setting model = keys["model"];
+    TokenizerDescription description{.file = model.file(), .addedTokens = tokens.added()};
+    Bpe& bpe = description.bpe;
+    bpe.vocabulary = tokens.vocabulary();
+    bool usesNfc = false;
+    if (model.text() == "gpt2") {
+        usesNfc = describeByteLevel(keys, description);
+    } else if (model.text() == "llama") {
+        describeSpaceMarks(keys, true, description);
+        bpe.merges = Merges::ofScores(bpe.vocabulary, keys.scores(), keys["scores"]);
+        bpe.unknown = 0;
+    } else if (model.text() == "gemma4") {
+        describeSpaceMarks(keys, false, description);
+        bpe.merges = listedMergesOf(keys, bpe.vocabulary);
+    } else {
+        throw model.unsupported();
+    }
     refuseOtherNormalizers(keys);
-    if (keys["normalizer.nfc"].flagOr(defaults.usesNfc))
+    if (keys["normalizer.nfc"].flagOr(usesNfc))
         description.normalizer.emplace_back(NormalizeStep{NormalForm::Nfc});
-    if (description.bpe.fallsBackToBytes)
-        description.bpe.unknown = idOr(keys["unknown_token_id"], defaults.unknown, types.size());
-    description.addedBos = addedBosOf(keys, defaults, types.size());
+    if (bpe.fallsBackToBytes)
+        bpe.unknown = idOr(keys["unknown_token_id"], bpe.unknown, keys.tokens().size());
     return description;
 }
 
-std::vector<std::string> readGgufVocabulary(const SourceFile& file) {
-    // This prefix takes in the tokens and their types, and leaves out merges and scores.
-    const GgufKeys keys(file, "tokenizer.ggml.token");
-    return keys["tokens"].isSet() ? tokensOf(keys, tokenTypesOf(keys)) : std::vector<std::string>();
+std::optional<bool> addsBos(const GgufKeys& keys) {
+    const std::string model = keys["model"].text();
+    // Early conversions of Gemma 4 say false, though the model needs its BOS. llama.cpp overrules them too.
+    if (model == "gemma4" || model == "bert")
+        return true;
+    if (const Setting flag = keys["add_bos_token"]; flag.isSet())
+        return flag.flagOr(false);
+    if (model == "llama" || model == "t5")
+        return model == "llama";
+    const Json* entry = model == "gpt2" ? preTokenizerOf(keys) : nullptr;
+    return entry ? std::optional(entry->value("add_bos", false)) : std::nullopt;
+}
+
+std::optional<TokenId> addedBosOf(const GgufKeys& keys) {
+    constexpr TokenId kSentencePieceBos = 1;
+    if (!addsBos(keys).value_or(false))
+        return std::nullopt;
+    const auto fallback = keys["model"].value() == "llama" ? std::optional(kSentencePieceBos) : std::nullopt;
+    const std::optional<TokenId> bos = idOr(keys["bos_token_id"], fallback, keys.tokens().size());
+    if (!bos)
+        throw keys["bos_token_id"].error("is missing, though this tokenizer puts that token before every text");
+    return bos;
 }
 
 } // namespace ql

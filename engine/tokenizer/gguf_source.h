@@ -1,14 +1,21 @@
 #pragma once
 
 #include "engine/tokenizer/description.h"
+#include "engine/tokenizer/gguf_keys.h"
+#include "engine/tokenizer/token_table.h"
 
-// Reads the keys under tokenizer.ggml of a GGUF, or of the first part of a split one. Both functions throw Error.
+// Reads a GGUF's tokenizer as llama.cpp does. Each function but the first two throws Error.
 namespace ql {
 
-/// Nothing if the file has no tokenizer.
-std::optional<TokenizerDescription> describeGgufTokenizer(const SourceFile& file);
+bool hasTokenizer(const GgufKeys& keys);
+/// It is byte-level BPE that does not say how to split a text. llama.cpp then warns, and takes "default".
+bool lacksPreTokenizer(const GgufKeys& keys);
 
-/// The tokens by id, as the tokenizer.json that the file was made from spells them. Empty if it has none.
-std::vector<std::string> readGgufVocabulary(const SourceFile& file);
+TokenTable tokenTableOf(const GgufKeys& keys);
+TokenizerDescription describeTokenizer(const GgufKeys& keys, const TokenTable& tokens);
+
+/// Whether a BOS is put before every text. Nothing if no key says so, and the default for its kind is not known.
+std::optional<bool> addsBos(const GgufKeys& keys);
+std::optional<TokenId> addedBosOf(const GgufKeys& keys);
 
 } // namespace ql

@@ -1,15 +1,20 @@
 #pragma once
 
 #include "engine/tokenizer/description.h"
+#include "engine/tokenizer/json_file.h"
+#include "engine/tokenizer/token_table.h"
 
-// Reads the tokenizer.json of Hugging Face's `tokenizers` library. Both functions throw Error.
+// Reads the tokenizer.json of Hugging Face's `tokenizers` library. Each function throws Error.
 namespace ql {
 
-/// `config` is the tokenizer_config.json beside it, if there is one.
-TokenizerDescription describeJsonTokenizer(const std::filesystem::path& file,
-                                           const std::optional<std::filesystem::path>& config);
+TokenTable tokenTableOf(const TokenizerJson& file);
+TokenizerDescription describeTokenizer(const TokenizerJson& file, const TokenTable& tokens);
 
-/// The tokens by id, the added ones included.
-std::vector<std::string> readJsonVocabulary(const std::filesystem::path& file);
+Framing framingOf(const Setting& postProcessor);
+/// `framing` as changed by the add_bos_token and add_eos_token of a tokenizer_config.json.
+Framing overruledBy(const Setting& config, Framing framing, const TokenTable& tokens);
+
+/// The text of a token that tokenizer_config.json names, as a string or as an object.
+const std::string& tokenNamedBy(const Setting& named);
 
 } // namespace ql

@@ -2,88 +2,84 @@
 
 #include "engine/core/text.h"
 
-#include <nlohmann/json.hpp>
-
-#include <algorithm>
 #include <cmath>
 
 namespace ql {
 namespace {
 
-uint64_t keyOf(TokenId left, TokenId right) {
-    return static_cast<uint64_t>(left) << 32 | static_cast<uint32_t>(right);
+/// Multiplying by 2^64 over the golden ratio spreads neighbouring ids over the high bits.
+uint64_t hashOf(TokenId left, TokenId right) {
+    constexpr uint64_t kMultiplier = 0x9E3779B97F4A7C15;
+    return (static_cast<uint64_t>(left) * kMaxTokens + static_cast<uint64_t>(right)) * kMultiplier;
 }
 
-std::pair<std::string_view, std::string_view> halvesOf(const Json& merge, const Setting& list) {
-    if (merge.is_array() && merge.size() == 2 && merge[0].is_string() && merge[1].is_string())
-        return {merge[0].get_ref<const std::string&>(), merge[1].get_ref<const std::string&>()};
-    if (merge.is_string()) {
-        const std::string_view text = merge.get_ref<const std::string&>();
-        if (const size_t space = text.find(' ', 1); space != std::string_view::npos)
-            return {text.substr(0, space), text.substr(space + 1)};
-    }
-    throw list.error(concat("has ", quotedExcerpt(displayText(merge)), ", which is not a pair of tokens"));
-}
-
-/// Each score's place among all of them, from the highest down. Equal scores share a place.
-std::vector<uint32_t> ranksOf(const Setting& scores) {
-    std::vector<double> values;
-    for (const Json& score : scores.list()) {
-        if (!score.is_number() || std::isnan(score.get<double>()))
-            throw scores.error("must hold only numbers");
-        values.push_back(score.get<double>());
-    }
-    std::vector<double> descending = values;
-    std::ranges::sort(descending, std::greater());
-    std::vector<uint32_t> ranks;
-    for (const double value : values) {
-        const auto place = std::ranges::lower_bound(descending, value, std::greater());
-        ranks.push_back(static_cast<uint32_t>(place - descending.begin()));
-    }
-    return ranks;
+/// A whole number that rises as the score falls. The bits of a float rise with its magnitude.
+uint32_t rankOf(float score) {
+    constexpr uint32_t kRankOfZero = 1U << 31;
+    const auto magnitude = std::bit_cast<uint32_t>(std::abs(score));
+    return score < 0 ? kRankOfZero + magnitude : kRankOfZero - magnitude;
 }
 
 } // namespace
 
-Merges Merges::ofList(const Setting& list, const Vocabulary& vocabulary) {
-    Merges merges;
-    merges.m_byPair.reserve(list.list().size());
-    uint32_t rank = 0;
-    for (const Json& item : list.list()) {
-        const auto [left, right] = halvesOf(item, list);
-        const TokenId leftId = vocabulary.need(left, list);
-        const TokenId rightId = vocabulary.need(right, list);
-        merges.m_byPair[keyOf(leftId, rightId)] = {rank++, vocabulary.need(concat(left, right), list)};
-    }
-    return merges;
+Merges::Merges(std::shared_ptr<const Vocabulary> vocabulary, size_t count)
+    : m_vocabulary(std::move(vocabulary)), m_byPair(count) {
+    m_list.reserve(count);
 }
 
-Merges Merges::ofScores(const Setting& scores, const Vocabulary& vocabulary) {
-    constexpr size_t kMostTokenBytes = 256; // every way to cut a token in two is looked up
-    const std::vector<std::string>& tokens = vocabulary.tokens();
-    const std::vector<uint32_t> ranks = ranksOf(scores);
-    if (ranks.size() < tokens.size())
-        throw scores.error(concat("has ", counted(ranks.size(), "score"), " for ", counted(tokens.size(), "token")));
-    Merges merges;
-    merges.m_byPair.reserve(2 * tokens.size());
-    for (size_t id = 0; id < tokens.size(); ++id) {
-        const std::string_view token = tokens[id];
-        if (token.size() > kMostTokenBytes)
-            throw scores.error(
+Merges Merges::ofScores(std::shared_ptr<const Vocabulary> vocabulary, std::span<const float> scores,
+                        const Setting& origin) {
+    constexpr size_t kMostTokenBytes = 256; // each look for a merge spells out both tokens
+    Merges merges(std::move(vocabulary), 0);
+    for (TokenId id = 0; const float score : scores) {
+        if (std::isnan(score))
+            throw origin.error("must hold only numbers");
+        if (merges.m_vocabulary->spellingOf(id++).size() > kMostTokenBytes)
+            throw origin.error(
                 concat("belong to a token that is longer than the limit of ", kMostTokenBytes, " bytes"));
-        for (size_t cut = 1; cut < token.size(); ++cut) {
-            const std::optional<TokenId> left = vocabulary.find(token.substr(0, cut));
-            const std::optional<TokenId> right = left ? vocabulary.find(token.substr(cut)) : std::nullopt;
-            if (right)
-                merges.m_byPair[keyOf(*left, *right)] = {ranks[id], static_cast<TokenId>(id)};
-        }
+        merges.m_tokenRanks.push_back(rankOf(score));
     }
     return merges;
 }
 
-const Merges::Merge* Merges::find(TokenId left, TokenId right) const {
-    const auto found = m_byPair.find(keyOf(left, right));
-    return found == m_byPair.end() ? nullptr : &found->second;
+TokenId Merges::resultOf(std::string_view left, std::string_view right, const Setting& origin) const {
+    // Tokens are numbered in the order of their merges, which nearly always spares the search.
+    const TokenId previous = m_list.empty() ? 0 : m_list.back().result;
+    for (const TokenId likely : {previous + 1, previous}) {
+        const std::string_view token = m_vocabulary->spellingOf(likely);
+        if (token.size() == left.size() + right.size() && token.starts_with(left) && token.ends_with(right))
+            return likely;
+    }
+    return m_vocabulary->need(concat(left, right), origin);
+}
+
+void Merges::add(std::string_view left, std::string_view right, const Setting& origin) {
+    const Listed merge{m_vocabulary->need(left, origin), m_vocabulary->need(right, origin),
+                       resultOf(left, right, origin)};
+    const auto rank = static_cast<uint32_t>(m_list.size());
+    const auto isSame = [&](uint32_t other) { return m_list[other] == merge; };
+    // A pair that is listed twice has its later rank, as in the `tokenizers` library.
+    m_byPair.findOrInsert(hashOf(merge.left, merge.right), rank, isSame) = rank;
+    m_list.push_back(merge);
+}
+
+void Merges::add(std::string_view pair, const Setting& origin) {
+    const size_t space = pair.find(' ', 1);
+    if (space == std::string_view::npos)
+        throw origin.error(concat("has ", quotedExcerpt(pair), ", which is not a pair of tokens"));
+    add(pair.substr(0, space), pair.substr(space + 1), origin);
+}
+
+std::optional<Merges::Merge> Merges::find(TokenId left, TokenId right) const {
+    if (!m_tokenRanks.empty()) {
+        const std::optional<TokenId> result =
+            m_vocabulary->find(concat(m_vocabulary->spellingOf(left), m_vocabulary->spellingOf(right)));
+        return result.transform([&](TokenId id) { return Merge{m_tokenRanks[static_cast<size_t>(id)], id}; });
+    }
+    const auto isPair = [&](uint32_t rank) { return m_list[rank].left == left && m_list[rank].right == right; };
+    return m_byPair.find(hashOf(left, right), isPair).transform([&](uint32_t rank) {
+        return Merge{rank, m_list[rank].result};
+    });
 }
 
 } // namespace ql

@@ -5,6 +5,12 @@
 
 namespace ql {
 
+/// A fault for which the model's own loader refuses the tokenizer. Any other Error only stops this program.
+class Refusal : public Error {
+public:
+    explicit Refusal(const Error& error) : Error(error) {}
+};
+
 /// A value of a tokenizer's file together with its place, so that an Error can name both. It refers to the value.
 /// Each reading function throws Error if the value is missing or of another type.
 class Setting {
@@ -25,9 +31,11 @@ public:
     [[nodiscard]] const Json& list() const;
     [[nodiscard]] const Json& value() const { return *m_value; }
     [[nodiscard]] const std::string& file() const { return m_file; }
+    [[nodiscard]] const std::string& name() const { return m_name; }
 
     /// The Error "FILE: NAME `fault`".
     [[nodiscard]] Error error(std::string_view fault, Error::Kind kind = Error::Kind::Damaged) const;
+    [[nodiscard]] Refusal refusal(std::string_view fault) const { return Refusal(error(fault)); }
     /// The Error for a sound value that this program does not know.
     [[nodiscard]] Error unsupported() const;
 

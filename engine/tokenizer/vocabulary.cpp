@@ -6,17 +6,23 @@
 
 namespace ql {
 
-Vocabulary::Vocabulary(std::vector<std::string> tokens) : m_tokens(std::move(tokens)) {
-    m_ids.reserve(m_tokens.size());
+Vocabulary::Vocabulary(StringList tokens) : m_tokens(std::move(tokens)), m_ids(m_tokens.size()) {
     for (size_t id = 0; id < m_tokens.size(); ++id) {
-        if (!m_tokens[id].empty())
-            m_ids.emplace(m_tokens[id], static_cast<TokenId>(id));
+        const std::string_view token = m_tokens[id];
+        if (token.empty())
+            continue;
+        const auto isSame = [&](uint32_t other) { return m_tokens[other] == token; };
+        if (m_ids.findOrInsert(std::hash<std::string_view>()(token), static_cast<uint32_t>(id), isSame) != id)
+            m_repeats.push_back(static_cast<TokenId>(id));
     }
 }
 
+std::string_view Vocabulary::spellingOf(TokenId id) const {
+    return id >= 0 && std::cmp_less(id, size()) ? m_tokens[static_cast<size_t>(id)] : std::string_view();
+}
+
 std::optional<TokenId> Vocabulary::find(std::string_view token) const {
-    const auto found = m_ids.find(token);
-    return found == m_ids.end() ? std::nullopt : std::optional(found->second);
+    return m_ids.find(std::hash<std::string_view>()(token), [&](uint32_t id) { return m_tokens[id] == token; });
 }
 
 TokenId Vocabulary::need(std::string_view token, const Setting& origin) const {

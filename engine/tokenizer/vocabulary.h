@@ -1,9 +1,9 @@
 #pragma once
 
+#include "engine/containers/string_list.h"
+#include "engine/tokenizer/hash_index.h"
 #include "engine/tokenizer/setting.h"
 #include "engine/tokenizer/tokenizer.h"
-
-#include <unordered_map>
 
 namespace ql {
 
@@ -13,21 +13,22 @@ constexpr TokenId kMaxTokens = 1'000'000;
 /// Tokens by their id and ids by their token.
 class Vocabulary {
 public:
-    Vocabulary() = default;
     /// An id without a token has an empty one.
-    explicit Vocabulary(std::vector<std::string> tokens);
-    // The index points into the tokens, which stay in place when they are moved but not when they are copied.
-    Vocabulary(Vocabulary&&) = default;
-    Vocabulary& operator=(Vocabulary&&) = default;
+    explicit Vocabulary(StringList tokens);
 
-    [[nodiscard]] const std::vector<std::string>& tokens() const { return m_tokens; }
+    [[nodiscard]] size_t size() const { return m_tokens.size(); }
+    /// Empty for an id without a token.
+    [[nodiscard]] std::string_view spellingOf(TokenId id) const;
+    /// The ids whose token a lower id has too. find() gives the lowest.
+    [[nodiscard]] const std::vector<TokenId>& repeats() const { return m_repeats; }
     [[nodiscard]] std::optional<TokenId> find(std::string_view token) const;
     /// Throws an Error that names `origin`, the setting that asks for the token, if it is not there.
     [[nodiscard]] TokenId need(std::string_view token, const Setting& origin) const;
 
 private:
-    std::vector<std::string> m_tokens;
-    std::unordered_map<std::string_view, TokenId> m_ids;
+    StringList m_tokens;
+    HashIndex m_ids;
+    std::vector<TokenId> m_repeats;
 };
 
 /// Throws an Error that names `origin` if `value` is no whole number below `count`.

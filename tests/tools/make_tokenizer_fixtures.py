@@ -95,7 +95,9 @@ def write_gguf(path: Path, keys: dict[str, Any]) -> None:
     writer.add_name(path.stem)
     for key, value in keys.items():
         if value is not None:
-            writer.add_key_value(f"tokenizer.ggml.{key}", value, GGUFValueType.get_type(value))
+            # llama.cpp refuses an id of a signed type.
+            kind = GGUFValueType.UINT32 if key.endswith("_token_id") else GGUFValueType.get_type(value)
+            writer.add_key_value(f"tokenizer.ggml.{key}", value, kind)
     writer.add_tensor("output_norm.weight", np.ones(8, np.float32))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()

@@ -1,0 +1,177 @@
+// Encodes the same texts with two tokenizers of one vocabulary, and finds the setting that makes their ids differ.
+
+#include "engine/audit/tokenizer/checks.h"
+#include "engine/audit/tokenizer/statements.h"
+#include "engine/core/text.h"
+
+#include <ranges>
+
+namespace ql {
+namespace {
+
+using Effect = Difference::Effect;
+
+/// Sound copies of one tokenizer are known to differ on all but plain text.
+enum class Feature : uint8_t { Plain, Spaces, SpacesBeforeDigit, CombiningMarks };
+
+struct Sample {
+    std::string_view text;
+    Feature feature = Feature::Plain;
+};
+
+/// Each is short, so that a difference can show it whole.
+constexpr auto kSamples = std::to_array<Sample>({
+    {"The quick brown fox jumps over the lazy dog."},
+    {"I'm sure they've said it's fine, haven't they?"},
+    {"WE'LL SEE: 'The' isn't 'the', O'Reilly'd say."},
+    {"In 2024, 1234567 people paid $3.50 (or 12%)."},
+    {"x86_64 0xFF 1e-5 v2.10.3 100000 7"},
+    {"camelCaseName HTTPServer snake_case well-known"},
+    {"if(a[i]>=b){return f(x,\"y\");}//done"},
+    {"https://example.org/a/b?c=d&e#f ~/.config"},
+    {"Wait... what?! -- **bold** a+b=c;\n/path"},
+    {"One line.\nThe next:\r\nthe last"},
+    {"Caf\u00e9 na\u00efve \u00dcber se\u00f1or \u201cquoted\u201d"},
+    {"Привет, мир! Γειά σου"},
+    {"你好，世界。今日は晴れです 안녕하세요"},
+    {"नमस्ते दुनिया สวัสดี مرحبا"},
+    {"Done \U0001F680\U0001F44D\U0001F3FD \u2764\uFE0F m² \uFB01n"},
+    {" a  b   c    d ", Feature::Spaces},
+    {"a\n\nb\n\n\n c \n\td\t\te", Feature::Spaces},
+    {"def f(x):\n    if x:\n        return x\n", Feature::Spaces},
+    {"a  1\n    22 ١٢٣ ½", Feature::SpacesBeforeDigit},
+    {"Cafe\u0301 nai\u0308ve U\u0308ber", Feature::CombiningMarks},
+});
+
+bool isKnownToDiffer(Feature feature, const TokenizerPair& pair) {
+    // transformers 5 saves SmolLM2 without its split at digits, and Llama 2 with other rules for a first space.
+    const bool isRebuilt = pair.own.isRebuilt || pair.reference.isRebuilt;
+    const bool hasGguf = pair.own.isGguf || pair.reference.isGguf;
+    const bool hasSpaceMarks = !pair.reference.encoder->isByteLevel();
+    switch (feature) {
+    case Feature::Plain: return false;
+    case Feature::SpacesBeforeDigit: return isRebuilt || (hasSpaceMarks && hasGguf);
+    case Feature::Spaces: return hasSpaceMarks && (isRebuilt || hasGguf);
+    case Feature::CombiningMarks: return isRebuilt || hasGguf; // earlier converters dropped the normalizer
+    }
+    return false;
+}
+
+/// The tokens that only one of two lists of merges makes from a pair. A fixed text would meet few of them.
+std::vector<TokenId> tokensOfChangedMerges(const Merges& own, const Merges& reference) {
+    constexpr size_t kMostTokens = 64;
+    std::vector<TokenId> tokens;
+    const auto addUnmatched = [&](const Merges& first, const Merges& second) {
+        auto unmatched = first.list() | std::views::filter([&](const Merges::Listed& merge) {
+                             return !second.find(merge.left, merge.right);
+                         });
+        for (const Merges::Listed& merge : unmatched | std::views::take(kMostTokens))
+            tokens.push_back(merge.result);
+    };
+    addUnmatched(reference, own);
+    addUnmatched(own, reference);
+    return tokens;
+}
+
+/// A text, and the ids of each side from the first that differs.
+struct Divergence {
+    std::string text;
+    bool isAtStart = false;
+    std::vector<TokenId> own;
+    std::vector<TokenId> reference;
+};
+
+std::optional<Divergence> divergenceOn(std::string_view text, const TokenizerPair& pair) {
+    constexpr size_t kIdsShown = 3;
+    const std::vector<TokenId> own = pair.own.encoder->encode(text);
+    const std::vector<TokenId> reference = pair.reference.encoder->encode(text);
+    if (own == reference)
+        return std::nullopt;
+    const auto same = std::ranges::mismatch(own, reference).in1 - own.begin();
+    const auto rest = std::views::drop(same) | std::views::take(kIdsShown) | std::ranges::to<std::vector>();
+    return Divergence{std::string(text), same == 0, own | rest, reference | rest};
+}
+
+/// Whether the two are known to merge differently. A list cannot be held against scores.
+bool haveOtherMerges(const Merges& own, const Merges& reference) {
+    const bool areOfOneForm = own.tokenRanks().empty() == reference.tokenRanks().empty();
+    return areOfOneForm && (own.list() != reference.list() || own.tokenRanks() != reference.tokenRanks());
+}
+
+/// The settings to blame for other ids.
+Difference causeOf(const TokenizerPair& pair, bool blamesMerges) {
+    const TokenizerFacts& own = pair.own;
+    const TokenizerFacts& reference = pair.reference;
+    if (blamesMerges)
+        return {.topic = Difference::Topic::TokenIds, .own = own.merges, .reference = reference.merges};
+    if (pair.isConversion())
+        return {.topic = Difference::Topic::PreTokenizer,
+                .own = own.pipeline.front().statement,
+                .reference = reference.pipeline.front().statement};
+    for (const auto& [ownSetting, referenceSetting] : std::views::zip(own.pipeline, reference.pipeline)) {
+        if (ownSetting.whole != referenceSetting.whole)
+            return {.topic = Difference::Topic::PreTokenizer,
+                    .own = ownSetting.statement,
+                    .reference = referenceSetting.statement};
+    }
+    return {.topic = Difference::Topic::TokenIds, .own = own.source, .reference = reference.source};
+}
+
+/// The pipeline in tokenizer.json is of no account to transformers where a class builds its own.
+bool mayPassOverPipeline(const TokenizerPair& pair) {
+    const TokenizerFacts& own = pair.own;
+    return !own.buildingClass.empty() && (!own.isRebuilt || own.buildingClass == pair.reference.buildingClass);
+}
+
+Difference differenceOf(const Divergence& divergence, const TokenizerPair& pair, bool blamesMerges, Effect effect) {
+    Difference difference = causeOf(pair, blamesMerges);
+    const bool isDoubtful = difference.topic == Difference::Topic::PreTokenizer && mayPassOverPipeline(pair);
+    difference.effect = effect == Effect::ChangesOutput && isDoubtful ? Effect::Unknown : effect;
+    const auto addIds = [&](Statement& statement, std::span<const TokenId> ids, const TokenTable* table) {
+        statement.value += concat(", which gives ", shownTokens(ids, table),
+                                  divergence.isAtStart ? " for \"" : " in \"", excerptOf(divergence.text), '"');
+    };
+    addIds(difference.own, divergence.own, pair.ownTable);
+    addIds(difference.reference, divergence.reference, pair.referenceTable);
+    return difference;
+}
+
+/// Two GGUFs can be told apart even where a name is not known here.
+std::vector<Difference> differencesOfNames(const TokenizerPair& pair) {
+    const std::vector<PipelineSetting>& own = pair.own.pipeline;
+    const std::vector<PipelineSetting>& reference = pair.reference.pipeline;
+    const bool areGgufs = pair.own.isGguf && pair.reference.isGguf;
+    if (!areGgufs || own.empty() || reference.empty() || own.front().whole == reference.front().whole)
+        return {};
+    return {{Difference::Topic::PreTokenizer, Effect::Unknown, own.front().statement, reference.front().statement}};
+}
+
+} // namespace
+
+std::vector<Difference> probeDifferences(const TokenizerPair& pair) {
+    if (!pair.own.encoder || !pair.reference.encoder)
+        return differencesOfNames(pair);
+    const Merges& ownMerges = pair.own.encoder->merges();
+    const Merges& referenceMerges = pair.reference.encoder->merges();
+    const bool blamesMerges = haveOtherMerges(ownMerges, referenceMerges);
+
+    std::optional<Divergence> harmless;
+    for (const Sample& sample : kSamples) {
+        const std::optional<Divergence> divergence = divergenceOn(sample.text, pair);
+        if (divergence && !isKnownToDiffer(sample.feature, pair))
+            return {differenceOf(*divergence, pair, blamesMerges, Effect::ChangesOutput)};
+        if (!harmless)
+            harmless = divergence;
+    }
+    if (blamesMerges) {
+        for (const TokenId token : tokensOfChangedMerges(ownMerges, referenceMerges)) {
+            if (const std::optional<Divergence> divergence = divergenceOn(pair.reference.encoder->bytesOf(token), pair))
+                return {differenceOf(*divergence, pair, true, Effect::ChangesOutput)};
+        }
+    }
+    if (harmless)
+        return {differenceOf(*harmless, pair, blamesMerges, Effect::Intended)};
+    return {};
+}
+
+} // namespace ql

@@ -1,0 +1,98 @@
+// Compares two vocabularies id by id.
+
+#include "engine/audit/tokenizer/checks.h"
+#include "engine/audit/tokenizer/statements.h"
+#include "engine/core/text.h"
+#include "engine/tokenizer/spelling.h"
+
+namespace ql {
+namespace {
+
+using Effect = Difference::Effect;
+
+/// Publishers keep such tokens free for later use, and others give them names.
+bool isSpare(std::string_view spelling) {
+    constexpr auto kWords =
+        std::to_array<std::string_view>({"unused", "reserved", "placeholder", "place▁holder", "extra_", "dummy",
+                                         "special_", "control_", "[pad", "<pad", "_pad", "|pad"});
+    const bool isBracketed = spelling.starts_with('<') || spelling.starts_with('[');
+    return isBracketed && std::ranges::any_of(kWords, [&](auto word) { return containsInAnyCase(spelling, word); });
+}
+
+/// Nothing if both have the same token at this id.
+std::optional<Effect> effectAt(TokenId id, const TokenizerPair& pair) {
+    const TokenTable& ownTokens = *pair.own.tokens;
+    const TokenTable& referenceTokens = *pair.reference.tokens;
+    const std::string_view own = ownTokens.spellingOf(id);
+    const std::string_view reference = referenceTokens.spellingOf(id);
+    if (own == reference)
+        return std::nullopt;
+    // A converter may write a space for its mark, and Gemma's two files spell the tab differently.
+    if (pair.isConversion() && bytesOfSentencePiece(own) == bytesOfSentencePiece(reference))
+        return std::nullopt;
+    if (reference.empty())
+        return Effect::Intended;
+
+    const bool isAdded = referenceTokens.isAdded(id);
+    const bool isCutOff = pair.own.listedTokens && id >= *pair.own.listedTokens;
+    const bool hasRow = !pair.embeddingRows || id < *pair.embeddingRows;
+    if (isCutOff && pair.embeddingRows && hasRow) // the count of tokens is a defect by itself
+        return std::nullopt;
+    if (isAdded && !hasRow) // the reference cannot use it either
+        return Effect::Intended;
+    if (pair.chatTokens.contains(id))
+        return Effect::ChangesOutput;
+    if (isSpare(reference))
+        return Effect::Intended;
+    // The other way round, the reference's publisher may have named a spare token since.
+    if (isAdded && isSpare(own))
+        return Effect::Intended;
+    const bool isStopToken =
+        pair.reference.stopTokens && std::ranges::contains(pair.reference.stopTokens->declared, id);
+    const bool hasMoved = ownTokens.vocabulary()->find(reference).has_value();
+    return !isAdded || isStopToken || hasMoved ? Effect::ChangesOutput : Effect::Unknown;
+}
+
+/// The ids that differ with one effect.
+struct Tally {
+    TokenId first = 0;
+    size_t count = 0;
+};
+
+Statement tokenStatement(const TokenizerFacts& facts, const Tally& tally) {
+    const std::string token = shownTokens({&tally.first, 1}, &*facts.tokens);
+    return withValue(facts.source,
+                     tally.count == 1 ? token : concat(token, ", the first of ", tally.count, " that differ"));
+}
+
+Statement countStatement(const TokenizerFacts& facts) {
+    const int64_t filler = facts.listedTokens.value_or(0) - facts.tokens->end();
+    return filler > 0 ? withValue(facts.source, concat(facts.source.value, ", the last ", filler, " of them filler"))
+                      : facts.source;
+}
+
+} // namespace
+
+std::vector<Difference> vocabularyDifferences(const TokenizerPair& pair) {
+    const TokenizerFacts& own = pair.own;
+    const TokenizerFacts& reference = pair.reference;
+    if (!own.tokens || !reference.tokens)
+        return {};
+    std::map<Effect, Tally> tallies;
+    for (TokenId id = 0; id < std::max(own.tokens->end(), reference.tokens->end()); ++id) {
+        if (const std::optional<Effect> effect = effectAt(id, pair))
+            ++tallies.try_emplace(*effect, id).first->second.count;
+    }
+
+    // The gravest effect stands for all.
+    if (!tallies.empty()) {
+        const auto& [effect, tally] = *tallies.begin();
+        return {{Difference::Topic::Vocabulary, effect, tokenStatement(own, tally), tokenStatement(reference, tally)}};
+    }
+    const bool hasNewFiller = own.listedTokens > own.tokens->end() && own.listedTokens != reference.listedTokens;
+    if (hasNewFiller)
+        return {{Difference::Topic::Vocabulary, Effect::Intended, countStatement(own), countStatement(reference)}};
+    return {};
+}
+
+} // namespace ql

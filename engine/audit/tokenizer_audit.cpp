@@ -1,6 +1,7 @@
 #include "engine/audit/tokenizer_audit.h"
 
 #include "engine/audit/tokenizer/checks.h"
+#include "engine/core/text.h"
 
 namespace ql {
 namespace {
@@ -20,6 +21,17 @@ std::optional<Problem> obstacleOf(const std::optional<Problem>& own, const std::
     if (own || !reference)
         return own;
     return reference->ownedBy(Problem::Owner::Reference);
+}
+
+/// The `tokenizers` library refuses a merge of what is no token. The search for one takes as long as reading the file,
+/// and so is not a part of the profile, which a reference has too.
+std::vector<Defect> mergeDefects(const TokenizerFacts& own) {
+    const auto half = own.encoder && !own.isGguf ? own.encoder->merges().firstUnknownHalf() : std::nullopt;
+    if (!half)
+        return {};
+    return {{.kind = Defect::Kind::InvalidTokenizer,
+             .names = {own.merges.file},
+             .found = concat(own.merges.key, " ", needsToken(*half))}};
 }
 
 Difference lostTokenizer(const TokenizerPair& pair) {
@@ -86,6 +98,7 @@ Audit auditTokenizer(const TokenizerProfile& model, const TokenizerProfile* refe
     Audit audit{.defects = own.defects};
     if (own.hasTokenizer || !own.defects.empty())
         audit.checks.push_back({AuditCheck::Kind::Tokenizer, own.unencodable});
+    append(audit.defects, mergeDefects(own));
     if (embeddingRows)
         append(audit.defects, embeddingDefects(own, reference ? &reference->facts() : nullptr, *embeddingRows));
     if (reference) {

@@ -22,6 +22,8 @@ bool isFiller(std::string_view token, size_t id, TokenType type) {
 
 /// The converter marks the pieces that start a word, where WordPiece marks those that continue one.
 std::string asWordPiece(std::string_view token) {
+    if (token.size() > 2 && token.starts_with('[') && token.ends_with(']')) // earlier ones left these unmarked
+        return std::string(token);
     return token.starts_with(kSpaceMark) ? std::string(token.substr(kSpaceMark.size())) : concat("##", token);
 }
 

@@ -2,16 +2,12 @@
 
 #include "engine/core/text.h"
 
+#include <bit>
 #include <cmath>
+#include <utility>
 
 namespace ql {
 namespace {
-
-/// Multiplying by 2^64 over the golden ratio spreads neighbouring ids over the high bits.
-uint64_t hashOf(TokenId left, TokenId right) {
-    constexpr uint64_t kMultiplier = 0x9E3779B97F4A7C15;
-    return (static_cast<uint64_t>(left) * kMaxTokens + static_cast<uint64_t>(right)) * kMultiplier;
-}
 
 /// A whole number that rises as the score falls. The bits of a float rise with its magnitude.
 uint32_t rankOf(float score) {
@@ -23,8 +19,8 @@ uint32_t rankOf(float score) {
 } // namespace
 
 Merges::Merges(std::shared_ptr<const Vocabulary> vocabulary, size_t count)
-    : m_vocabulary(std::move(vocabulary)), m_byPair(count) {
-    m_list.reserve(count);
+    : m_vocabulary(std::move(vocabulary)), m_firstPlaces(m_vocabulary->size(), kNone) {
+    m_listed.reserve(count);
 }
 
 Merges Merges::ofScores(std::shared_ptr<const Vocabulary> vocabulary, std::span<const float> scores,
@@ -37,30 +33,40 @@ Merges Merges::ofScores(std::shared_ptr<const Vocabulary> vocabulary, std::span<
         if (merges.m_vocabulary->spellingOf(id++).size() > kMostTokenBytes)
             throw origin.error(
                 concat("belong to a token that is longer than the limit of ", kMostTokenBytes, " bytes"));
-        merges.m_tokenRanks.push_back(rankOf(score));
+        merges.m_scoreRanks.push_back(rankOf(score));
     }
     return merges;
 }
 
 TokenId Merges::resultOf(std::string_view left, std::string_view right, const Setting& origin) const {
     // Tokens are numbered in the order of their merges, which nearly always spares the search.
-    const TokenId previous = m_list.empty() ? 0 : m_list.back().result;
+    const TokenId previous = m_listed.empty() ? 0 : m_listed.back().result;
     for (const TokenId likely : {previous + 1, previous}) {
         const std::string_view token = m_vocabulary->spellingOf(likely);
-        if (token.size() == left.size() + right.size() && token.starts_with(left) && token.ends_with(right))
+        if (!token.empty() && token.size() == left.size() + right.size() && token.starts_with(left) &&
+            token.ends_with(right))
             return likely;
     }
     return m_vocabulary->need(concat(left, right), origin);
 }
 
+uint32_t Merges::placeOf(TokenId result, size_t leftBytes) const {
+    uint32_t place = std::cmp_less(result, m_firstPlaces.size()) ? m_firstPlaces[static_cast<size_t>(result)] : kNone;
+    while (place != kNone && m_listed[place].leftBytes != leftBytes)
+        place = m_listed[place].next;
+    return place;
+}
+
 void Merges::add(std::string_view left, std::string_view right, const Setting& origin) {
-    const Listed merge{m_vocabulary->need(left, origin), m_vocabulary->need(right, origin),
-                       resultOf(left, right, origin)};
-    const auto rank = static_cast<uint32_t>(m_list.size());
-    const auto isSame = [&](uint32_t other) { return m_list[other] == merge; };
+    const TokenId result = resultOf(left, right, origin);
+    const uint32_t rank = m_listedCount++;
     // A pair that is listed twice has its later rank, as in the `tokenizers` library.
-    m_byPair.findOrInsert(hashOf(merge.left, merge.right), rank, isSame) = rank;
-    m_list.push_back(merge);
+    if (const uint32_t place = placeOf(result, left.size()); place != kNone) {
+        m_listed[place].rank = rank;
+        return;
+    }
+    const uint32_t next = std::exchange(m_firstPlaces[static_cast<size_t>(result)], m_listed.size());
+    m_listed.push_back({result, static_cast<uint32_t>(left.size()), rank, next});
 }
 
 void Merges::add(std::string_view pair, const Setting& origin) {
@@ -71,15 +77,42 @@ void Merges::add(std::string_view pair, const Setting& origin) {
 }
 
 std::optional<Merges::Merge> Merges::find(TokenId left, TokenId right) const {
-    if (!m_tokenRanks.empty()) {
-        const std::optional<TokenId> result =
-            m_vocabulary->find(concat(m_vocabulary->spellingOf(left), m_vocabulary->spellingOf(right)));
-        return result.transform([&](TokenId id) { return Merge{m_tokenRanks[static_cast<size_t>(id)], id}; });
+    const std::string_view leftText = m_vocabulary->spellingOf(left);
+    const std::optional<TokenId> result = m_vocabulary->find(concat(leftText, m_vocabulary->spellingOf(right)));
+    if (!result)
+        return std::nullopt;
+    if (!m_scoreRanks.empty())
+        return Merge{m_scoreRanks[static_cast<size_t>(*result)], *result};
+    const uint32_t place = placeOf(*result, leftText.size());
+    return place == kNone ? std::nullopt : std::optional(Merge{m_listed[place].rank, *result});
+}
+
+std::optional<std::string_view> Merges::firstUnknownHalf() const {
+    for (const Listed& merge : m_listed) {
+        const std::string_view token = m_vocabulary->spellingOf(merge.result);
+        for (const std::string_view half : {token.substr(0, merge.leftBytes), token.substr(merge.leftBytes)}) {
+            if (!m_vocabulary->find(half))
+                return half;
+        }
     }
-    const auto isPair = [&](uint32_t rank) { return m_list[rank].left == left && m_list[rank].right == right; };
-    return m_byPair.find(hashOf(left, right), isPair).transform([&](uint32_t rank) {
-        return Merge{rank, m_list[rank].result};
-    });
+    return std::nullopt;
+}
+
+bool Merges::differsFrom(const Merges& other) const {
+    if (m_scoreRanks.empty() != other.m_scoreRanks.empty())
+        return false;
+    // Either may have filler at its end.
+    const auto [own, others] = std::ranges::mismatch(m_scoreRanks, other.m_scoreRanks);
+    return m_listed != other.m_listed || (own != m_scoreRanks.end() && others != other.m_scoreRanks.end());
+}
+
+std::vector<TokenId> Merges::resultsMissingIn(const Merges& other, size_t most) const {
+    std::vector<TokenId> results;
+    for (const Listed& merge : m_listed) {
+        if (results.size() < most && other.placeOf(merge.result, merge.leftBytes) == kNone)
+            results.push_back(merge.result);
+    }
+    return results;
 }
 
 } // namespace ql

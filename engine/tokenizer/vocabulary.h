@@ -1,7 +1,6 @@
 #pragma once
 
 #include "engine/containers/string_list.h"
-#include "engine/tokenizer/hash_index.h"
 #include "engine/tokenizer/setting.h"
 #include "engine/tokenizer/tokenizer.h"
 
@@ -26,10 +25,24 @@ public:
     [[nodiscard]] TokenId need(std::string_view token, const Setting& origin) const;
 
 private:
+    static constexpr TokenId kNoToken = -1;
+
+    struct Slot {
+        uint32_t tag = 0; ///< a part of the token's hash, which spares most looks at other tokens
+        TokenId id = kNoToken;
+    };
+
+    /// The slot of `token`, or else the empty one where it belongs.
+    [[nodiscard]] size_t slotOf(std::string_view token, uint64_t hash) const;
+
     StringList m_tokens;
-    HashIndex m_ids;
+    /// A hash table in one array. A node for each token would take longer to allocate than the file takes to parse.
+    std::vector<Slot> m_slots;
     std::vector<TokenId> m_repeats;
 };
+
+/// The fault of a setting that asks for a token which is not there.
+std::string needsToken(std::string_view token);
 
 /// Throws an Error that names `origin` if `value` is no whole number below `count`.
 TokenId tokenIdOf(const Json& value, const Setting& origin, size_t count = kMaxTokens);

@@ -24,6 +24,10 @@ std::string ggufString(const std::string& text) {
     return bytesOfNumber<uint64_t>(text.size()) + text;
 }
 
+std::string ggufListStart(const std::string& key, uint32_t itemType, size_t count) {
+    return ggufString(key) + bytesOfNumber<uint32_t>(9) + bytesOfNumber(itemType) + bytesOfNumber<uint64_t>(count);
+}
+
 /// Field `index` of a stream whose words are `stride` apart.
 void putField(uint32_t* words, int64_t stride, int64_t index, int bits, uint32_t field) {
     const uint64_t shifted = uint64_t{field} << (index * bits % 32);
@@ -142,6 +146,32 @@ GgufFile& GgufFile::addNumber(const std::string& key, uint32_t value) {
 GgufFile& GgufFile::addFloat(const std::string& key, float value) {
     ++m_keyCount;
     m_keys += ggufString(key) + bytesOfNumber<uint32_t>(6) + bytesOfNumber(value);
+    return *this;
+}
+
+GgufFile& GgufFile::addFlag(const std::string& key, bool value) {
+    ++m_keyCount;
+    m_keys += ggufString(key) + bytesOfNumber<uint32_t>(7) + bytesOfNumber(value);
+    return *this;
+}
+
+GgufFile& GgufFile::addList(const std::string& key, const std::vector<std::string>& items) {
+    ++m_keyCount;
+    m_keys += ggufListStart(key, 8, items.size());
+    for (const std::string& item : items)
+        m_keys += ggufString(item);
+    return *this;
+}
+
+GgufFile& GgufFile::addList(const std::string& key, const std::vector<int32_t>& items) {
+    ++m_keyCount;
+    m_keys += ggufListStart(key, 5, items.size()) + bytesOf<int32_t>(items);
+    return *this;
+}
+
+GgufFile& GgufFile::addList(const std::string& key, const std::vector<float>& items) {
+    ++m_keyCount;
+    m_keys += ggufListStart(key, 6, items.size()) + bytesOf<float>(items);
     return *this;
 }
 

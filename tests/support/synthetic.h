@@ -45,6 +45,10 @@ public:
     GgufFile& addText(const std::string& key, const std::string& value);
     GgufFile& addNumber(const std::string& key, uint32_t value);
     GgufFile& addFloat(const std::string& key, float value);
+    GgufFile& addFlag(const std::string& key, bool value);
+    GgufFile& addList(const std::string& key, const std::vector<std::string>& items);
+    GgufFile& addList(const std::string& key, const std::vector<int32_t>& items);
+    GgufFile& addList(const std::string& key, const std::vector<float>& items);
     GgufFile& addTensor(const std::string& name, const Shape& shape, uint32_t type, std::string_view bytes);
     GgufFile& addF32(const std::string& name, const Shape& shape, std::span<const float> values);
     /// As Q4_0 or Q8_0, so in groups of 32.

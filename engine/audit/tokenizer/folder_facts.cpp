@@ -75,7 +75,7 @@ void readTokenizerJson(const fs::path& path, const Setting& config, TokenizerFac
     throwIfCancelled(stop);
     facts.attempt(facts.unencodable, [&] {
         Encoder encoder(describeTokenizer(file, *facts.tokens));
-        facts.merges = statementOf(root["model"]["merges"], counted(encoder.merges().list().size(), "merge"));
+        facts.merges = statementOf(root["model"]["merges"], counted(encoder.merges().listedCount(), "merge"));
         facts.pipeline = {pipelineSettingOf(root["pre_tokenizer"], "pretokenizers"),
                           pipelineSettingOf(root["normalizer"], "normalizers")};
         facts.encoder = std::move(encoder);

@@ -57,20 +57,17 @@ bool isKnownToDiffer(Feature feature, const TokenizerPair& pair) {
     return false;
 }
 
-/// The tokens that only one of two lists of merges makes from a pair. A fixed text would meet few of them.
-std::vector<TokenId> tokensOfChangedMerges(const Merges& own, const Merges& reference) {
+/// A text for each of the first merges that only one side has. Fixed texts would meet few of them.
+std::vector<std::string> textsOfChangedMerges(const Encoder& own, const Encoder& reference) {
     constexpr size_t kMostTokens = 64;
-    std::vector<TokenId> tokens;
-    const auto addUnmatched = [&](const Merges& first, const Merges& second) {
-        auto unmatched = first.list() | std::views::filter([&](const Merges::Listed& merge) {
-                             return !second.find(merge.left, merge.right);
-                         });
-        for (const Merges::Listed& merge : unmatched | std::views::take(kMostTokens))
-            tokens.push_back(merge.result);
-    };
-    addUnmatched(reference, own);
-    addUnmatched(own, reference);
-    return tokens;
+    // A digit in front keeps out the rules for a first space.
+    const std::string_view start = reference.isByteLevel() ? "" : "1";
+    std::vector<std::string> texts;
+    for (const auto& [having, lacking] : {std::pair{&reference, &own}, std::pair{&own, &reference}}) {
+        for (const TokenId token : having->merges().resultsMissingIn(lacking->merges(), kMostTokens))
+            texts.push_back(concat(start, having->bytesOf(token)));
+    }
+    return texts;
 }
 
 /// A text, and the ids of each side from the first that differs.
@@ -90,12 +87,6 @@ std::optional<Divergence> divergenceOn(std::string_view text, const TokenizerPai
     const auto same = std::ranges::mismatch(own, reference).in1 - own.begin();
     const auto rest = std::views::drop(same) | std::views::take(kIdsShown) | std::ranges::to<std::vector>();
     return Divergence{std::string(text), same == 0, own | rest, reference | rest};
-}
-
-/// Whether the two are known to merge differently. A list cannot be held against scores.
-bool haveOtherMerges(const Merges& own, const Merges& reference) {
-    const bool areOfOneForm = own.tokenRanks().empty() == reference.tokenRanks().empty();
-    return areOfOneForm && (own.list() != reference.list() || own.tokenRanks() != reference.tokenRanks());
 }
 
 /// The settings to blame for other ids.
@@ -151,9 +142,9 @@ std::vector<Difference> differencesOfNames(const TokenizerPair& pair) {
 std::vector<Difference> probeDifferences(const TokenizerPair& pair) {
     if (!pair.own.encoder || !pair.reference.encoder)
         return differencesOfNames(pair);
-    const Merges& ownMerges = pair.own.encoder->merges();
-    const Merges& referenceMerges = pair.reference.encoder->merges();
-    const bool blamesMerges = haveOtherMerges(ownMerges, referenceMerges);
+    const Encoder& own = *pair.own.encoder;
+    const Encoder& reference = *pair.reference.encoder;
+    const bool blamesMerges = own.merges().differsFrom(reference.merges());
 
     std::optional<Divergence> harmless;
     for (const Sample& sample : kSamples) {
@@ -164,8 +155,8 @@ std::vector<Difference> probeDifferences(const TokenizerPair& pair) {
             harmless = divergence;
     }
     if (blamesMerges) {
-        for (const TokenId token : tokensOfChangedMerges(ownMerges, referenceMerges)) {
-            if (const std::optional<Divergence> divergence = divergenceOn(pair.reference.encoder->bytesOf(token), pair))
+        for (const std::string& text : textsOfChangedMerges(own, reference)) {
+            if (const std::optional<Divergence> divergence = divergenceOn(text, pair))
                 return {differenceOf(*divergence, pair, true, Effect::ChangesOutput)};
         }
     }

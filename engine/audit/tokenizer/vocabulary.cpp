@@ -10,11 +10,11 @@ namespace {
 
 using Effect = Difference::Effect;
 
-/// Publishers keep such tokens free for later use, and others give them names.
+/// Such a token is kept free for later use, or serves only in training. Others rename it, and converters drop it.
 bool isSpare(std::string_view spelling) {
     constexpr auto kWords =
         std::to_array<std::string_view>({"unused", "reserved", "placeholder", "place▁holder", "extra_", "dummy",
-                                         "special_", "control_", "[pad", "<pad", "_pad", "|pad"});
+                                         "special_", "control_", "[pad", "<pad", "_pad", "|pad", "<mask>"});
     const bool isBracketed = spelling.starts_with('<') || spelling.starts_with('[');
     return isBracketed && std::ranges::any_of(kWords, [&](auto word) { return containsInAnyCase(spelling, word); });
 }

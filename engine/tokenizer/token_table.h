@@ -15,6 +15,8 @@ public:
     /// Empty for an id without a token.
     [[nodiscard]] std::string_view spellingOf(TokenId id) const;
     [[nodiscard]] std::optional<TokenId> find(std::string_view spelling) const;
+    /// Null for any other token.
+    [[nodiscard]] const AddedToken* addedAt(TokenId id) const;
     [[nodiscard]] bool isAdded(TokenId id) const { return addedAt(id) != nullptr; }
     /// The tokens for people to read: "</s>, <|im_end|>".
     [[nodiscard]] std::string shown(std::span<const TokenId> ids) const;
@@ -25,8 +27,6 @@ public:
     [[nodiscard]] const std::vector<AddedToken>& added() const { return m_added; }
 
 private:
-    [[nodiscard]] const AddedToken* addedAt(TokenId id) const;
-
     std::shared_ptr<const Vocabulary> m_vocabulary;
     std::vector<AddedToken> m_added;
     TokenId m_end = 0;

@@ -153,8 +153,11 @@ void readTemplates(const Checkpoint& checkpoint, const Setting& config, Tokenize
 }
 
 StopTokens stopTokensIn(const Setting& setting) {
+    constexpr size_t kMostIds = 1024;
     StopTokens stopTokens{.place = statementOf(setting)};
     for (const Json& item : setting.value()) { // a single number iterates as a list of one
+        if (stopTokens.declared.size() == kMostIds)
+            break;
         if (const int64_t id = integerOf(item).value_or(-1); id >= 0 && id <= kMaxIndex)
             stopTokens.declared.push_back(static_cast<TokenId>(id));
     }

@@ -114,10 +114,25 @@ bool mayPassOverPipeline(const TokenizerPair& pair) {
     return !own.buildingClass.empty() && (!own.isRebuilt || own.buildingClass == pair.reference.buildingClass);
 }
 
-Difference differenceOf(const Divergence& divergence, const TokenizerPair& pair, bool blamesMerges, Effect effect) {
+/// Mistral has published tokenizer.json files with another model's pattern, which transformers warns of. Their GGUFs
+/// have the right one.
+bool correctsMistral(const TokenizerPair& pair) {
+    const TokenizerFacts& gguf = pair.own.isGguf ? pair.own : pair.reference;
+    const std::string& name = gguf.pipeline.front().whole;
+    return pair.isConversion() && (name == "tekken" || name == "pixtral") && gguf.tokens->find("[INST]");
+}
+
+Effect effectOfOtherIds(Difference::Topic topic, const TokenizerPair& pair) {
+    if (topic != Difference::Topic::PreTokenizer)
+        return Effect::ChangesOutput;
+    if (correctsMistral(pair))
+        return Effect::Intended;
+    return mayPassOverPipeline(pair) ? Effect::Unknown : Effect::ChangesOutput;
+}
+
+Difference differenceOf(const Divergence& divergence, const TokenizerPair& pair, bool blamesMerges) {
     Difference difference = causeOf(pair, blamesMerges);
-    const bool isDoubtful = difference.topic == Difference::Topic::PreTokenizer && mayPassOverPipeline(pair);
-    difference.effect = effect == Effect::ChangesOutput && isDoubtful ? Effect::Unknown : effect;
+    difference.effect = effectOfOtherIds(difference.topic, pair);
     const auto addIds = [&](Statement& statement, std::span<const TokenId> ids, const TokenTable* table) {
         statement.value += concat(", which gives ", shownTokens(ids, table),
                                   divergence.isAtStart ? " for \"" : " in \"", excerptOf(divergence.text), '"');
@@ -129,12 +144,15 @@ Difference differenceOf(const Divergence& divergence, const TokenizerPair& pair,
 
 /// Two GGUFs can be told apart even where a name is not known here.
 std::vector<Difference> differencesOfNames(const TokenizerPair& pair) {
-    const std::vector<PipelineSetting>& own = pair.own.pipeline;
-    const std::vector<PipelineSetting>& reference = pair.reference.pipeline;
-    const bool areGgufs = pair.own.isGguf && pair.reference.isGguf;
-    if (!areGgufs || own.empty() || reference.empty() || own.front().whole == reference.front().whole)
+    const auto nameOf = [](const TokenizerFacts& facts) {
+        const bool hasName = !facts.pipeline.empty() && facts.pipeline.front().statement.key == "tokenizer.ggml.pre";
+        return hasName ? &facts.pipeline.front().statement : nullptr;
+    };
+    const Statement* own = nameOf(pair.own);
+    const Statement* reference = nameOf(pair.reference);
+    if (!own || !reference || own->value == reference->value)
         return {};
-    return {{Difference::Topic::PreTokenizer, Effect::Unknown, own.front().statement, reference.front().statement}};
+    return {{Difference::Topic::PreTokenizer, Effect::Unknown, *own, *reference}};
 }
 
 } // namespace
@@ -146,23 +164,24 @@ std::vector<Difference> probeDifferences(const TokenizerPair& pair) {
     const Encoder& reference = *pair.reference.encoder;
     const bool blamesMerges = own.merges().differsFrom(reference.merges());
 
-    std::optional<Divergence> harmless;
+    std::optional<Difference> harmless;
     for (const Sample& sample : kSamples) {
         const std::optional<Divergence> divergence = divergenceOn(sample.text, pair);
-        if (divergence && !isKnownToDiffer(sample.feature, pair))
-            return {differenceOf(*divergence, pair, blamesMerges, Effect::ChangesOutput)};
-        if (!harmless)
-            harmless = divergence;
+        if (!divergence)
+            continue;
+        Difference difference = differenceOf(*divergence, pair, blamesMerges);
+        if (!isKnownToDiffer(sample.feature, pair))
+            return {difference};
+        difference.effect = Effect::Intended;
+        harmless = harmless.value_or(difference);
     }
     if (blamesMerges) {
         for (const std::string& text : textsOfChangedMerges(own, reference)) {
             if (const std::optional<Divergence> divergence = divergenceOn(text, pair))
-                return {differenceOf(*divergence, pair, true, Effect::ChangesOutput)};
+                return {differenceOf(*divergence, pair, blamesMerges)};
         }
     }
-    if (harmless)
-        return {differenceOf(*harmless, pair, blamesMerges, Effect::Intended)};
-    return {};
+    return harmless ? std::vector{*harmless} : std::vector<Difference>();
 }
 
 } // namespace ql

@@ -27,8 +27,9 @@ Effect effectOfFraming(const TokenizerPair& pair, Ids Framing::* side) {
     // A GGUF has no way to say that several tokens are added.
     const bool cannotBeConverted = ofFolder.size() > 1;
     // llama.cpp does not repeat a BOS that the template has written, so that a chat gets the same ids.
-    const bool addsBosOfChat =
-        side == &Framing::before && ofFolder.empty() && ofGguf.size() == 1 && pair.chatTokens.contains(ofGguf.front());
+    const bool addsBosOfChat = side == &Framing::before && ofFolder.empty() &&
+                               pair.reference.templatesUse(TokenRole::Bos) &&
+                               ofGguf == listOf(pair.reference.idOf(TokenRole::Bos, pair.referenceTable));
     const bool isExplained = own.alternative.*side == referenceIds || cannotBeConverted || addsBosOfChat;
     return isExplained ? Effect::Intended : Effect::ChangesOutput;
 }

@@ -19,17 +19,39 @@ bool isSpare(std::string_view spelling) {
     return isBracketed && std::ranges::any_of(kWords, [&](auto word) { return containsInAnyCase(spelling, word); });
 }
 
-/// Nothing if both have the same token at this id.
+/// Whether llama.cpp's converter writes the folder's token at this id as `converted`.
+bool isConverted(TokenId id, const TokenTable& folder, std::string_view converted) {
+    const std::string_view original = folder.spellingOf(id);
+    // It may write a space for its mark, and Gemma's tokenizer.model has a byte token for the tab.
+    if (bytesOfSentencePiece(original) == bytesOfSentencePiece(converted))
+        return true;
+    // llama.cpp cannot hold InternLM's NUL character.
+    if (original == std::string_view("\0", 1))
+        return true;
+    // An added token replaces the one that had its id, and may change between plain and byte-level spelling.
+    const AddedToken* added = folder.addedAt(id);
+    return added && bytesOfByteLevel(added->text) == bytesOfByteLevel(converted);
+}
+
+bool areSameAt(TokenId id, const TokenizerPair& pair) {
+    const TokenTable& own = *pair.own.tokens;
+    const TokenTable& reference = *pair.reference.tokens;
+    if (own.spellingOf(id) == reference.spellingOf(id))
+        return true;
+    if (!pair.isConversion())
+        return false;
+    return pair.own.isGguf ? isConverted(id, reference, own.spellingOf(id))
+                           : isConverted(id, own, reference.spellingOf(id));
+}
+
+/// Nothing if there is nothing to say of this id.
 std::optional<Effect> effectAt(TokenId id, const TokenizerPair& pair) {
+    if (areSameAt(id, pair))
+        return std::nullopt;
     const TokenTable& ownTokens = *pair.own.tokens;
     const TokenTable& referenceTokens = *pair.reference.tokens;
     const std::string_view own = ownTokens.spellingOf(id);
     const std::string_view reference = referenceTokens.spellingOf(id);
-    if (own == reference)
-        return std::nullopt;
-    // A converter may write a space for its mark, and Gemma's two files spell the tab differently.
-    if (pair.isConversion() && bytesOfSentencePiece(own) == bytesOfSentencePiece(reference))
-        return std::nullopt;
     if (reference.empty())
         return Effect::Intended;
 

@@ -139,7 +139,7 @@ bool hasTokenizer(const GgufKeys& keys) {
 }
 
 bool lacksPreTokenizer(const GgufKeys& keys) {
-    return keys["model"].value() == "gpt2" && (!keys["pre"].isSet() || keys["pre"].value() == "");
+    return keys["model"].value() == "gpt2" && wordOf(keys["pre"].value()).value_or("").empty();
 }
 
 TokenTable tokenTableOf(const GgufKeys& keys) {

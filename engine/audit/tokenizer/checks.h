@@ -5,6 +5,10 @@
 // The checks of a tokenizer, a file for each group. Each gives nothing where the facts that it needs are missing.
 namespace ql {
 
+// Of two effects, the lower is taken for the graver.
+static_assert(std::ranges::is_sorted(std::array{Difference::Effect::ChangesOutput, Difference::Effect::ChangesUse,
+                                                Difference::Effect::Unknown, Difference::Effect::Intended}));
+
 /// A model's tokenizer beside its reference's.
 struct TokenizerPair {
     TokenizerPair(const TokenizerFacts& model, const TokenizerFacts& original, std::optional<int64_t> rows)

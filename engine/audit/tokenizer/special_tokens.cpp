@@ -109,7 +109,7 @@ bool isMatchedAnyway(TokenId id, const TokenizerFacts& facts) {
         std::to_array<std::string_view>({"<|start|>", "<|channel|>", "<|message|>", "<|constrain|>"});
     const std::string_view spelling = facts.tokens->spellingOf(id);
     const bool isRecognized = facts.stopTokens && std::ranges::contains(facts.stopTokens->recognized, id);
-    if (facts.isGguf && (isRecognized || std::ranges::contains(kMarks, spelling)))
+    if (isRecognized || std::ranges::contains(kMarks, spelling))
         return true;
     return facts.encoder && std::ranges::contains(facts.encoder->encode(spelling), id);
 }

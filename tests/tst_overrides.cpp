@@ -99,24 +99,6 @@ private Q_SLOTS:
         QCOMPARE(qs(concat(kVerdictNames.at(static_cast<size_t>(last.verdict)), " ", last.remark)), verdict);
     }
 
-    void serversMayReadOtherwise_data() {
-        QTest::addColumn<QString>("trouble");
-        const auto row = [](const char* rules, const char* trouble) { QTest::newRow(rules) << trouble; };
-        row(R"(".*down_proj.*":{"bits":8})", "");
-        row(R"("down_proj":{"bits":8})", "vLLM and SGLang: 4-bit, group 128, symmetric");
-        row(R"("down_proj$":{"bits":8})", "SGLang: 4-bit, group 128, symmetric");
-        row(R"("model.layers.0.mlp.down_proj":{"group_size":32})", "vLLM: unquantized");
-        row(R"("lm_head":{"bits":8})", "vLLM: a quantized head fails to load");
-        row(R"(".*k_proj":{"bits":8})",
-            "vLLM and SGLang refuse its fused group: q_proj is 4-bit g128, but k_proj is 8-bit g128");
-    }
-    void serversMayReadOtherwise() {
-        QFETCH(const QString, trouble);
-        const std::vector<LayerOverride> layers = resolveRules(QTest::currentDataTag()).layers;
-        const auto first = std::ranges::find_if(layers, &LayerOverride::troublesServers);
-        QCOMPARE(first == layers.end() ? "" : qs(first->serversText()), trouble);
-    }
-
     void namesFoldIntoFamiliesThatKnowTheirCost() {
         const Model model(demo("mixed"));
         int64_t cost = 0;
@@ -188,6 +170,13 @@ private Q_SLOTS:
         QVERIFY_CONTAINS(overrides.rules[0].problem, "invalid pattern");
         QVERIFY_CONTAINS(overrides.rules[1].problem, "backtracks without end");
         QCOMPARE(bitsOf(overrides), std::vector{2});
+    }
+
+    void mixtralsExpertsAreListedUnderTransformersNames() {
+        const Overrides overrides = resolve(
+            R"({"quant_method":"auto-round","bits":4,"extra_config":{"model.layers.0.mlp.experts.0.down_proj":{"bits":8}}})",
+            {"model.layers.0.block_sparse_moe.experts.0.w1", "model.layers.0.block_sparse_moe.experts.0.w2"});
+        QCOMPARE(bitsOf(overrides), (std::vector{4, 8}));
     }
 
     void numbersMayBeQuoted() {

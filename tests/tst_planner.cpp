@@ -330,6 +330,20 @@ private Q_SLOTS:
                          "\"$(cat 'it'\\''s $(x).json')\"");
     }
 
+    void vllmNeedsAnEntryForExpertsButLoadsAQuantizedHead() {
+        const Sandbox box;
+        ModelFile file;
+        for (const char* layer : {"lm_head", "model.layers.0.self_attn.o_proj", "model.layers.1.self_attn.o_proj",
+                                  "model.layers.2.self_attn.o_proj", "model.layers.0.mlp.experts.0.down_proj"})
+            file.addZeros(concat(layer, ".weight"), {64, 64});
+        const PlanSpacePtr space = simulate(file.save(box / "m"), Quantizer::AutoRound);
+        Plan plan = uniformPlan(*space, typeNamed(space->quantizer, "W4G64"));
+        setType(*space, layersMatching(*space, "lm_head"), typeNamed(space->quantizer, "W8"), plan);
+        QVERIFY(!contains(describePlan(*space, plan, {}), "vLLM"));
+        setType(*space, layersMatching(*space, "experts"), typeNamed(space->quantizer, "W8"), plan);
+        QVERIFY_CONTAINS(describePlan(*space, plan, {}), "each block's experts as a whole");
+    }
+
     void aPlanWhoseEntriesLoseTheirBitsSaysSo() {
         const PlanSpacePtr space = simulate(demo("original"), Quantizer::AutoRound);
         Plan plan = uniformPlan(*space, typeNamed(space->quantizer, "W4G64"));

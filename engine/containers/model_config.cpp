@@ -58,8 +58,9 @@ void offerQuantization(const Json& root, const std::string& text, std::vector<st
     if (path.empty())
         addMetadata(*offered, "quantization_config.", config.metadata);
     path.emplace_back();
-    for (const auto& [key, order] :
-         {std::pair{"extra_config", &config.extraConfigKeys}, {"dynamic", &config.dynamicKeys}}) {
+    for (const auto& [key, order] : {std::pair{"extra_config", &config.extraConfigKeys},
+                                     {"dynamic", &config.dynamicKeys},
+                                     {"config_groups", &config.configGroupKeys}}) {
         path.back() = key;
         if (member(*offered, key).is_object())
             *order = keysInFileOrder(text, path);
@@ -176,7 +177,7 @@ ModelConfig readAdapterConfig(const fs::path& folder) {
 ModelConfig configOfText(const std::string& text, const fs::path& path) {
     ModelConfig config;
     const Json root = parseJson(text, path.string());
-    if (root.contains("quant_method") || root.contains("bits"))
+    if (root.contains("quant_method") || root.contains("bits") || member(root, "quantization").contains("quant_algo"))
         offerQuantization(root, text, {}, path.filename().string(), config);
     else
         readMainConfig(text, path, config);

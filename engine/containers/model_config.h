@@ -21,9 +21,10 @@ struct ModelConfig {
 
     /// The name of the file that the quantization config came from; empty if there is none.
     std::string quantizationFile;
-    /// Keys of `extra_config` and of `dynamic`, in file order.
+    /// Keys of `extra_config`, `dynamic` and `config_groups`, in file order.
     std::vector<std::string> extraConfigKeys;
     std::vector<std::string> dynamicKeys;
+    std::vector<std::string> configGroupKeys;
     std::shared_ptr<const Json> quantization;
 
     /// PEFT's adapter_config.json, if the weights are its adapter.

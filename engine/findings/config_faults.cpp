@@ -1,65 +1,107 @@
-// config-mismatch, fused-group-conflict, dead-rule, shadowed-rule and type-fallback.
+// config-mismatch, missing-companion, dead-rule, shadowed-rule and type-fallback.
 
 #include "engine/containers/stored_tensor.h"
-#include "engine/findings/inspection.h"
+#include "engine/findings/layer_faults.h"
 #include "engine/report/metrics.h"
 #include "engine/report/model_facts.h"
 
-#include <map>
 #include <set>
 
 namespace ql {
 namespace {
 
-using Layers = std::vector<const LayerOverride*>;
-
-TensorIds tensorsOf(const Inspection& model, const Layers& layers) {
-    std::set<std::string_view> names;
-    for (const LayerOverride* layer : layers)
-        names.insert(layer->layer);
-    return model.where([&](const TensorRecord& record, const Entry& entry) {
-        return names.contains(withoutSuffix(record.nameIn(entry), ".weight"));
-    });
+bool isStoredPlain(const LayerOverride* layer) {
+    return layer->storedBits >= DeclaredScheme::kUnquantizedBits;
 }
 
-std::string named(const Layers& layers) {
-    return concat(layers.front()->layer, layers.size() > 1 ? " and " + counted(layers.size() - 1, "more layer") : "");
+/// Some servers look at the tensors, or match a rule more widely, and so come out right where the config is wrong.
+bool loadsAsStored(const LayerOverride& layer, Server server) {
+    const auto reading = std::ranges::find(layer.readings, server, &ServerReading::server);
+    return reading != layer.readings.end() && reading->scheme &&
+           !LayerOverride{
+               .declared = *reading->scheme, .storedBits = layer.storedBits, .storedGroupSize = layer.storedGroupSize}
+                .contradictsStorage();
+}
+
+/// Who goes wrong on `layers`, and who does not.
+std::string consequenceFor(const Layers& layers, Dialect dialect) {
+    std::vector<std::string_view> spared;
+    for (const Server server : {Server::Vllm, Server::Sglang}) {
+        if (std::ranges::all_of(layers, [&](const LayerOverride* layer) { return loadsAsStored(*layer, server); }))
+            spared.push_back(serverName(server));
+    }
+    if (spared.empty())
+        return "A loader will fail on the shapes, or leave these layers at random. ";
+    return concat(dialect == Dialect::ExcludeModules ? "A loader that goes by the config" : "transformers",
+                  " will fail on the shapes, or leave these layers at random, though ", join(spared, " and "),
+                  " will load them as they are stored. ");
+}
+
+/// The config of a quantized model was kept with its weights at full width, as after a merge. Returns true if so.
+bool findLeftoverConfig(Inspection& model, const Layers& wrong) {
+    const Overrides& overrides = *model.info.overrides;
+    if (wrong.empty() || model.info.quantized || !std::ranges::all_of(wrong, isStoredPlain))
+        return false;
+    model.add(FindingCode::ConfigMismatch, Severity::Error, tensorsOf(model, wrong),
+              concat("The config declares ", overrides.method.empty() ? "" : overrides.method + " ",
+                     wrong.front()->declared.brief(), " for ", named(wrong), ", but no layer is stored quantized"),
+              "Loaders take the model for a quantized one, and fail on the shapes or leave these layers at random. "
+              "If it was merged or dequantized, remove the quantization config; else upload the quantized weights.");
+    return true;
 }
 
 void findMismatches(Inspection& model) {
     const Overrides& overrides = *model.info.overrides;
-    std::map<std::pair<std::string, std::string>, Layers> groups;
-    for (const LayerOverride& layer : overrides.layers) {
-        if (layer.contradictsStorage())
-            groups[{layer.declared.brief(), layer.stored().value().brief()}].push_back(&layer);
-    }
-    for (const auto& [schemes, layers] : groups) {
+    const Layers wrong = layersWhere(model, [&](const LayerOverride& layer) {
+        // ModelOpt's models have no loader but the servers.
+        const bool isServed = overrides.dialect == Dialect::ExcludeModules && loadsAsStored(layer, Server::Vllm) &&
+                              loadsAsStored(layer, Server::Sglang);
+        return layer.contradictsStorage() && !isServed;
+    });
+    if (findLeftoverConfig(model, wrong))
+        return;
+    const auto schemesOf = [](const LayerOverride* layer) {
+        return std::pair(layer->declared.brief(), layer->stored().value().brief());
+    };
+    for (const Layers& layers : groupedBy(wrong, schemesOf)) {
         const LayerOverride& first = *layers.front();
-        model.add(
-            FindingCode::ConfigMismatch, Severity::Error, tensorsOf(model, layers),
-            concat("The config declares ", schemes.first, " for ", named(layers), ", but what is stored is ",
-                   schemes.second),
-            concat("A loader will fail on the shapes, or leave these layers at random. ",
-                   !first.stored().value().isQuantized()
-                       ? "If the quantizer skipped them, list them as unquantized in the config; or quantize again."
-                       : concat("Check that the config is this run's, and that the quantizer and the loader read ",
-                                first.rule ? "the rule " + overrides.rules[*first.rule].key : "the rules",
-                                " alike; or give these layers entries under their exact names.")));
+        const auto [declared, stored] = schemesOf(&first);
+        const std::string rules = first.rule ? "the rule " + overrides.rules[*first.rule].key : "the rules";
+        const std::string remedy =
+            isStoredPlain(&first)
+                ? "If the quantizer skipped them, list them as unquantized in the config; or quantize again."
+                : concat("Check that the config is this run's, and that the quantizer and the loader read ", rules,
+                         " alike; or give these layers entries under their exact names.");
+        model.add(FindingCode::ConfigMismatch, Severity::Error, tensorsOf(model, layers),
+                  concat("The config declares ", declared, " for ", named(layers), ", but what is stored is ", stored),
+                  consequenceFor(layers, overrides.dialect) + remedy);
     }
 }
 
-void findConflicts(Inspection& model) {
-    Layers layers;
-    for (const LayerOverride& layer : model.info.overrides->layers) {
-        if (!layer.fusedConflict.empty())
-            layers.push_back(&layer);
-    }
-    if (!layers.empty())
+void findLostConfig(Inspection& model) {
+    if (!model.info.overrides->lacksConfig)
+        return;
+    // Without the config, some formats cannot be read either.
+    const Layers packed = layersWhere(model, [](const LayerOverride& layer) { return !isStoredPlain(&layer); });
+    if (!packed.empty())
         model.add(
-            FindingCode::FusedGroupConflict, Severity::Warning, tensorsOf(model, layers),
-            concat("Fused groups differ within themselves, in ", named(layers), ": ", layers.front()->fusedConflict),
-            "vLLM and SGLang load q, k and v, gate and up, and a block's experts as one matrix, and will "
-            "refuse the model. Give all members of each group the same scheme.");
+            FindingCode::ConfigMismatch, Severity::Error, tensorsOf(model, packed),
+            concat("config.json has no quantization config, but the weights of ", named(packed), " are quantized"),
+            "transformers builds plain layers for them, which it leaves at random or fills with bare codes. "
+            "Restore quantization_config from the config.json that the quantizer wrote.");
+}
+
+void findMissingCompanions(Inspection& model) {
+    const Layers lacking =
+        layersWhere(model, [](const LayerOverride& layer) { return !layer.missingCompanions.empty(); });
+    for (const Layers& layers : groupedBy(lacking, [](const LayerOverride* own) { return own->missingCompanions; })) {
+        model.add(FindingCode::MissingCompanion, Severity::Error, tensorsOf(model, layers),
+                  concat("No ", join(layers.front()->missingCompanions, " or "), " is stored for ", named(layers),
+                         ", though the config calls for it and other layers of that scheme have it"),
+                  "A loader fails, or computes with a value that was never set. A quantizer can leave out the scales "
+                  "of an expert that its calibration never reached; calibrate again with more varied data. Otherwise "
+                  "check any script that filtered or resharded the tensors.");
+    }
 }
 
 void findIdleRules(Inspection& model) {
@@ -135,7 +177,9 @@ void findFallbacks(Inspection& model) {
 
 void findConfigFaults(Inspection& model) {
     findMismatches(model);
-    findConflicts(model);
+    findLostConfig(model);
+    findMissingCompanions(model);
+    findServerFaults(model);
     findIdleRules(model);
     findFallbacks(model);
 }

@@ -182,6 +182,7 @@ const Json& entryOf(const Json& layers, std::string_view layer) {
 }
 
 void describeLayer(Layer& tensors, Weight& weight, const Json& entry) {
+    weight.describesItself = true;
     const StoredTensor* marker = tensors.find("comfy_quant");
     if (!entry.is_null())
         Describer(tensors, weight, entry).describe();

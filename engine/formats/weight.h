@@ -27,11 +27,15 @@ struct Weight {
     int64_t padding = 1;
     /// Its codes stand where the original's values stood, even if those were [inputs, outputs].
     bool keepsLayout = false;
+    /// Its loader learns the format from the weights' own file, and needs no quantization config.
+    bool describesItself = false;
     Scheme scheme;
     /// What decoding undoes beyond scaling codes.
     Steps undone;
     /// The stored tensors, codes first.
     std::vector<const StoredTensor*> parts;
+    /// The global scale of the layer that servers fuse this one with, which its own must equal. May be null.
+    const StoredTensor* fusedGlobalScale = nullptr;
     /// Set if its values are what an adapter adds to the tensor of its name.
     std::shared_ptr<const Adaptation> adaptation;
     /// Why it cannot be decoded.

@@ -2,6 +2,8 @@
 
 #include "engine/core/name_tables.h"
 #include "engine/core/text.h"
+#include "engine/overrides/expert_names.h"
+#include "engine/overrides/scope.h"
 
 #include <nlohmann/json.hpp>
 
@@ -14,40 +16,28 @@ namespace {
 
 using enum Pattern::Anchor;
 
-constexpr std::string_view kExclude = "-:";
-constexpr std::string_view kInclude = "+:";
-constexpr std::string_view kRegex = "re:";
-
 DeclaredScheme gptqDefaults(const ModelConfig& config) {
     return withSettings({.groupSize = 128, .symmetric = true, .dataType = "int"}, *config.quantization);
 }
 
-/// Where a config does not say which blocks were quantized, the tensors do: vision towers usually are not.
-std::vector<std::string> packedStacks(const std::vector<LinearLayer>& layers) {
-    const bool hasPacked = std::ranges::any_of(layers, &LinearLayer::isPacked);
-    std::set<std::string> stacks;
-    for (const LinearLayer& layer : layers) {
-        if (const NameParts parts = splitName(layer.name); (layer.isPacked || !hasPacked) && parts.block)
-            stacks.insert(parts.stack);
-    }
-    return {stacks.begin(), stacks.end()};
+/// What auto-round's settings say of a stored scale for the inputs; nothing if they leave it to the defaults.
+std::optional<bool> hasInputScale(const Json& entry) {
+    if (integerOf(member(entry, "act_bits")) >= DeclaredScheme::kUnquantizedBits)
+        return false;
+    // Its NVFP4 scales groups of inputs at run time, but under a stored global scale.
+    if (contains(wordOf(member(entry, "act_data_type")).value_or(""), "static"))
+        return true;
+    return flagOf(member(entry, "act_dynamic")).transform(std::logical_not());
 }
 
-std::vector<std::string> blockPrefixes(const ModelConfig& config, const std::vector<LinearLayer>& layers) {
-    for (const std::string_view key : {"block_name_to_quantize", "to_quant_block_names"}) {
-        const Json& names = config.setting(key);
-        if (names.is_array())
-            return textsOf(names);
-        if (names.is_string()) {
-            const auto parts = split(names.get_ref<const std::string&>(), ',');
-            return {parts.begin(), parts.end()};
-        }
+/// auto-round saves Mixtral's experts as w1, w2 and w3, but writes transformers' names for them into the config.
+std::map<std::string, size_t> renamedExperts(const std::vector<LinearLayer>& layers) {
+    std::map<std::string, size_t> layerOfName;
+    for (size_t i = 0; i < layers.size(); ++i) {
+        if (contains(layers[i].name, ".block_sparse_moe.experts."))
+            layerOfName.emplace(modulesOfExpert(layers[i].name).front(), i);
     }
-    return packedStacks(layers);
-}
-
-bool startsWithAny(const std::string& name, const std::vector<std::string>& prefixes) {
-    return std::ranges::any_of(prefixes, [&](const std::string& prefix) { return name.starts_with(prefix); });
+    return layerOfName;
 }
 
 /// Those in scope; with `orAny`, all if there are none of those.
@@ -55,16 +45,6 @@ std::vector<size_t> inScope(const Resolution& resolution, const std::vector<size
     std::vector<size_t> kept = hits;
     std::erase_if(kept, [&](size_t hit) { return !resolution.isInScope(hit); });
     return kept.empty() && orAny ? hits : kept;
-}
-
-DeclaredScheme schemeOfGroup(const Json& weights) {
-    if (!weights.is_object())
-        return {};
-    const std::string strategy = wordOf(member(weights, "strategy")).value_or("");
-    return {.bits = static_cast<int>(std::clamp<int64_t>(integerOf(member(weights, "num_bits")).value_or(8), 0, 64)),
-            .groupSize = strategy == "channel" ? -1 : integerOf(member(weights, "group_size")),
-            .symmetric = flagOf(member(weights, "symmetric")).value_or(true),
-            .dataType = wordOf(member(weights, "type")).value_or("int")};
 }
 
 /// A target of compressed-tensors is a module's name or a pattern. Saving may have wrapped the names otherwise.
@@ -80,8 +60,8 @@ public:
         const auto named = m_layers.find(NameTables::builtIn().unwrapped(key));
         if (named != m_layers.end())
             m_resolution.apply(rule, {named->second});
-        else if (key.starts_with(kRegex))
-            m_resolution.apply(rule, m_resolution.search(rule, key.substr(kRegex.size()), AtStart));
+        else if (key.starts_with(kRegexTarget))
+            m_resolution.apply(rule, m_resolution.search(rule, key.substr(kRegexTarget.size()), AtStart));
         else
             m_resolution.search(rule, Pattern::literal(key) + "$");
     }
@@ -104,6 +84,7 @@ DeclaredScheme withSettings(DeclaredScheme base, const Json& entry) {
     if (isSet("sym"))
         base.symmetric = flagOf(entry["sym"]);
     base.dataType = wordOf(member(entry, "data_type")).value_or(base.dataType);
+    base.hasInputScale = hasInputScale(entry).value_or(base.hasInputScale);
     return base;
 }
 
@@ -117,15 +98,60 @@ std::string settingsText(const Json& entry) {
     return join(settings, ", ");
 }
 
+std::optional<std::vector<std::string>> listedBlocks(const ModelConfig& config) {
+    for (const std::string_view key : {"block_name_to_quantize", "to_quant_block_names"}) {
+        const Json& names = config.setting(key);
+        if (names.is_array())
+            return textsOf(names);
+        if (names.is_string()) {
+            const auto parts = split(names.get_ref<const std::string&>(), ',');
+            return std::vector<std::string>(parts.begin(), parts.end());
+        }
+    }
+    return std::nullopt;
+}
+
+bool startsWithAny(const std::string& name, const std::vector<std::string>& prefixes) {
+    return std::ranges::any_of(prefixes, [&](const std::string& prefix) { return name.starts_with(prefix); });
+}
+
+bool isDynamicExclusion(std::string_view key) {
+    return key.starts_with("-:");
+}
+
+std::string_view patternOfDynamicKey(std::string_view key) {
+    return isDynamicExclusion(key) || key.starts_with("+:") ? key.substr(2) : key;
+}
+
+bool isClassTarget(std::string_view target) {
+    return !target.starts_with(kRegexTarget) && !contains(target, ".") && lowerCase(target) != target;
+}
+
+DeclaredScheme schemeOfGroup(const Json& group) {
+    const Json& weights = member(group, "weights");
+    if (!weights.is_object())
+        return {};
+    const std::string strategy = wordOf(member(weights, "strategy")).value_or("");
+    // NVFP4's inputs are "local": their groups are scaled at run time, under a stored global scale.
+    const Json& inputs = member(group, "input_activations");
+    return {.bits = static_cast<int>(std::clamp<int64_t>(integerOf(member(weights, "num_bits")).value_or(8), 0, 64)),
+            .groupSize = strategy == "channel" ? -1 : integerOf(member(weights, "group_size")),
+            .symmetric = flagOf(member(weights, "symmetric")).value_or(true),
+            .dataType = wordOf(member(weights, "type")).value_or("int"),
+            .hasInputScale = inputs.is_object() && member(inputs, "dynamic") != true};
+}
+
 Resolution resolveExtraConfig(const ModelConfig& config, const Modules& modules) {
     Resolution resolution(modules, Dialect::ExtraConfig, gptqDefaults(config));
-    resolution.setScope([prefixes = blockPrefixes(config, modules.linear)](const LinearLayer& layer) {
+    const std::optional<std::vector<std::string>> listed = listedBlocks(config);
+    resolution.setScope([prefixes = listed ? *listed : packedStacks(modules.linear)](const LinearLayer& layer) {
         return startsWithAny(layer.name, prefixes);
     });
     const Json& entries = config.setting("extra_config");
+    const std::map<std::string, size_t> renamed = renamedExperts(modules.linear);
     for (const std::string& key : config.extraConfigKeys) {
         const Json& entry = member(entries, key);
-        const std::optional<size_t> exact = resolution.layerNamed(key);
+        const std::optional<size_t> exact = renamed.contains(key) ? renamed.at(key) : resolution.layerNamed(key);
         const size_t rule =
             resolution.addRule(key, !exact, settingsText(entry), withSettings(resolution.defaults(), entry));
         if (exact)
@@ -155,22 +181,22 @@ Resolution resolveDynamic(const ModelConfig& config, const Modules& modules) {
     });
     for (const std::string& key : config.dynamicKeys) {
         const Json& entry = member(config.setting("dynamic"), key);
-        if (key.starts_with(kExclude))
+        if (isDynamicExclusion(key))
             resolution.addRule(key, true, "not quantized", resolution.unquantized());
         else
             resolution.addRule(key, true, settingsText(entry), withSettings(resolution.defaults(), entry));
     }
     // auto-round's export is read back by its own loader, which searches and keeps the order of the file.
     const bool byAutoRound = config.word("provider") == "auto-round";
-    const auto excludes = [&](size_t rule) { return resolution.rule(rule).key.starts_with(kExclude); };
+    const auto excludes = [&](size_t rule) { return isDynamicExclusion(resolution.rule(rule).key); };
     std::vector<size_t> order(resolution.ruleCount());
     std::iota(order.begin(), order.end(), 0);
     if (!byAutoRound)
         std::ranges::stable_partition(order, excludes);
     for (const size_t rule : order) {
         const std::string& key = resolution.rule(rule).key;
-        const std::vector<size_t> hits = resolution.search(
-            rule, key.substr(excludes(rule) || key.starts_with(kInclude) ? 2 : 0), byAutoRound ? Anywhere : AtStart);
+        const std::vector<size_t> hits =
+            resolution.search(rule, patternOfDynamicKey(key), byAutoRound ? Anywhere : AtStart);
         resolution.apply(rule, excludes(rule) ? hits : inScope(resolution, hits, byAutoRound));
     }
     return resolution;
@@ -180,17 +206,17 @@ Resolution resolveConfigGroups(const ModelConfig& config, const Modules& modules
     std::map<std::pair<bool, std::string>, DeclaredScheme> targets; // names, then patterns, each in sorted order
     for (const Json& group : config.setting("config_groups")) {
         for (const std::string& target : textsOf(member(group, "targets")))
-            targets[{target.starts_with(kRegex), target}] = schemeOfGroup(member(group, "weights"));
+            targets[{target.starts_with(kRegexTarget), target}] = schemeOfGroup(group);
     }
     const auto ofClass = targets.extract({false, "Linear"});
     Resolution resolution(modules, Dialect::ConfigGroups, ofClass ? ofClass.mapped() : DeclaredScheme());
     resolution.setScope([](const LinearLayer& /*layer*/) { return true; });
     Targets finder(resolution);
     for (const std::string& key : textsOf(config.setting("ignore")))
-        finder.apply(resolution.addRule(key, key.starts_with(kRegex), "ignored", resolution.unquantized()));
+        finder.apply(resolution.addRule(key, key.starts_with(kRegexTarget), "ignored", resolution.unquantized()));
     for (const auto& [target, scheme] : targets) {
         const auto& [isPattern, key] = target;
-        const bool isClass = !isPattern && !contains(key, ".") && lowerCase(key) != key;
+        const bool isClass = isClassTarget(key);
         const size_t rule = resolution.addRule(key, isPattern || isClass, scheme.text(), scheme);
         // Headers name no classes, so such a target is taken to mean what is packed and has no other.
         std::vector<size_t> packed;
@@ -225,7 +251,7 @@ Resolution resolveMlx(const ModelConfig& config, const Modules& modules) {
 
 Resolution resolveAwq(const ModelConfig& config, const Modules& modules) {
     Resolution resolution(
-        modules, Dialect::Awq,
+        modules, Dialect::NotConverted,
         withSettings({.bits = 4, .groupSize = 128, .symmetric = false, .dataType = "int"}, *config.quantization));
     resolution.setScope([stacks = packedStacks(modules.linear)](const LinearLayer& layer) {
         return startsWithAny(layer.name, stacks);

@@ -33,6 +33,12 @@ bool DeclaredScheme::loadsLike(const DeclaredScheme& other) const {
                          : !other.isQuantized();
 }
 
+std::string Refusal::text() const {
+    constexpr auto kWords = std::to_array<std::string_view>(
+        {"the packing format ", "the data type ", "the scheme ", "inputs that are reordered by ", "the algorithm "});
+    return concat(serverName(server), " refuses ", kWords.at(static_cast<size_t>(setting)), value);
+}
+
 bool LayerOverride::contradictsStorage() const {
     if (!storedBits)
         return false;
@@ -46,7 +52,16 @@ std::optional<DeclaredScheme> LayerOverride::stored() const {
     return storedBits ? std::optional(DeclaredScheme{.bits = *storedBits, .groupSize = storedGroupSize}) : std::nullopt;
 }
 
+std::string LayerOverride::textOf(Server server) const {
+    const auto reading = std::ranges::find(readings, server, &ServerReading::server);
+    if (reading == readings.end())
+        return {};
+    return reading->scheme ? reading->scheme->text() : "at odds with the rest of its fused group";
+}
+
 std::string LayerOverride::serversText() const {
+    const std::string inVllm = textOf(Server::Vllm);
+    const std::string inSglang = textOf(Server::Sglang);
     std::vector<std::string> parts;
     if (!inVllm.empty())
         parts.push_back(concat(inVllm == inSglang ? "vLLM and SGLang: " : "vLLM: ", inVllm));

@@ -16,6 +16,8 @@ struct DeclaredScheme {
     std::optional<int64_t> groupSize;
     std::optional<bool> symmetric;
     std::string dataType;
+    /// The layer's inputs are quantized too, by a scale that was calibrated and is stored beside the weight.
+    bool hasInputScale = false;
 
     [[nodiscard]] bool isQuantized() const { return bits < kUnquantizedBits; }
     /// "4-bit, group 128, symmetric" or "unquantized".
@@ -61,6 +63,37 @@ struct Rule {
     bool operator==(const Rule&) const = default;
 };
 
+enum class Server : uint8_t { Vllm, Sglang };
+constexpr auto kServerNames = std::to_array<std::string_view>({"vLLM", "SGLang"});
+
+constexpr std::string_view serverName(Server server) {
+    return kServerNames.at(static_cast<size_t>(server));
+}
+
+/// What a server makes of a layer, where the config's own loader makes something else of it.
+struct ServerReading {
+    Server server = Server::Vllm;
+    /// Absent if the server finds the members of the layer's fused group at odds, and stops.
+    std::optional<DeclaredScheme> scheme;
+
+    bool operator==(const ServerReading&) const = default;
+};
+
+/// A setting for which a server has no kernel, so that it refuses the model however sound that is.
+struct Refusal {
+    enum class Setting : uint8_t { PackingFormat, DataType, Scheme, ActivationOrder, Algorithm };
+
+    Server server = Server::Vllm;
+    Setting setting = Setting::PackingFormat;
+    std::string value;
+
+    /// "vLLM refuses the packing format auto_round".
+    [[nodiscard]] std::string text() const;
+    bool operator==(const Refusal&) const = default;
+};
+constexpr auto kRefusedSettingNames =
+    std::to_array<std::string_view>({"packing-format", "data-type", "scheme", "activation-order", "algorithm"});
+
 struct LayerOverride {
     std::string layer;
     DeclaredScheme declared;
@@ -71,19 +104,20 @@ struct LayerOverride {
     /// Absent if the layer cannot be read.
     std::optional<int> storedBits;
     std::optional<int64_t> storedGroupSize;
-    /// What these servers make of the layer; empty where they agree with `declared`.
-    std::string inVllm;
-    std::string inSglang;
+    /// The tensors, such as `input_scale`, that its scheme needs and that it lacks while layers like it have them.
+    std::vector<std::string> missingCompanions;
+    /// Only of the servers that disagree with `declared`.
+    std::vector<ServerReading> readings;
     /// How the members of its fused group differ; empty if they do not.
     std::string fusedConflict;
 
     [[nodiscard]] bool contradictsStorage() const;
-    [[nodiscard]] bool troublesServers() const {
-        return !inVllm.empty() || !inSglang.empty() || !fusedConflict.empty();
-    }
+    [[nodiscard]] bool troublesServers() const { return !readings.empty() || !fusedConflict.empty(); }
     /// Empty if the layer cannot be read.
     [[nodiscard]] std::optional<DeclaredScheme> stored() const;
-    /// All three of the servers' troubles, in words.
+    /// One server's reading in words; empty if it agrees with `declared`.
+    [[nodiscard]] std::string textOf(Server server) const;
+    /// All of the servers' troubles, in words.
     [[nodiscard]] std::string serversText() const;
     bool operator==(const LayerOverride&) const = default;
 };
@@ -97,22 +131,29 @@ enum class Dialect : uint8_t {
     Dynamic,
     ConfigGroups,
     Mlx,
-    Awq,
+    NotConverted,
+    IgnoredLayers,
+    SkipModules,
+    ExcludeModules,
 };
 /// The config's own key, where there is one.
 constexpr auto kDialectNames = std::to_array<std::string_view>(
-    {"", "stored types", "extra_config", "dynamic", "config_groups", "quantization", "modules_to_not_convert"});
+    {"", "stored types", "extra_config", "dynamic", "config_groups", "quantization", "modules_to_not_convert",
+     "ignored_layers", "llm_int8_skip_modules", "exclude_modules"});
 
 /// A quantization config, resolved for every linear layer of its model.
 struct Overrides {
     Dialect dialect = Dialect::None;
+    /// The config's `quant_method`; empty if it names none.
+    std::string method;
     DeclaredScheme defaults;
     std::vector<Rule> rules;           ///< in file order
     std::vector<LayerOverride> layers; ///< in natural order
     /// The config came without its model, so only the layers that it names are known.
     bool isPartial = false;
-    /// Why servers refuse the whole model.
-    std::vector<std::string> warnings;
+    /// Loaders learn from the config alone how these layers are packed, and config.json does not tell them.
+    bool lacksConfig = false;
+    std::vector<Refusal> refusals;
 };
 
 } // namespace ql

@@ -18,6 +18,7 @@ Resolution::Resolution(const Modules& modules, Dialect dialect, DeclaredScheme d
 DeclaredScheme Resolution::unquantized() const {
     DeclaredScheme scheme = m_result.defaults;
     scheme.bits = DeclaredScheme::kUnquantizedBits;
+    scheme.hasInputScale = false;
     return scheme;
 }
 
@@ -29,10 +30,15 @@ std::optional<size_t> Resolution::layerNamed(std::string_view name) const {
 }
 
 void Resolution::setScope(const std::function<bool(const LinearLayer&)>& isInScope) {
-    for (size_t i = 0; i < m_inScope.size(); ++i) {
-        m_inScope[i] = isInScope(layers()[i]);
+    std::vector<bool> inScope(layers().size());
+    std::transform(layers().begin(), layers().end(), inScope.begin(), isInScope);
+    setScope(std::move(inScope));
+}
+
+void Resolution::setScope(std::vector<bool> inScope) {
+    m_inScope = std::move(inScope);
+    for (size_t i = 0; i < m_inScope.size(); ++i)
         m_result.layers[i].declared = m_inScope[i] ? m_result.defaults : unquantized();
-    }
 }
 
 size_t Resolution::addRule(std::string key, bool isPattern, std::string settings, DeclaredScheme scheme) {
@@ -41,7 +47,8 @@ size_t Resolution::addRule(std::string key, bool isPattern, std::string settings
     return m_sources.size() - 1;
 }
 
-std::vector<size_t> Resolution::search(size_t rule, std::string_view source, Pattern::Anchor anchor) {
+std::vector<size_t> Resolution::search(size_t rule, std::string_view source, Pattern::Anchor anchor,
+                                       std::optional<std::span<const size_t>> among) {
     m_sources[rule].pattern = source;
     m_sources[rule].anchor = anchor;
     // Each may take seconds to be found out.
@@ -54,7 +61,12 @@ std::vector<size_t> Resolution::search(size_t rule, std::string_view source, Pat
     }
     const Pattern pattern(source, anchor);
     try {
-        return pattern.select(layers().size(), [&](size_t i) -> std::string_view { return layers()[i].name; });
+        const auto layerAt = [&](size_t place) { return among ? (*among)[place] : place; };
+        std::vector<size_t> hits =
+            pattern.select(among ? among->size() : layers().size(),
+                           [&](size_t place) -> std::string_view { return layers()[layerAt(place)].name; });
+        std::ranges::transform(hits, hits.begin(), layerAt);
+        return hits;
     } catch (const Error& error) {
         m_result.rules[rule].ranAway = pattern.problem().empty();
         m_runaways += m_result.rules[rule].ranAway ? 1 : 0;

@@ -4,6 +4,7 @@
 #include "engine/overrides/resolver.h"
 
 #include <functional>
+#include <span>
 #include <unordered_map>
 
 namespace ql {
@@ -23,10 +24,12 @@ public:
 
     /// These layers get the defaults, and the others stay unquantized. Call it before applying rules.
     void setScope(const std::function<bool(const LinearLayer&)>& isInScope);
+    /// The same with a flag for each layer.
+    void setScope(std::vector<bool> inScope);
     size_t addRule(std::string key, bool isPattern, std::string settings, DeclaredScheme scheme);
-    /// The layers that `source` matches. What is wrong with it is noted on the rule.
-    std::vector<size_t> search(size_t rule, std::string_view source,
-                               Pattern::Anchor anchor = Pattern::Anchor::Anywhere);
+    /// The layers that `source` matches, of all or of those `among`. What is wrong with it is noted on the rule.
+    std::vector<size_t> search(size_t rule, std::string_view source, Pattern::Anchor anchor = Pattern::Anchor::Anywhere,
+                               std::optional<std::span<const size_t>> among = std::nullopt);
     void apply(size_t rule, const std::vector<size_t>& layers);
 
     /// Gives each rule its verdict and its cost.

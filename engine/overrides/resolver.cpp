@@ -1,8 +1,9 @@
 #include "engine/overrides/resolver.h"
 
-#include "engine/core/name_parts.h"
+#include "engine/core/name_tables.h"
 #include "engine/core/text.h"
 #include "engine/overrides/dialects.h"
+#include "engine/overrides/exclusions.h"
 #include "engine/overrides/servers.h"
 
 #include <nlohmann/json.hpp>
@@ -23,18 +24,28 @@ std::optional<Resolution> byDialect(const ModelConfig& config, const Modules& mo
         return resolveConfigGroups(config, modules);
     if (method == "awq")
         return resolveAwq(config, modules);
+    if (method == "bitsandbytes" ||
+        (method.empty() && (config.setting("load_in_4bit") == true || config.setting("load_in_8bit") == true)))
+        return resolveBitsandbytes(config, modules);
+    if (method == "modelopt" || (method.empty() && !modelOptAlgorithm(config).empty()))
+        return resolveModelOpt(config, modules);
+    // With this, transformers builds plain layers, whatever is stored.
+    if (config.setting("dequantize") == true)
+        return std::nullopt;
+    if (isEightBitMethod(method))
+        return resolveEightBits(config, modules);
+    if (method == "mxfp4")
+        return resolveMxfp4(config, modules);
     if (method.empty() && !config.setting("bits").is_null() && config.setting("sym").is_null() &&
         config.setting("desc_act").is_null())
         return resolveMlx(config, modules);
     return std::nullopt;
 }
 
-Overrides reviewed(Resolution resolution, const ModelConfig& config, bool isPartial) {
-    std::vector<bool> inScope;
-    for (size_t layer = 0; layer < resolution.layers().size(); ++layer)
-        inScope.push_back(resolution.isInScope(layer));
+Overrides reviewed(Resolution resolution, const ModelConfig& config, const Modules& modules, bool isPartial) {
     Overrides overrides = resolution.finish(isPartial);
-    auditForServers(config, inScope, overrides);
+    overrides.method = config.method();
+    auditForServers(config, modules, overrides);
     return overrides;
 }
 
@@ -49,7 +60,7 @@ bool looksLikeLayer(std::string_view key) {
 
 Overrides resolveOverrides(const ModelConfig& config, const Modules& modules) {
     if (std::optional<Resolution> resolution = byDialect(config, modules))
-        return reviewed(std::move(*resolution), config, false);
+        return reviewed(std::move(*resolution), config, modules, false);
     if (std::ranges::any_of(modules.linear, &LinearLayer::isPacked))
         return resolveStoredTypes(modules).finish(false);
     Overrides plain;
@@ -65,15 +76,20 @@ Overrides resolveAlone(const ModelConfig& config) {
     std::set<std::string, decltype(&naturalLess)> keys(naturalLess);
     const auto add = [&](const std::vector<std::string>& names) { keys.insert(names.begin(), names.end()); };
     add(config.extraConfigKeys);
-    add(textsOf(config.setting("ignore")));
-    add(textsOf(config.setting("modules_to_not_convert")));
+    add(exclusionsOf(config));
     for (const Json& group : config.setting("config_groups"))
         add(textsOf(member(group, "targets")));
-    for (const auto& [key, entry] : config.quantization->items())
-        keys.insert(key);
+    for (const Json* entries : {config.quantization.get(), &modelOptSetting(config, "quantized_layers")}) {
+        for (const auto& [key, entry] : entries->items())
+            keys.insert(key);
+    }
     Modules modules;
     for (const std::string& key : keys) {
-        if (looksLikeLayer(key))
+        if (!looksLikeLayer(key))
+            continue;
+        if (NameTables::builtIn().notLinear.matches(key))
+            modules.others.push_back(key);
+        else
             modules.linear.push_back({.name = key, .isPacked = true});
     }
     std::optional<Resolution> resolution = byDialect(config, modules);
@@ -81,7 +97,7 @@ Overrides resolveAlone(const ModelConfig& config) {
         throw Error(config.quantizationFile,
                     concat("a config of ", config.method().empty() ? "this kind" : config.method(),
                            " has no rules to show; open it with its weights"));
-    return reviewed(std::move(*resolution), config, true);
+    return reviewed(std::move(*resolution), config, modules, true);
 }
 
 } // namespace ql

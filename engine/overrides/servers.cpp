@@ -1,149 +1,108 @@
-// vLLM's inc/config_parser.py and utils/gptq_utils.py, and SGLang's auto_round.py.
-
 #include "engine/overrides/servers.h"
 
+#include "engine/core/name_tables.h"
 #include "engine/core/text.h"
-#include "engine/overrides/dialects.h"
-
-#include <nlohmann/json.hpp>
-
-#include <map>
+#include "engine/overrides/scope.h"
+#include "engine/overrides/server_view.h"
 
 namespace ql {
 namespace {
 
-/// What one server gives each layer.
-class Reading {
-public:
-    Reading(const Overrides& overrides, const std::vector<bool>& inScope)
-        : m_overrides(overrides), m_inScope(inScope), m_schemes(inScope.size()) {}
+/// Servers have code and names of their own for these, so that a config does not tell what becomes of them.
+bool isLeftToModelCode(std::string_view module) {
+    const NameTables& tables = NameTables::builtIn();
+    return tables.outsideGguf.matches(module) || tables.notLinear.matches(module) || tables.routers.matches(module);
+}
 
-    void give(size_t layer, const DeclaredScheme& scheme) {
-        if (!m_schemes[layer])
-            m_schemes[layer] = scheme;
+/// The layers of each fused group, and each other layer by itself.
+std::vector<std::vector<size_t>> groupsOf(const std::vector<LinearLayer>& layers) {
+    std::vector<std::vector<size_t>> groups;
+    std::unordered_map<std::string, size_t> placeOfGroup;
+    for (size_t i = 0; i < layers.size(); ++i) {
+        std::string name = fusedGroupOf(layers[i].name);
+        const size_t place =
+            name.empty() ? groups.size() : placeOfGroup.try_emplace(std::move(name), groups.size()).first->second;
+        (place == groups.size() ? groups.emplace_back() : groups[place]).push_back(i);
     }
+    return groups;
+}
 
-    void giveMatches(const Pattern& pattern, const DeclaredScheme& scheme, bool onlyInScope) {
-        try {
-            for (const size_t layer : pattern.select(
-                     m_schemes.size(), [&](size_t i) -> std::string_view { return m_overrides.layers[i].layer; })) {
-                if (!onlyInScope || m_inScope[layer])
-                    give(layer, scheme);
-            }
-        } catch (const Error&) { // NOLINT(bugprone-empty-catch): servers skip it too, and its rule says why
-        }
+/// The groups of which the config alone decides how a server loads them.
+std::vector<std::vector<size_t>> groupsToAudit(const ModelConfig& config, const std::vector<LinearLayer>& layers,
+                                               const Overrides& overrides) {
+    const std::vector<bool> isQuantizable = surelyQuantizable(config, layers);
+    std::vector<std::vector<size_t>> groups = groupsOf(layers);
+    std::erase_if(groups, [&](const std::vector<size_t>& group) {
+        const LayerOverride& first = overrides.layers[group.front()];
+        // A config without its model does not say whether this layer has partners.
+        const bool isUnknown = overrides.isPartial && group.size() == 1 && fusionOf(first.layer) != nullptr;
+        return !first.fusedConflict.empty() || isUnknown || isLeftToModelCode(first.layer) ||
+               std::ranges::none_of(group, [&](size_t layer) { return isQuantizable[layer]; });
+    });
+    return groups;
+}
+
+ServedModule moduleOf(const std::vector<size_t>& group, const ServerView& view, Server server) {
+    using enum ServedModule::Kind;
+    const std::string& first = view.layers[group.front()].name;
+    const DeclaredScheme& declared = view.overrides.layers[group.front()].declared;
+    ServedModule module{.kind = lastWordOf(first) == "lm_head" ? Head : Single,
+                        .name = first,
+                        .quantized = declared.isQuantized() ? declared : view.overrides.defaults};
+    if (const std::string_view experts = expertsOf(first); !experts.empty()) {
+        module.kind = Experts;
+        module.name = experts;
+    } else if (group.size() > 1) {
+        module.kind = Fused;
+        module.name = siblingOf(first, fusionOf(first)->names.at(static_cast<size_t>(server)));
     }
+    for (const size_t layer : group)
+        module.members.push_back(&view.layers[layer]);
+    return module;
+}
 
-    /// Empty if it is what the layer's own loader gives it.
-    [[nodiscard]] std::string differenceAt(size_t layer) const {
-        const DeclaredScheme scheme =
-            m_schemes[layer].value_or(m_inScope[layer] ? m_overrides.defaults : DeclaredScheme());
-        return scheme.loadsLike(m_overrides.layers[layer].declared) ? "" : scheme.text();
-    }
-
-private:
-    const Overrides& m_overrides;
-    const std::vector<bool>& m_inScope;
-    std::vector<std::optional<DeclaredScheme>> m_schemes;
+struct LayerReading {
+    size_t layer = 0;
+    ServerReading reading;
 };
 
-void auditExtraConfig(const ModelConfig& config, const std::vector<bool>& inScope, Overrides& overrides) {
-    const Json& entries = config.setting("extra_config");
-    Reading vllm(overrides, inScope);
-    Reading sglang(overrides, inScope);
-    for (size_t i = 0; i < overrides.layers.size(); ++i) {
-        const LayerOverride& layer = overrides.layers[i];
-        if (!entries.contains(layer.layer))
-            continue;
-        sglang.give(i, layer.declared);
-        // vLLM knows a fused layer under another name, and then inherits as the others do.
-        const bool lacksBits = !member(entries, layer.layer).contains("bits") && fusedGroupOf(layer.layer).empty();
-        vllm.give(i, lacksBits ? DeclaredScheme() : layer.declared);
+std::vector<LayerReading> differences(const std::vector<std::vector<size_t>>& groups, const ServerView& view,
+                                      Server server, const ModuleReader& read) {
+    std::vector<LayerReading> found;
+    try {
+        for (const std::vector<size_t>& group : groups) {
+            const ModuleScheme scheme = read(moduleOf(group, view, server));
+            for (const size_t layer : group) {
+                if (!scheme || !scheme->loadsLike(view.overrides.layers[layer].declared))
+                    found.push_back({layer, {server, scheme}});
+            }
+        }
+    } catch (const Error&) {
+        return {}; // a pattern ran away on the server's names, so its answer is unknown
     }
-    for (const Rule& rule : overrides.rules) {
-        if (rule.ranAway || rule.key.find_first_of(R"(*+?^$()[]{}|\)") == std::string::npos)
-            continue;
-        const DeclaredScheme scheme = withSettings(overrides.defaults, member(entries, rule.key));
-        vllm.giveMatches(Pattern(rule.key), scheme, false);
-        sglang.giveMatches(Pattern(rule.key, Pattern::Anchor::Whole), scheme, false);
-    }
-    for (size_t i = 0; i < overrides.layers.size(); ++i) {
-        LayerOverride& layer = overrides.layers[i];
-        const bool isQuantizedHead = lastWordOf(layer.layer) == "lm_head" && layer.declared.isQuantized();
-        layer.inVllm = isQuantizedHead ? "a quantized head fails to load" : vllm.differenceAt(i);
-        layer.inSglang = sglang.differenceAt(i);
-    }
-    if (config.word("packing_format") == "auto_round" && overrides.defaults.dataType == "int")
-        overrides.warnings.emplace_back("vLLM and SGLang refuse the packing format auto_round; they load "
-                                        "auto_round:auto_gptq and auto_round:auto_awq");
-}
-
-/// vLLM keeps the order of the file, where GPTQModel puts exclusions first.
-void auditDynamic(const ModelConfig& config, const std::vector<bool>& inScope, Overrides& overrides) {
-    Reading vllm(overrides, inScope);
-    for (const Rule& rule : overrides.rules) {
-        if (rule.ranAway)
-            continue;
-        const std::string& key = rule.key;
-        const bool excludes = key.starts_with("-:");
-        vllm.giveMatches(Pattern(key.substr(excludes || key.starts_with("+:") ? 2 : 0), Pattern::Anchor::AtStart),
-                         excludes ? DeclaredScheme()
-                                  : withSettings(overrides.defaults, member(config.setting("dynamic"), key)),
-                         true);
-    }
-    for (size_t i = 0; i < overrides.layers.size(); ++i)
-        overrides.layers[i].inVllm = vllm.differenceAt(i);
-}
-
-void findFusedConflicts(Overrides& overrides) {
-    if (std::ranges::all_of(overrides.layers, [&](const LayerOverride& layer) {
-            return layer.declared == overrides.layers.front().declared;
-        }))
-        return;
-    std::map<std::string, std::vector<LayerOverride*>> groups;
-    for (LayerOverride& layer : overrides.layers) {
-        if (std::string group = fusedGroupOf(layer.layer); !group.empty())
-            groups[std::move(group)].push_back(&layer);
-    }
-    for (const auto& [group, members] : groups) {
-        const LayerOverride& first = *members.front();
-        const auto odd = std::ranges::find_if(
-            members, [&](const LayerOverride* other) { return !other->declared.loadsLike(first.declared); });
-        if (odd == members.end())
-            continue;
-        const size_t parent = group.find('|') + 1;
-        const bool isBrief = first.declared.brief() != (*odd)->declared.brief();
-        const auto describe = [&](const LayerOverride& layer) {
-            return concat(layer.layer.substr(parent), " is ", isBrief ? layer.declared.brief() : layer.declared.text());
-        };
-        const std::string conflict = concat(describe(first), ", but ", describe(**odd));
-        for (LayerOverride* layer : members)
-            layer->fusedConflict = conflict;
-    }
+    return found;
 }
 
 } // namespace
 
-std::string fusedGroupOf(std::string_view layer) {
-    static const std::map<std::string_view, std::string_view> groups{
-        {"q_proj", "qkv"},        {"k_proj", "qkv"},      {"v_proj", "qkv"},
-        {"gate_proj", "gate_up"}, {"up_proj", "gate_up"}, {"in_proj_qkv", "qkvz"},
-        {"in_proj_z", "qkvz"},    {"in_proj_b", "ba"},    {"in_proj_a", "ba"}};
-    if (const size_t at = layer.find(".experts."); at != std::string_view::npos)
-        return concat(layer.substr(0, at), "|experts");
-    const auto found = groups.find(lastWordOf(layer));
-    return found == groups.end() || !contains(layer, ".")
-               ? ""
-               : concat(layer.substr(0, layer.rfind('.')), "|", found->second);
-}
-
-void auditForServers(const ModelConfig& config, const std::vector<bool>& inScope, Overrides& overrides) {
-    if (overrides.dialect == Dialect::ExtraConfig)
-        auditExtraConfig(config, inScope, overrides);
-    else if (overrides.dialect == Dialect::Dynamic)
-        auditDynamic(config, inScope, overrides);
-    if (overrides.dialect != Dialect::Mlx) // MLX's models are not for these servers
-        findFusedConflicts(overrides);
+void auditForServers(const ModelConfig& config, const Modules& modules, Overrides& overrides) {
+    // vLLM loads neither MLX's models nor bitsandbytes'.
+    if (overrides.dialect == Dialect::Mlx || overrides.dialect == Dialect::SkipModules)
+        return;
+    findFusedConflicts(overrides.layers);
+    const ServerView view{config, modules.linear, overrides};
+    const bool hasRunaways = std::ranges::any_of(overrides.rules, &Rule::ranAway);
+    const auto groups = groupsToAudit(config, modules.linear, overrides);
+    for (const Server server : {Server::Vllm, Server::Sglang}) {
+        const bool isVllm = server == Server::Vllm;
+        if (std::optional<Refusal> refusal = isVllm ? vllmRefusal(view) : sglangRefusal(view)) {
+            refusal->server = server;
+            overrides.refusals.push_back(*refusal);
+        } else if (const ModuleReader read = isVllm ? vllmReader(view) : sglangReader(view); read && !hasRunaways) {
+            for (LayerReading& found : differences(groups, view, server, read))
+                overrides.layers[found.layer].readings.push_back(std::move(found.reading));
+        }
+    }
 }
 
 } // namespace ql

@@ -1,16 +1,11 @@
 #pragma once
 
-#include "engine/containers/model_config.h"
-#include "engine/overrides/overrides.h"
+#include "engine/overrides/resolver.h"
 
 namespace ql {
 
-/// Equal for the layers that vLLM and SGLang load as one: q, k and v; gate and up; all experts of a block.
-/// Empty for a layer that stands alone.
-std::string fusedGroupOf(std::string_view layer);
-
-/// Notes where those servers resolve a layer otherwise than its own loader, or refuse it. `inScope` tells the layers
-/// that get the defaults.
-void auditForServers(const ModelConfig& config, const std::vector<bool>& inScope, Overrides& overrides);
+/// Notes where vLLM and SGLang resolve a layer otherwise than the config's own loader, and what they refuse. It follows
+/// their code for NVIDIA's GPUs, at the versions that docs/planning.md names.
+void auditForServers(const ModelConfig& config, const Modules& modules, Overrides& overrides);
 
 } // namespace ql

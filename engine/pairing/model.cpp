@@ -4,6 +4,7 @@
 #include "engine/core/sorting.h"
 #include "engine/core/text.h"
 #include "engine/overrides/resolver.h"
+#include "engine/pairing/companions.h"
 
 #include <nlohmann/json.hpp>
 
@@ -14,6 +15,9 @@ namespace {
 bool isLinear(const Weight& weight, const ModelConfig& config) {
     if (weight.scheme.quantized || weight.parts.front()->name.ends_with(".qweight"))
         return true;
+    // mxfp4 packs banks of experts, and nothing else.
+    if (weight.name.ends_with(".experts.gate_up_proj") || weight.name.ends_with(".experts.down_proj"))
+        return config.method() == "mxfp4";
     if (!weight.name.ends_with(".weight") || weight.parts.front()->shape.size() != 2)
         return false;
     const std::string_view layer = withoutSuffix(weight.name, ".weight");
@@ -39,6 +43,28 @@ void adoptDeclaredGroupSize(Weight& weight, const DeclaredScheme& declared) {
     const int64_t groups = weight.scheme.groupSize == Scheme::kWholeRow ? 1 : ceilDiv(inputs, *weight.scheme.groupSize);
     if (ceilDiv(inputs, declared.groupSize.value_or(1)) == groups)
         weight.scheme.groupSize = declared.groupSize;
+}
+
+/// True for the formats that loaders unpack only if the config tells them to.
+bool needsConfig(const Weight& weight) {
+    constexpr auto kSuffixes = std::to_array<std::string_view>(
+        {".qweight", ".weight_packed", ".weight_scale", "_scale_inv", ".weight.absmax", ".SCB", "_blocks", ".scales"});
+    const auto isMarker = [&](const StoredTensor* part) {
+        return std::ranges::any_of(kSuffixes, [&](std::string_view suffix) { return part->name.ends_with(suffix); });
+    };
+    return weight.scheme.quantized && !weight.describesItself && std::ranges::any_of(weight.parts, isMarker);
+}
+
+/// A file under another name, such as a variant for ComfyUI, is not what the config.json beside it describes.
+bool lacksQuantizationConfig(const Model& model) {
+    const Checkpoint& checkpoint = model.checkpoint();
+    if (checkpoint.config.quantization || checkpoint.config.modelType.empty() || model.isGguf() ||
+        checkpoint.manifestLayers)
+        return false;
+    return std::ranges::any_of(model.weights(), [](const Weight& weight) {
+        static const Pattern usualName(R"(^(pytorch_)?model(-\d+-of-\d+)?\.(safetensors|bin)$)");
+        return needsConfig(weight) && usualName.matches(weight.parts.front()->file->name);
+    });
 }
 
 /// `linearWeights` gets the index of each linear layer's weight.
@@ -110,11 +136,13 @@ const std::shared_ptr<const Overrides>& Model::overrides() const {
 }
 
 void Model::resolveConfig() {
-    std::vector<size_t> weights;
-    Overrides resolved = resolveOverrides(m_checkpoint.config, modulesOf(*this, weights));
+    std::vector<size_t> indices;
+    Overrides resolved = resolveOverrides(m_checkpoint.config, modulesOf(*this, indices));
+    std::vector<Weight*> weights(indices.size());
+    std::ranges::transform(indices, weights.begin(), [&](size_t index) { return &m_weights[index]; });
     for (size_t i = 0; i < resolved.layers.size(); ++i) {
         LayerOverride& layer = resolved.layers[i];
-        Weight& weight = m_weights[weights[i]];
+        Weight& weight = *weights[i];
         adoptDeclaredGroupSize(weight, layer.declared);
         if (weight.problem)
             continue;
@@ -123,6 +151,11 @@ void Model::resolveConfig() {
         layer.storedBits = isUnpacked ? std::min(8, layer.declared.bits) : storedBitsOf(weight);
         layer.storedGroupSize = weight.scheme.groupSize;
     }
+    resolved.lacksConfig = lacksQuantizationConfig(*this);
+    findMissingCompanions(m_checkpoint.config, weights, resolved.layers);
+    // These are the methods whose NVFP4 the servers load.
+    if (resolved.dialect == Dialect::ExcludeModules || resolved.dialect == Dialect::ConfigGroups)
+        linkGlobalScales(weights, resolved.layers);
     m_overrides.get([&] { return std::make_shared<const Overrides>(std::move(resolved)); });
 }
 

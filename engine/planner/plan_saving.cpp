@@ -42,7 +42,7 @@ RestoredPlan restorePlan(const PlanSpace& space, const SavedPlan& saved, Plan st
         const SavedPlan::Layer& choice = *byName.at(*name);
         const TypeId wanted = typeNamed(space.quantizer, choice.type);
         const TypeId type = nearestPossible(space, layer, wanted);
-        // A head that a suggestion quantized unasked would not load.
+        // Quantizers leave the head alone unless they are asked, and so does a suggestion.
         own = {type, choice.isPinned || (layer.isOptional && type == space.unquantized())};
         ++named;
         changed += type == wanted ? 0 : 1;

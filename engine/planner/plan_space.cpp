@@ -2,7 +2,7 @@
 
 #include "engine/core/name_tables.h"
 #include "engine/core/text.h"
-#include "engine/overrides/servers.h"
+#include "engine/overrides/fusion.h"
 #include "engine/pairing/architecture.h"
 #include "engine/planner/quantizer_targets.h"
 #include "engine/planner/sensitivity.h"

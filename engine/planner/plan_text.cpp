@@ -2,7 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/overrides/families.h"
-#include "engine/overrides/servers.h"
+#include "engine/overrides/fusion.h"
 #include "engine/planner/plan_export.h"
 #include "engine/report/export/csv.h"
 #include "engine/report/output_tables.h"
@@ -19,6 +19,16 @@ bool hasEntriesWithoutBits(const PlanSpace& space, const Plan& plan) {
     for (size_t i = 0; i < space.layers.size(); ++i) {
         const PlanType& type = space.types()[plan.choices[i].type];
         if (&type != &usual && type.bits == usual.bits && fusedGroupOf(space.layers[i].name).empty())
+            return true;
+    }
+    return false;
+}
+
+/// auto-round writes an entry for each expert's layer, and vLLM looks only for one that names their module.
+bool hasUnusualExperts(const PlanSpace& space, const Plan& plan) {
+    const PlanType& usual = autoRoundDefaultOf(space, plan);
+    for (size_t i = 0; i < space.layers.size(); ++i) {
+        if (&space.types()[plan.choices[i].type] != &usual && !expertsOf(space.layers[i].name).empty())
             return true;
     }
     return false;
@@ -41,10 +51,8 @@ std::string warningsOf(const PlanSpace& space, const Plan& plan) {
         text += " vLLM and SGLang load an asymmetric result only if all of it has 4 or 16 bits.";
     if (isAutoRound(space.quantizer) && hasEntriesWithoutBits(space, plan))
         text += " For vLLM, give every extra_config entry of the result its bits: auto-round omits the default's.";
-    for (size_t i = 0; isAutoRound(space.quantizer) && i < space.layers.size(); ++i) {
-        if (space.layers[i].isOptional && plan.choices[i].type != space.unquantized())
-            text += " vLLM cannot load a quantized head.";
-    }
+    if (isAutoRound(space.quantizer) && hasUnusualExperts(space, plan))
+        text += " For vLLM, also give the result an extra_config entry for each block's experts as a whole.";
     return text;
 }
 

@@ -24,10 +24,12 @@ enum class Symptom : uint8_t {
     OffCentre, ///< its weights, or its symmetric zero points, lie `amount` steps from the middle
     FewLevels, ///< it takes as few values as codes of `amount` bits give
     Nf4Levels,
+    UnsharedScale, ///< its global scale is `amount`, but `other`, of a layer that servers fuse it with, is
+                   ///< `otherAmount`
 };
-constexpr auto kSymptomNames =
-    std::to_array<std::string_view>({"wrong-gain", "excess-error", "wild-weight", "lost-spread", "axes-swapped",
-                                     "all-zero", "bad-scale", "bare-codes", "off-centre", "few-levels", "nf4-levels"});
+constexpr auto kSymptomNames = std::to_array<std::string_view>(
+    {"wrong-gain", "excess-error", "wild-weight", "lost-spread", "axes-swapped", "all-zero", "bad-scale", "bare-codes",
+     "off-centre", "few-levels", "nf4-levels", "unshared-scale"});
 
 /// What was shown to explain it.
 enum class Cause : uint8_t {
@@ -94,6 +96,7 @@ struct Diagnosis {
     double excess = 1;
     double amount = 0;
     std::string other;
+    std::optional<double> otherAmount;
     std::optional<WeightError> weight; ///< the one to look at
 
     /// The tensor differs from its reference as it should not.

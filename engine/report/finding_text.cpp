@@ -18,7 +18,7 @@ std::string_view findingTitle(FindingCode code) {
     case UnexplainedError: return "Damaged weights";
     case WrongReference: return "Not made from this reference";
     case MissingTensor: return "Missing tensors";
-    case FusedGroupConflict: return "Fused layers differ in type";
+    case FusedGroupConflict: return "Fused layers differ";
     case OutlierTensor: return "Large weights stretch the scales";
     case OutlierWeight: return "A weight is far off";
     case AlreadyQuantized: return "The source was already quantized";
@@ -38,6 +38,7 @@ std::string_view findingTitle(FindingCode code) {
     case Float16Overflow: return "Overflow in float16";
     case ExcessKl: return "More divergence than its types explain";
     case KlLimit: return "Over the KL limit";
+    case ServerMismatch: return "A server will not load it";
     }
     std::unreachable();
 }

@@ -47,6 +47,7 @@ enum class FindingCode : uint8_t {
     Float16Overflow,
     ExcessKl,
     KlLimit,
+    ServerMismatch,
 };
 constexpr auto kFindingCodeNames = std::to_array<std::string_view>(
     {"damaged-file",          "non-finite",        "missing-companion", "config-mismatch",
@@ -55,7 +56,8 @@ constexpr auto kFindingCodeNames = std::to_array<std::string_view>(
      "lora-not-applied",      "dead-rule",         "shadowed-rule",     "type-fallback",
      "zero-tensor",           "zero-scale",        "empty-adapter",     "router-bias",
      "outlier-expert",        "unknown-fold",      "dead-inputs",       "near-zero-reference",
-     "non-finite-output",     "float16-overflow",  "excess-kl",         "kl-limit"});
+     "non-finite-output",     "float16-overflow",  "excess-kl",         "kl-limit",
+     "server-mismatch"});
 
 constexpr std::string_view codeName(FindingCode code) {
     return kFindingCodeNames.at(static_cast<size_t>(code));

@@ -13,7 +13,8 @@ std::string describeOverrides(const Overrides& overrides) {
         return concat("Not quantized: ", layers, " and no rules.");
     if (overrides.dialect == Dialect::StoredTypes)
         return concat("Mostly ", overrides.defaults.brief(), "; ", count(&LayerOverride::isOverridden), " of ", layers,
-                      " have another type. The rules are read off the tensors.");
+                      " have another type. The rules are read off the tensors",
+                      overrides.lacksConfig ? ": the config has lost its own." : ".");
     std::string text = concat("Default: ", overrides.defaults.text(), ". ", overrides.rules.size(),
                               overrides.rules.size() == 1 ? " entry in " : " entries in ",
                               kDialectNames.at(static_cast<size_t>(overrides.dialect)), "; ");
@@ -23,8 +24,8 @@ std::string describeOverrides(const Overrides& overrides) {
         text += concat(" ", wrong, " not stored as declared.");
     if (const auto troubled = count(&LayerOverride::troublesServers); troubled > 0)
         text += concat(" ", troubled, " would not load as declared in vLLM or SGLang.");
-    for (const std::string& warning : overrides.warnings)
-        text += concat(" ", warning, ".");
+    for (const Refusal& refusal : overrides.refusals)
+        text += concat(" ", refusal.text(), ".");
     return text;
 }
 

@@ -51,6 +51,12 @@ constexpr const auto& namesOf(Layout /*any*/) {
 constexpr const auto& namesOf(Dialect /*any*/) {
     return kDialectNames;
 }
+constexpr const auto& namesOf(Server /*any*/) {
+    return kServerNames;
+}
+constexpr const auto& namesOf(Refusal::Setting /*any*/) {
+    return kRefusedSettingNames;
+}
 constexpr const auto& namesOf(Stage::Kind /*any*/) {
     return kStageKindNames;
 }
@@ -176,6 +182,7 @@ void visitFields(Is<Diagnosis> auto& value, auto&& visit) {
     visit("amount", value.amount);
     visit("expected_relative_l2", value.expectedError);
     visit("other", value.other);
+    visit("other_amount", value.otherAmount);
     visit("weight", value.weight);
 }
 
@@ -269,6 +276,18 @@ void visitFields(Is<DeclaredScheme> auto& value, auto&& visit) {
     visit("group_size", value.groupSize);
     visit("sym", value.symmetric);
     visit("data_type", value.dataType);
+    visit("input_scale", value.hasInputScale);
+}
+
+void visitFields(Is<ServerReading> auto& value, auto&& visit) {
+    visit("server", value.server);
+    visit("scheme", value.scheme);
+}
+
+void visitFields(Is<Refusal> auto& value, auto&& visit) {
+    visit("server", value.server);
+    visit("setting", value.setting);
+    visit("value", value.value);
 }
 
 void visitFields(Is<Rule> auto& value, auto&& visit) {
@@ -292,18 +311,31 @@ void visitFields(Is<LayerOverride> auto& value, auto&& visit) {
     visit("overridden", value.isOverridden);
     visit("stored_bits", value.storedBits);
     visit("stored_group_size", value.storedGroupSize);
-    visit("in_vllm", value.inVllm);
-    visit("in_sglang", value.inSglang);
+    visit("missing_companions", value.missingCompanions);
+    visit("readings", value.readings);
     visit("fused_conflict", value.fusedConflict);
+}
+
+void visitTexts(const LayerOverride& value, auto&& visit) {
+    visit("in_vllm", value.textOf(Server::Vllm));
+    visit("in_sglang", value.textOf(Server::Sglang));
 }
 
 void visitFields(Is<Overrides> auto& value, auto&& visit) {
     visit("dialect", value.dialect);
+    visit("method", value.method);
     visit("defaults", value.defaults);
     visit("rules", value.rules);
     visit("layers", value.layers);
     visit("partial", value.isPartial);
-    visit("warnings", value.warnings);
+    visit("lacks_config", value.lacksConfig);
+    visit("refusals", value.refusals);
+}
+
+void visitTexts(const Overrides& value, auto&& visit) {
+    std::vector<std::string> warnings(value.refusals.size());
+    std::ranges::transform(value.refusals, warnings.begin(), &Refusal::text);
+    visit("warnings", warnings);
 }
 
 void visitFields(Is<ScoredText> auto& value, auto&& visit) {

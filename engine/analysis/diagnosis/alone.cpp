@@ -5,6 +5,7 @@
 #include "engine/core/name_tables.h"
 #include "engine/core/text.h"
 #include "engine/formats/parts/plain_matrix.h"
+#include "engine/pairing/companions.h"
 
 #include <cmath>
 
@@ -79,6 +80,19 @@ std::optional<Diagnosis> findBadScale(const Operand& operand, const std::stop_to
         }
     }
     return std::nullopt;
+}
+
+std::optional<Diagnosis> findUnsharedScale(const Operand& operand, const std::stop_token& stop) {
+    constexpr double kTolerance = 0.01; // lost beside the error of 4 bits, which is about a tenth
+    const StoredTensor* partner = operand.weight->fusedGlobalScale;
+    if (partner == nullptr)
+        return std::nullopt;
+    const double own = readValues(plainRow(*globalScaleOf(*operand.weight)), stop).at(0);
+    const double other = readValues(plainRow(*partner), stop).at(0);
+    // A scale of 0, NaN or infinity has a finding of its own.
+    if (!std::isnormal(own) || !std::isnormal(other) || std::abs(own / other - 1) <= kTolerance)
+        return std::nullopt;
+    return Diagnosis{.symptom = Symptom::UnsharedScale, .amount = own, .other = partner->name, .otherAmount = other};
 }
 
 bool holdsBareCodes(const Operand& operand, const TensorRecord& record, const std::stop_token& stop) {

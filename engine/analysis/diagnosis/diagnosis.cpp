@@ -28,6 +28,7 @@ void diagnoseCandidate(const Setting& setting, CandidateId candidate, Evidence& 
     const Operand& operand = job.candidates[candidate];
     Entry& entry = record.candidates[candidate];
     add(entry, findBadScale(operand, setting.stop));
+    add(entry, findUnsharedScale(operand, setting.stop));
     if (!evidence.survey || !setting.comparison.hasOriginal()) {
         if (evidence.isAllZero || (evidence.survey && evidence.survey->total.isZeroed()))
             add(entry, Diagnosis{Symptom::AllZero});
@@ -48,6 +49,7 @@ void diagnose(const Setting& setting, std::span<Evidence> evidence, TensorRecord
     const Job& job = setting.job();
     attempt(job.reference, record.reference, [&] {
         add(record.reference, findBadScale(job.reference, setting.stop));
+        add(record.reference, findUnsharedScale(job.reference, setting.stop));
         add(record.reference, examineAlone(job.reference, record, setting.stop));
     });
     for (const CandidateId candidate : IdRange<CandidateId>(job.candidates.size())) {

@@ -1,5 +1,5 @@
 #include "engine/findings/findings.h"
-#include "engine/overrides/module_keys.h"
+#include "engine/overrides/wildcard.h"
 #include "engine/report/export/json_report.h"
 #include "engine/report/import/import.h"
 #include "tests/support/edited.h"
@@ -33,7 +33,7 @@ struct Upload {
 
     Upload& store(const std::string& layer, Stored format) {
         layers[layer] = format;
-        std::erase_if(scales, [&](const auto& scale) { return scale.first.starts_with(layer); });
+        std::erase_if(scales, [&](const auto& scale) { return scale.first.starts_with(layer + "."); });
         if (format == Stored::Fp8 || format == Stored::Nvfp4) {
             scales[layer + ".input_scale"] = 0.5F;
             scales[layer + (format == Stored::Fp8 ? ".weight_scale" : ".weight_scale_2")] = 0.5F;
@@ -213,7 +213,7 @@ private Q_SLOTS:
 
     void packedTensorsNeedTheirConfig_data() {
         QTest::addColumn<bool>("needsConfig");
-        for (const char* name : {"autogptq-desc-act", "awq-phi3", "bnb-nf4", "bnb-int8", "ct-packed", "fp8-block",
+        for (const char* name : {"autoround-sym", "awq-phi3", "bnb-nf4", "bnb-int8", "ct-packed", "fp8-block",
                                  "modelopt-nvfp4", "mlx-affine"})
             QTest::newRow(name) << true;
         for (const char* name : {"comfy-markers", "comfy-header", "exl3"})
@@ -248,18 +248,22 @@ private Q_SLOTS:
     }
 
     void otherCompanionsAreMissedToo_data() {
+        QTest::addColumn<QString>("file");
         QTest::addColumn<QString>("tensor");
-        QTest::newRow("autogptq-desc-act") << "model.layers.0.self_attn.o_proj.g_idx";
-        QTest::newRow("ct-packed") << "model.layers.0.self_attn.o_proj.weight_zero_point";
+        QTest::newRow("autogptq-desc-act")
+            << "gptq_model-4bit-32g.safetensors" << "model.layers.0.self_attn.o_proj.g_idx";
+        QTest::newRow("ct-packed") << "model.safetensors" << "model.layers.0.self_attn.o_proj.weight_zero_point";
     }
     void otherCompanionsAreMissedToo() {
+        QFETCH(const QString, file);
         QFETCH(const QString, tensor);
         const Sandbox box;
         fs::copy(fixture(QTest::currentDataTag()) / "model", box / "m");
         QVERIFY(!faultsIn(check({box / "m"})).contains("missing-companion"));
-        Edited edited(box / "m/model.safetensors");
+        const fs::path weights = box / "m" / file.toStdString();
+        Edited edited(weights);
         QCOMPARE(edited.header.erase(tensor.toStdString()), 1U);
-        edited.save(box / "m/model.safetensors");
+        edited.save(weights);
         QVERIFY_CONTAINS(faultsIn(check({box / "m"})), concat("error missing-companion ", kFirstOutput));
     }
 

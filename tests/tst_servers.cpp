@@ -14,7 +14,7 @@ Overrides resolve(const std::string& config, std::vector<LinearLayer> layers) {
     return resolveOverrides(configOfText(config, "config.json"), {.linear = std::move(layers)});
 }
 
-const LayerOverride& layerNamed(const Overrides& overrides, const std::string& name) {
+LayerOverride layerNamed(const Overrides& overrides, const std::string& name) {
     return overrides.layers.at(static_cast<size_t>(std::ranges::find(overrides.layers, name, &LayerOverride::layer) -
                                                    overrides.layers.begin()));
 }
@@ -89,7 +89,7 @@ private Q_SLOTS:
                 const bool refuses = std::ranges::contains(overrides.refusals, server, &Refusal::server);
                 QVERIFY2(refuses == theirs.is_null(), concat(serverName(server), " and ", config).c_str());
                 for (size_t place = 0; place < theirs.size(); ++place) {
-                    const LayerOverride& layer = layerNamed(overrides, modules[place][0]);
+                    const LayerOverride layer = layerNamed(overrides, modules[place][0]);
                     // Such a group cannot load, whatever the server makes of it; and a plain head is not audited.
                     if (!layer.fusedConflict.empty() ||
                         (layer.layer == "lm_head" && std::ranges::contains(plain, place)))
@@ -117,7 +117,7 @@ private Q_SLOTS:
             const Overrides overrides = resolve(config, layersOf(modules, {}));
             for (size_t place = 0; place < converts.size(); ++place) {
                 for (size_t member = 0; member < modules[place].size(); ++member) {
-                    const LayerOverride& layer = layerNamed(overrides, modules[place][member]);
+                    const LayerOverride layer = layerNamed(overrides, modules[place][member]);
                     QVERIFY2(layer.declared.isQuantized() == converts[place][member].get<bool>(),
                              concat(layer.layer, " in ", config).c_str());
                     skipped += layer.declared.isQuantized() ? 0 : 1;

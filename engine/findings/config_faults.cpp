@@ -97,7 +97,7 @@ void findMissingCompanions(Inspection& model) {
     for (const Layers& layers : groupedBy(lacking, [](const LayerOverride* own) { return own->missingCompanions; })) {
         model.add(FindingCode::MissingCompanion, Severity::Error, tensorsOf(model, layers),
                   concat("No ", join(layers.front()->missingCompanions, " or "), " is stored for ", named(layers),
-                         ", though the config calls for it and other layers of that scheme have it"),
+                         ", though the config calls for it and other layers of that format have it"),
                   "A loader fails, or computes with a value that was never set. A quantizer can leave out the scales "
                   "of an expert that its calibration never reached; calibrate again with more varied data. Otherwise "
                   "check any script that filtered or resharded the tensors.");

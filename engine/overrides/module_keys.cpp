@@ -3,6 +3,7 @@
 #include "engine/core/name_tables.h"
 #include "engine/core/text.h"
 #include "engine/overrides/fusion.h"
+#include "engine/overrides/wildcard.h"
 
 #include <ranges>
 
@@ -29,10 +30,6 @@ std::vector<std::string_view> membersOf(std::string_view fusedWord) {
             members.append_range(fusion.members);
     }
     return members;
-}
-
-std::string patternOfWildcard(std::string_view wildcard) {
-    return join(split(wildcard, '*') | std::views::transform(Pattern::literal), ".*");
 }
 
 } // namespace
@@ -126,25 +123,6 @@ void ModuleKeys::assign(const std::string& key, const DeclaredScheme& scheme) {
     // Servers give all of a block's experts the scheme of any entry among them, such as `experts.gate_up_proj`.
     const std::string_view experts = isName ? "" : expertsOf(key);
     m_resolution.apply(rule, looseMatches(rule, experts.empty() ? key : experts));
-}
-
-bool fitsWildcard(std::string_view name, std::string_view wildcard) {
-    size_t star = wildcard.find('*');
-    if (star == std::string_view::npos)
-        return name == wildcard;
-    if (!name.starts_with(wildcard.substr(0, star)))
-        return false;
-    name.remove_prefix(star);
-    wildcard.remove_prefix(star + 1);
-    // Each piece between two stars is best matched as early as it can be.
-    for (star = wildcard.find('*'); star != std::string_view::npos; star = wildcard.find('*')) {
-        const size_t at = name.find(wildcard.substr(0, star));
-        if (at == std::string_view::npos)
-            return false;
-        name.remove_prefix(at + star);
-        wildcard.remove_prefix(star + 1);
-    }
-    return name.ends_with(wildcard);
 }
 
 } // namespace ql

@@ -44,7 +44,4 @@ private:
     std::unordered_map<std::string_view, std::vector<size_t>> m_layersWithWord; ///< filled when first needed
 };
 
-/// Whether all of `name` fits `wildcard`, in which `*` stands for any text.
-bool fitsWildcard(std::string_view name, std::string_view wildcard);
-
 } // namespace ql

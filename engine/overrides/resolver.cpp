@@ -87,7 +87,9 @@ Overrides resolveAlone(const ModelConfig& config) {
     for (const std::string& key : keys) {
         if (!looksLikeLayer(key))
             continue;
-        if (NameTables::builtIn().notLinear.matches(key))
+        const NameTables& tables = NameTables::builtIn();
+        if (tables.notLinear.matches(key) ||
+            (tables.routers.matches(key) && !config.setting("extra_config").contains(key)))
             modules.others.push_back(key);
         else
             modules.linear.push_back({.name = key, .isPacked = true});

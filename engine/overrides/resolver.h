@@ -12,6 +12,8 @@ struct LinearLayer {
     DeclaredScheme stored;
     int64_t weights = 0; ///< 0 if unknown
     uint64_t bytes = 0;
+    /// If not, as in a file that is cut short, it may be packed although `isPacked` is false.
+    bool isReadable = true;
 };
 
 struct Modules {

@@ -36,7 +36,8 @@ std::vector<std::vector<size_t>> groupsToAudit(const ModelConfig& config, const 
         const LayerOverride& first = overrides.layers[group.front()];
         // A config without its model does not say whether this layer has partners.
         const bool isUnknown = overrides.isPartial && group.size() == 1 && fusionOf(first.layer) != nullptr;
-        return !first.fusedConflict.empty() || isUnknown || isLeftToModelCode(first.layer) ||
+        const bool isReadable = std::ranges::all_of(group, [&](size_t layer) { return layers[layer].isReadable; });
+        return !first.fusedConflict.empty() || isUnknown || !isReadable || isLeftToModelCode(first.layer) ||
                std::ranges::none_of(group, [&](size_t layer) { return isQuantizable[layer]; });
     });
     return groups;

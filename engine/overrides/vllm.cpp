@@ -4,8 +4,8 @@
 #include "engine/core/text.h"
 #include "engine/overrides/dialects.h"
 #include "engine/overrides/exclusions.h"
-#include "engine/overrides/module_keys.h"
 #include "engine/overrides/server_view.h"
+#include "engine/overrides/wildcard.h"
 
 #include <nlohmann/json.hpp>
 

@@ -17,7 +17,7 @@ const StoredTensor* partEndingIn(const Weight& weight, std::string_view suffix) 
     return found == weight.parts.end() ? nullptr : *found;
 }
 
-/// A tensor that layers of one stored scheme need if their config says so.
+/// A tensor that layers need if their config says so. Each format has its own name for an input scale.
 struct Companion {
     std::string_view suffix;
     std::function<bool(const DeclaredScheme&)> isNeededBy;
@@ -40,21 +40,19 @@ void findMissingCompanions(const ModelConfig& config, std::span<Weight* const> w
                            std::span<LayerOverride> layers) {
     for (const Companion& companion : companionsFor(config)) {
         std::vector<size_t> lacking;
-        std::set<std::pair<std::string_view, int>> schemesWithIt;
-        const auto schemeOf = [&](size_t i) {
-            return std::pair<std::string_view, int>(weights[i]->scheme.family, weights[i]->scheme.bits);
-        };
+        std::set<std::string_view> formatsWithIt;
         for (size_t i = 0; i < layers.size(); ++i) {
             if (weights[i]->problem || !weights[i]->scheme.quantized || !companion.isNeededBy(layers[i].declared))
                 continue;
             if (partEndingIn(*weights[i], companion.suffix) != nullptr)
-                schemesWithIt.insert(schemeOf(i));
+                formatsWithIt.insert(weights[i]->scheme.family);
             else
                 lacking.push_back(i);
         }
         for (const size_t i : lacking) {
             // An embedding has no inputs to scale or to reorder.
-            if (schemesWithIt.contains(schemeOf(i)) && !NameTables::builtIn().notLinear.matches(layers[i].layer))
+            if (formatsWithIt.contains(weights[i]->scheme.family) &&
+                !NameTables::builtIn().notLinear.matches(layers[i].layer))
                 layers[i].missingCompanions.emplace_back(companion.suffix);
         }
     }

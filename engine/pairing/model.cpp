@@ -86,7 +86,8 @@ Modules modulesOf(const Model& model, std::vector<size_t>& linearWeights) {
                              weight.scheme.quantized,
                              {storedBitsOf(weight), weight.scheme.groupSize, std::nullopt, weight.scheme.name()},
                              weight.shape ? elementCount(*weight.shape) : 0,
-                             weight.storedBytes()};
+                             weight.storedBytes(),
+                             !weight.problem};
     });
     return modules;
 }

@@ -164,6 +164,8 @@ def draw_auto_round(rng: random.Random) -> Config:
     entries: Config = {}
     for run in draw_keys(rng, NAME_ENDS + PREFIXES + PATTERNS):
         entries.update(dict.fromkeys(run, rng.choice(SETTINGS + [{"bits": 16}])))
+    # SGLang refuses a layer that is listed twice, with and without its wrapper. The audit does not know that.
+    entries = {key: entry for key, entry in entries.items() if f"model.{key}" not in entries}
     blocks = rng.choice([{}, {"block_name_to_quantize": "model.layers"}, {"block_name_to_quantize": "model.layers.0"}])
     unusual = rng.choice([{}] * 20 + [{"packing_format": "auto_round"}, {"data_type": "nv_fp"}, {"bits": 6}])
     return {"quant_method": "auto-round", "bits": 4, "group_size": 128, "sym": True, **blocks, **unusual,

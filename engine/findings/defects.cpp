@@ -90,17 +90,8 @@ public:
                            ? "Store each true shape under comfy.gguf.orig_shape.NAME, as ComfyUI-GGUF's converter does."
                            : "Export them in the original's shapes."));
         case MisnamedType: return addMisnamedType();
-        case InvalidTokenizer:
-            return add(FindingCode::InvalidTokenizer, m_defect.found,
-                       concat(refusal(), "Take the tokenizer's files from the original, and export again."));
-        case TokensPastEmbedding:
-            return add(
-                FindingCode::SizeMismatch,
-                concat("The tokenizer has ", m_defect.found, " tokens, but the embedding has ", m_defect.expected,
-                       " rows"),
-                concat(
-                    m_model.isGguf() ? refusal() : "A text with one of the last tokens makes the model fail. ",
-                    "If tokens were added, resize the embedding and the head; or else use the original's tokenizer."));
+        case InvalidTokenizer: return addInvalidTokenizer();
+        case TokensPastEmbedding: return addTokensPastEmbedding();
         case NoPreTokenizer:
             return add(
                 FindingCode::InvalidTokenizer, "It has a BPE vocabulary, but no tokenizer.ggml.pre",
@@ -185,6 +176,19 @@ private:
             "It is most likely the original's index. A loader that follows it finds no weights, as transformers does "
             "for "
             "shards. Write the index anew, or delete it if the model is one file.");
+    }
+
+    void addInvalidTokenizer() {
+        add(FindingCode::InvalidTokenizer, concat(m_names, ": ", m_defect.found),
+            concat(m_defect.isCertain ? refusal()
+                                      : "llama.cpp then passes over the key, and other programs fail on it. ",
+                   "Take the tokenizer's files from the original, and export again."));
+    }
+
+    void addTokensPastEmbedding() {
+        add(FindingCode::SizeMismatch, concat(m_settings, ", but the embedding has ", m_defect.expected, " rows"),
+            concat(m_model.isGguf() ? refusal() : "A text with a token that has no row makes the model fail. ",
+                   "If tokens were added, resize the embedding and the head; or else use the original's tokenizer."));
     }
 
     void addMisnamedType() {

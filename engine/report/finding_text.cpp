@@ -18,7 +18,7 @@ std::string_view findingTitle(FindingCode code) {
     case UnexplainedError: return "Damaged weights";
     case WrongReference: return "Not made from this reference";
     case MissingTensor: return "Missing tensors";
-    case FusedGroupConflict: return "Fused layers differ in type";
+    case FusedGroupConflict: return "Fused layers differ";
     case OutlierTensor: return "Large weights stretch the scales";
     case OutlierWeight: return "A weight is far off";
     case AlreadyQuantized: return "The source was already quantized";
@@ -54,7 +54,7 @@ std::string_view findingTitle(FindingCode code) {
     case DroppedDimension: return "A dimension was dropped";
     case MisnamedType: return "Named for another type";
     case FailedRun: return "The run failed";
-    case ServerMismatch: return "A server reads it otherwise";
+    case ServerMismatch: return "A server will not load it";
     }
     std::unreachable();
 }

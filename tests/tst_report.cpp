@@ -151,6 +151,20 @@ private Q_SLOTS:
         }
     }
 
+    void format1KeepsWhatItSaidOfTheServers() {
+        const Sandbox box;
+        nlohmann::json stored = nlohmann::json::parse(readFile(fixture("reports/format-1.json")));
+        nlohmann::json& overrides = stored["candidates"][0]["overrides"];
+        overrides["warnings"] = {"vLLM and SGLang refuse the packing format auto_round; they load others"};
+        overrides["layers"][0].update({{"in_vllm", "8-bit, group 32, asymmetric"}, {"in_sglang", "unquantized"}});
+        overrides["layers"][1]["in_sglang"] = "4-bit mx_fp, per channel";
+        writeFile(box / "old.json", stored.dump());
+        const Overrides read = *importFile(box / "old.json").candidates.at(0).overrides;
+        QCOMPARE(read.layers.at(0).serversText(), "vLLM: 8-bit, group 32, asymmetric; SGLang: unquantized");
+        QCOMPARE(read.layers.at(1).textOf(Server::Sglang), "4-bit mx_fp, per channel");
+        QCOMPARE(read.refusals.at(1).text(), "SGLang refuses the packing format auto_round");
+    }
+
     void everyReleasedFormatKeepsItsEvidence_data() {
         QTest::addColumn<QString>("file");
         QTest::newRow("1") << "format-1.json";

@@ -4,6 +4,7 @@
 #include "tests/support/clipping.h"
 #include "tests/support/ladder.h"
 #include "tests/support/samples.h"
+#include "tests/support/uploads.h"
 #include "tests/support/window_driver.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/list_view.h"
@@ -81,6 +82,13 @@ private Q_SLOTS:
                 paths.push_back(path);
         }
         VERIFY_NOTHING_CLIPPED(paths);
+    }
+
+    void anUploadWithOtherSettings() {
+        const fs::path changed =
+            patchedFolder("llama-3", *m_box / "upload",
+                          R"({"rope_scaling":{"factor":2},"hidden_act":"gelu","max_position_embeddings":64})");
+        VERIFY_NOTHING_CLIPPED((Paths{folderOf("llama-3"), changed}));
     }
 
     void oneModelAlone() { VERIFY_NOTHING_CLIPPED(Paths{fixture("gguf/llama-Q4_K_M.gguf")}); }

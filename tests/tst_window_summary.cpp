@@ -3,6 +3,7 @@
 #include "tests/support/ladder.h"
 #include "tests/support/program.h"
 #include "tests/support/samples.h"
+#include "tests/support/uploads.h"
 #include "tests/support/window_driver.h"
 #include "widgets/parts/list_view.h"
 
@@ -260,6 +261,21 @@ private Q_SLOTS:
         }
         QVERIFY_CONTAINS(readFile(inBox("card.md")), "plots/overview.png");
         QVERIFY(fs::exists(inBox("plots/overview.png")));
+    }
+
+    void theDifferencesFromTheOriginalAreListedWithBothValues() {
+        const fs::path changed =
+            patchedFolder("llama-3", *m_box / "upload", R"({"rope_theta":null,"max_position_embeddings":64})");
+        WindowDriver user;
+        user.open({folderOf("llama-3"), changed});
+        user.clickTab("Differences");
+        auto& list = user.find<ListView>("differences");
+        QCOMPARE(columnTexts(list, "Difference"), (QStringList{"Rope", "Context"}));
+        QCOMPARE(columnTexts(list, "It has"), (QStringList{"10000 (default)", "64"}));
+        QCOMPARE(columnTexts(list, "The reference has"), (QStringList{"100", "128"}));
+        user.clickRow(list, 1);
+        QVERIFY_CONTAINS(user.find<QLabel>("differenceDetail").text(),
+                         "Its config.json has max_position_embeddings 64.");
     }
 };
 

@@ -58,6 +58,7 @@ void fitAxes(Panel& panel, const std::vector<Point>& points, bool isRanked) {
             errors.add(isRanked ? std::max(y, kLeastDivergence) : std::min(y, kHighestSnr));
     }
     panel.x.range = sizes.range(0.12).widenedTo(0.1 * points.back().x);
+    // Harm is a KL divergence too, and so has the logarithmic scale that is wanted.
     panel.y.range = axisRangeFor(isRanked ? metric("harm") : defaultMetric(), errors.range(0.08));
 }
 

@@ -5,6 +5,7 @@
 #include "engine/report/import/imported.h"
 #include "engine/report/report_fields.h"
 
+#include <QRegularExpression>
 #include <nlohmann/json.hpp>
 
 namespace ql::format1 {
@@ -156,7 +157,45 @@ void migrateEntry(Json& entry, bool isToBeCompared) {
         entry["status"] = statusName(Status::NotComputed);
 }
 
+/// From DeclaredScheme::text(). Null for the remark that vLLM loads no quantized head, which does not hold.
+Json schemeOfText(const std::string& text) {
+    static const QRegularExpression words(
+        R"(^(?<bits>\d{1,2})-bit( (?<type>[^,]+))?(, group (?<group>\d{1,9})|(?<channel>, per channel))?(, (?<a>a)?(?<symmetric>symmetric))?$)");
+    if (text == "unquantized")
+        return Json::object();
+    const QRegularExpressionMatch match = words.match(QString::fromStdString(text));
+    if (!match.hasMatch())
+        return {};
+    Json scheme{{"bits", match.captured("bits").toInt()},
+                {"data_type", match.hasCaptured("type") ? match.captured("type").toStdString() : "int"}};
+    if (match.hasCaptured("group") || match.hasCaptured("channel"))
+        scheme["group_size"] = match.hasCaptured("group") ? match.captured("group").toInt() : -1;
+    if (match.hasCaptured("symmetric"))
+        scheme["sym"] = !match.hasCaptured("a");
+    return scheme;
+}
+
+/// What the servers make of a layer was a sentence. The only warning was that both refuse auto-round's own packing.
+void migrateOverrides(Json& overrides) {
+    overrides["refusals"] = Json::array();
+    for (const auto& [server, key] : {std::pair{Server::Vllm, "in_vllm"}, {Server::Sglang, "in_sglang"}}) {
+        if (!member(overrides, "warnings").empty())
+            overrides["refusals"].push_back({{"server", nameOf(server)},
+                                             {"setting", nameOf(Refusal::Setting::PackingFormat)},
+                                             {"value", "auto_round"}});
+        if (!member(overrides, "layers").is_array())
+            continue;
+        for (Json& layer : overrides["layers"]) {
+            if (Json scheme = schemeOfText(textIn(layer, key));
+                !scheme.is_null() && (!layer.contains("readings") || layer["readings"].is_array()))
+                layer["readings"].push_back({{"server", nameOf(server)}, {"scheme", std::move(scheme)}});
+        }
+    }
+}
+
 void migrateModel(Json& model) {
+    if (member(model, "overrides").is_object())
+        migrateOverrides(model["overrides"]);
     if (!member(model, "problems").is_array())
         return;
     for (Json& problem : model["problems"])

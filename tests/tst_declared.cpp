@@ -197,6 +197,27 @@ private Q_SLOTS:
         QCOMPARE(faultsOf(Upload(Stored::Plain, fp8(R"("dequantize":true)"))), "");
     }
 
+    void serversThatLookAtTheTensorsAreSpared() {
+        const Sandbox box;
+        const fs::path model = box / "m";
+        fs::copy(fixture("autoround-sym/model"), model);
+        // A plain layer in place of the packed one, beside the same config.
+        Edited edited(model / "model.safetensors");
+        for (const char* part : {".qweight", ".qzeros", ".scales"})
+            edited.header.erase(concat(kFirstOutput, part));
+        const std::string bytes(2 * kSide * kSide, '\1');
+        edited.header[concat(kFirstOutput, ".weight")] = {
+            {"dtype", "BF16"},
+            {"shape", {kSide, kSide}},
+            {"data_offsets", {edited.data.size(), edited.data.size() + bytes.size()}}};
+        edited.data += bytes;
+        edited.save(model / "model.safetensors");
+        const std::vector<Finding> findings = check({model}).findings;
+        const auto mismatch = std::ranges::find(findings, FindingCode::ConfigMismatch, &Finding::code);
+        QVERIFY(mismatch != findings.end());
+        QVERIFY_CONTAINS(mismatch->advice, "though vLLM will load them as they are stored");
+    }
+
     void mxfp4IsAboutTheExpertsAlone() {
         const Sandbox box;
         const fs::path model = box / "m";
@@ -251,8 +272,8 @@ private Q_SLOTS:
         QTest::addColumn<QString>("file");
         QTest::addColumn<QString>("tensor");
         QTest::newRow("autogptq-desc-act")
-            << "gptq_model-4bit-32g.safetensors" << "model.layers.0.self_attn.o_proj.g_idx";
-        QTest::newRow("ct-packed") << "model.safetensors" << "model.layers.0.self_attn.o_proj.weight_zero_point";
+            << "gptq_model-4bit-32g.safetensors" << "model.layers.0.self_attn.q_proj.g_idx";
+        QTest::newRow("ct-packed") << "model.safetensors" << "model.layers.0.self_attn.q_proj.weight_zero_point";
     }
     void otherCompanionsAreMissedToo() {
         QFETCH(const QString, file);
@@ -264,7 +285,7 @@ private Q_SLOTS:
         Edited edited(weights);
         QCOMPARE(edited.header.erase(tensor.toStdString()), 1U);
         edited.save(weights);
-        QVERIFY_CONTAINS(faultsIn(check({box / "m"})), concat("error missing-companion ", kFirstOutput));
+        QVERIFY_CONTAINS(faultsIn(check({box / "m"})), "error missing-companion model.layers.0.self_attn.q_proj");
     }
 
     void fusedLayersShareTheirGlobalScale() {

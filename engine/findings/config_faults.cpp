@@ -24,7 +24,7 @@ bool loadsAsStored(const LayerOverride& layer, Server server) {
 }
 
 /// Who goes wrong on `layers`, and who does not.
-std::string consequenceFor(const Layers& layers, Dialect dialect) {
+std::string consequenceFor(const Layers& layers) {
     std::vector<std::string_view> spared;
     for (const Server server : {Server::Vllm, Server::Sglang}) {
         if (std::ranges::all_of(layers, [&](const LayerOverride* layer) { return loadsAsStored(*layer, server); }))
@@ -32,9 +32,9 @@ std::string consequenceFor(const Layers& layers, Dialect dialect) {
     }
     if (spared.empty())
         return "A loader will fail on the shapes, or leave these layers at random. ";
-    return concat(dialect == Dialect::ExcludeModules ? "A loader that goes by the config" : "transformers",
-                  " will fail on the shapes, or leave these layers at random, though ", join(spared, " and "),
-                  " will load them as they are stored. ");
+    return concat("A loader that goes by the config alone will fail on the shapes, or leave these layers at random, "
+                  "though ",
+                  join(spared, " and "), " will load them as they are stored. ");
 }
 
 /// The config of a quantized model was kept with its weights at full width, as after a merge. Returns true if so.
@@ -74,7 +74,7 @@ void findMismatches(Inspection& model) {
                          " alike; or give these layers entries under their exact names.");
         model.add(FindingCode::ConfigMismatch, Severity::Error, tensorsOf(model, layers),
                   concat("The config declares ", declared, " for ", named(layers), ", but what is stored is ", stored),
-                  consequenceFor(layers, overrides.dialect) + remedy);
+                  consequenceFor(layers) + remedy);
     }
 }
 

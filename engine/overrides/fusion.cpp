@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 
+#include <algorithm>
 #include <map>
 
 namespace ql {

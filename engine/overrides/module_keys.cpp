@@ -62,8 +62,9 @@ std::string ModuleKeys::loosePattern(std::string_view key) const {
         core.remove_suffix(last.size());
     }
     const std::string anyWrappers = concat("(?:(?:", join(NameTables::builtIn().wrappers, "|"), R"()\.)*)");
-    const bool isFromStart = key.size() > unwrapped(key).size();
-    const std::string start = isFromStart || members.empty() ? anyWrappers : std::string(kAnyWords);
+    // A fused name without a wrapper, such as `mlp.gate_up_proj`, may be the end of a name.
+    const bool hasWrapper = unwrapped(key) != key;
+    const std::string start = hasWrapper || members.empty() ? anyWrappers : std::string(kAnyWords);
     const std::string middle = m_syntax == Syntax::Wildcards ? patternOfWildcard(core) : std::string(core);
     return concat(start, "(?:", middle, members, ")", kEndOfWord, "|", strictPattern(key));
 }

@@ -51,7 +51,7 @@ ModuleReader sglangReader(const ServerView& view);
 /// The answer that all of `names` give, or nothing if they differ.
 template <class Ask>
 auto unanimous(const std::vector<std::string>& names, const Ask& ask) -> std::optional<decltype(ask(names.front()))> {
-    const auto first = ask(names.front());
+    auto first = ask(names.front());
     for (size_t i = 1; i < names.size(); ++i) {
         if (ask(names[i]) != first)
             return std::nullopt;

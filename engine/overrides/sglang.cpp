@@ -97,7 +97,7 @@ public:
             return m_defaults;
         if (module.kind == Head && !m_quantizesHead)
             return DeclaredScheme();
-        const ModuleScheme scheme = unanimous(module.memberNames(), [&](const std::string& name) {
+        ModuleScheme scheme = unanimous(module.memberNames(), [&](const std::string& name) {
             const auto rule = std::ranges::find_if(m_rules, [&](const DynamicRule& own) {
                 return own.pattern.matches(name) || (module.kind == Fused && own.pattern.matches(module.name));
             });
@@ -173,9 +173,9 @@ public:
 private:
     [[nodiscard]] bool hasWordsOf(std::string_view name) const {
         for (const std::string_view first : split(name, '.')) {
-            const std::string_view rest(first.data(), name.data() + name.size());
+            const std::string_view rest(first.begin(), name.end());
             for (const std::string_view last : split(rest, '.')) {
-                if (m_keys.contains(std::string_view(first.data(), last.data() + last.size())))
+                if (m_keys.contains(std::string_view(first.begin(), last.end())))
                     return true;
             }
         }

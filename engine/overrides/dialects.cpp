@@ -41,7 +41,7 @@ std::map<std::string, size_t> renamedExperts(const std::vector<LinearLayer>& lay
 }
 
 /// Those in scope; with `orAny`, all if there are none of those.
-std::vector<size_t> inScope(const Resolution& resolution, const std::vector<size_t>& hits, bool orAny) {
+std::vector<size_t> inScope(const RuleResolution& resolution, const std::vector<size_t>& hits, bool orAny) {
     std::vector<size_t> kept = hits;
     std::erase_if(kept, [&](size_t hit) { return !resolution.isInScope(hit); });
     return kept.empty() && orAny ? hits : kept;
@@ -50,7 +50,7 @@ std::vector<size_t> inScope(const Resolution& resolution, const std::vector<size
 /// A target of compressed-tensors is a module's name or a pattern. Saving may have wrapped the names otherwise.
 class Targets {
 public:
-    explicit Targets(Resolution& resolution) : m_resolution(resolution) {
+    explicit Targets(RuleResolution& resolution) : m_resolution(resolution) {
         for (size_t i = 0; i < resolution.layers().size(); ++i)
             m_layers.emplace(NameTables::builtIn().unwrapped(resolution.layers()[i].name), i);
     }
@@ -67,7 +67,7 @@ public:
     }
 
 private:
-    Resolution& m_resolution;
+    RuleResolution& m_resolution;
     std::unordered_map<std::string_view, size_t> m_layers;
 };
 
@@ -141,8 +141,8 @@ DeclaredScheme schemeOfGroup(const Json& group) {
             .hasInputScale = inputs.is_object() && member(inputs, "dynamic") != true};
 }
 
-Resolution resolveExtraConfig(const ModelConfig& config, const Modules& modules) {
-    Resolution resolution(modules, Dialect::ExtraConfig, gptqDefaults(config));
+RuleResolution resolveExtraConfig(const ModelConfig& config, const Modules& modules) {
+    RuleResolution resolution(modules, Dialect::ExtraConfig, gptqDefaults(config));
     const std::optional<std::vector<std::string>> listed = listedBlocks(config);
     resolution.setScope([prefixes = listed ? *listed : packedStacks(modules.linear)](const LinearLayer& layer) {
         return startsWithAny(layer.name, prefixes);
@@ -170,8 +170,8 @@ Resolution resolveExtraConfig(const ModelConfig& config, const Modules& modules)
     return resolution;
 }
 
-Resolution resolveDynamic(const ModelConfig& config, const Modules& modules) {
-    Resolution resolution(modules, Dialect::Dynamic, gptqDefaults(config));
+RuleResolution resolveDynamic(const ModelConfig& config, const Modules& modules) {
+    RuleResolution resolution(modules, Dialect::Dynamic, gptqDefaults(config));
     resolution.setScope([stacks = packedStacks(modules.linear),
                          listed = textsOf(config.setting("modules_in_block_to_quantize")),
                          withHead = flagOf(config.setting("lm_head")).value_or(false)](const LinearLayer& layer) {
@@ -202,14 +202,14 @@ Resolution resolveDynamic(const ModelConfig& config, const Modules& modules) {
     return resolution;
 }
 
-Resolution resolveConfigGroups(const ModelConfig& config, const Modules& modules) {
+RuleResolution resolveConfigGroups(const ModelConfig& config, const Modules& modules) {
     std::map<std::pair<bool, std::string>, DeclaredScheme> targets; // names, then patterns, each in sorted order
     for (const Json& group : config.setting("config_groups")) {
         for (const std::string& target : textsOf(member(group, "targets")))
             targets[{target.starts_with(kRegexTarget), target}] = schemeOfGroup(group);
     }
     const auto ofClass = targets.extract({false, "Linear"});
-    Resolution resolution(modules, Dialect::ConfigGroups, ofClass ? ofClass.mapped() : DeclaredScheme());
+    RuleResolution resolution(modules, Dialect::ConfigGroups, ofClass ? ofClass.mapped() : DeclaredScheme());
     resolution.setScope([](const LinearLayer& /*layer*/) { return true; });
     Targets finder(resolution);
     for (const std::string& key : textsOf(config.setting("ignore")))
@@ -230,12 +230,12 @@ Resolution resolveConfigGroups(const ModelConfig& config, const Modules& modules
     return resolution;
 }
 
-Resolution resolveMlx(const ModelConfig& config, const Modules& modules) {
+RuleResolution resolveMlx(const ModelConfig& config, const Modules& modules) {
     const auto schemeOf = [](const Json& entry) {
         const std::string mode = wordOf(member(entry, "mode")).value_or("affine");
         return withSettings({.bits = mode == "mxfp8" ? 8 : 4, .dataType = mode == "affine" ? "int" : mode}, entry);
     };
-    Resolution resolution(modules, Dialect::Mlx, schemeOf(*config.quantization));
+    RuleResolution resolution(modules, Dialect::Mlx, schemeOf(*config.quantization));
     resolution.setScope(&LinearLayer::isPacked); // its loader, too, looks for the scales
     for (const auto& [key, entry] : config.quantization->items()) {
         const std::optional<size_t> layer = resolution.layerNamed(key);
@@ -249,8 +249,8 @@ Resolution resolveMlx(const ModelConfig& config, const Modules& modules) {
     return resolution;
 }
 
-Resolution resolveAwq(const ModelConfig& config, const Modules& modules) {
-    Resolution resolution(
+RuleResolution resolveAwq(const ModelConfig& config, const Modules& modules) {
+    RuleResolution resolution(
         modules, Dialect::NotConverted,
         withSettings({.bits = 4, .groupSize = 128, .symmetric = false, .dataType = "int"}, *config.quantization));
     resolution.setScope([stacks = packedStacks(modules.linear)](const LinearLayer& layer) {
@@ -265,7 +265,7 @@ Resolution resolveAwq(const ModelConfig& config, const Modules& modules) {
     return resolution;
 }
 
-Resolution resolveStoredTypes(const Modules& modules) {
+RuleResolution resolveStoredTypes(const Modules& modules) {
     std::map<std::string, std::vector<size_t>> layersOfType;
     std::map<std::string, int64_t> weightsOfType;
     for (size_t i = 0; i < modules.linear.size(); ++i) {
@@ -275,7 +275,7 @@ Resolution resolveStoredTypes(const Modules& modules) {
     }
     const std::string usual =
         std::ranges::max_element(weightsOfType, {}, [](const auto& type) { return type.second; })->first;
-    Resolution resolution(modules, Dialect::StoredTypes, modules.linear[layersOfType[usual].front()].stored);
+    RuleResolution resolution(modules, Dialect::StoredTypes, modules.linear[layersOfType[usual].front()].stored);
     resolution.setScope([](const LinearLayer& /*layer*/) { return true; });
     for (const auto& [type, layers] : layersOfType) {
         if (type == usual)

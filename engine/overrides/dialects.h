@@ -24,11 +24,11 @@ bool isClassTarget(std::string_view target);
 /// One member of `config_groups`.
 DeclaredScheme schemeOfGroup(const Json& group);
 
-Resolution resolveExtraConfig(const ModelConfig& config, const Modules& modules);
-Resolution resolveDynamic(const ModelConfig& config, const Modules& modules);
-Resolution resolveConfigGroups(const ModelConfig& config, const Modules& modules);
-Resolution resolveMlx(const ModelConfig& config, const Modules& modules);
-Resolution resolveAwq(const ModelConfig& config, const Modules& modules);
-Resolution resolveStoredTypes(const Modules& modules);
+RuleResolution resolveExtraConfig(const ModelConfig& config, const Modules& modules);
+RuleResolution resolveDynamic(const ModelConfig& config, const Modules& modules);
+RuleResolution resolveConfigGroups(const ModelConfig& config, const Modules& modules);
+RuleResolution resolveMlx(const ModelConfig& config, const Modules& modules);
+RuleResolution resolveAwq(const ModelConfig& config, const Modules& modules);
+RuleResolution resolveStoredTypes(const Modules& modules);
 
 } // namespace ql

@@ -24,7 +24,7 @@ bool isHead(const LinearLayer& layer) {
 /// What becomes of the head if no rule names it.
 enum class Head : uint8_t { Unquantized, Quantized, AsStored };
 
-void setUsualScope(Resolution& resolution, const ModelConfig& config, Head head) {
+void setUsualScope(RuleResolution& resolution, const ModelConfig& config, Head head) {
     std::vector<bool> inScope = surelyQuantizable(config, resolution.layers());
     for (size_t i = 0; i < inScope.size(); ++i) {
         if (head != Head::AsStored && isHead(resolution.layers()[i]))
@@ -89,10 +89,10 @@ std::vector<std::string> exclusionsOf(const ModelConfig& config) {
     return keys;
 }
 
-Resolution resolveBitsandbytes(const ModelConfig& config, const Modules& modules) {
+RuleResolution resolveBitsandbytes(const ModelConfig& config, const Modules& modules) {
     const auto isSet = [&](std::string_view key) { return flagOf(config.setting(key)).value_or(false); };
     const bool hasEightBits = isSet("load_in_8bit") || isSet("_load_in_8bit");
-    Resolution resolution(modules, Dialect::SkipModules, {.bits = hasEightBits ? 8 : 4});
+    RuleResolution resolution(modules, Dialect::SkipModules, {.bits = hasEightBits ? 8 : 4});
     // A list, even an empty one, replaces transformers' default, which is to skip the head.
     setUsualScope(resolution, config,
                   config.setting("llm_int8_skip_modules").is_array() ? Head::Quantized : Head::Unquantized);
@@ -102,7 +102,7 @@ Resolution resolveBitsandbytes(const ModelConfig& config, const Modules& modules
     return resolution;
 }
 
-Resolution resolveEightBits(const ModelConfig& config, const Modules& modules) {
+RuleResolution resolveEightBits(const ModelConfig& config, const Modules& modules) {
     const std::string method = config.method();
     DeclaredScheme scheme{.bits = 8,
                           .dataType = method == "w8a8_int8" ? "int" : "float",
@@ -110,7 +110,7 @@ Resolution resolveEightBits(const ModelConfig& config, const Modules& modules) {
     if (method == "mxfp8")
         scheme = {.bits = 8, .groupSize = kMxGroup, .dataType = "float"};
     const bool hasIgnoredLayers = !config.setting("ignored_layers").empty();
-    Resolution resolution(modules, hasIgnoredLayers ? Dialect::IgnoredLayers : Dialect::NotConverted, scheme);
+    RuleResolution resolution(modules, hasIgnoredLayers ? Dialect::IgnoredLayers : Dialect::NotConverted, scheme);
     // transformers quantizes a head that a list leaves out, and the servers never do. So either way has its loader.
     setUsualScope(resolution, config, exclusionsOf(config).empty() ? Head::Unquantized : Head::AsStored);
     ModuleKeys keys(resolution, modules, Transformers);
@@ -128,22 +128,22 @@ Resolution resolveEightBits(const ModelConfig& config, const Modules& modules) {
     return resolution;
 }
 
-Resolution resolveMxfp4(const ModelConfig& config, const Modules& modules) {
-    Resolution resolution(modules, Dialect::NotConverted, {.bits = 4, .groupSize = kMxGroup, .dataType = "float"});
+RuleResolution resolveMxfp4(const ModelConfig& config, const Modules& modules) {
+    RuleResolution resolution(modules, Dialect::NotConverted, {.bits = 4, .groupSize = kMxGroup, .dataType = "float"});
     resolution.setScope([](const LinearLayer& layer) { return layer.isPacked || !expertsOf(layer.name).empty(); });
     ModuleKeys keys(resolution, modules, Transformers);
     excludeListed(keys, config);
     return resolution;
 }
 
-std::optional<Resolution> resolveModelOpt(const ModelConfig& config, const Modules& modules) {
+std::optional<RuleResolution> resolveModelOpt(const ModelConfig& config, const Modules& modules) {
     const std::string algorithm = modelOptAlgorithm(config);
     const bool isMixed = algorithm == kMixedPrecision;
     const Json& ofLayers = modelOptSetting(config, "quantized_layers");
     const DeclaredScheme defaults = schemeOfAlgorithm(algorithm, integerOf(modelOptSetting(config, "group_size")));
     if (isMixed ? !ofLayers.is_object() || ofLayers.empty() : !defaults.isQuantized())
         return std::nullopt;
-    Resolution resolution(modules, Dialect::ExcludeModules, defaults);
+    RuleResolution resolution(modules, Dialect::ExcludeModules, defaults);
     setUsualScope(resolution, config, Head::AsStored);
     ModuleKeys keys(resolution, modules, Wildcards);
     excludeListed(keys, config);

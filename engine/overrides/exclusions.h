@@ -5,12 +5,12 @@
 // The configs that give one scheme to the whole model, and list the modules that are left out.
 namespace ql {
 
-Resolution resolveBitsandbytes(const ModelConfig& config, const Modules& modules);
+RuleResolution resolveBitsandbytes(const ModelConfig& config, const Modules& modules);
 /// For the methods of isEightBitMethod().
-Resolution resolveEightBits(const ModelConfig& config, const Modules& modules);
-Resolution resolveMxfp4(const ModelConfig& config, const Modules& modules);
+RuleResolution resolveEightBits(const ModelConfig& config, const Modules& modules);
+RuleResolution resolveMxfp4(const ModelConfig& config, const Modules& modules);
 /// Nothing if the config does not say how its layers are quantized.
-std::optional<Resolution> resolveModelOpt(const ModelConfig& config, const Modules& modules);
+std::optional<RuleResolution> resolveModelOpt(const ModelConfig& config, const Modules& modules);
 
 /// Fine-grained FP8 and its kin.
 bool isEightBitMethod(std::string_view method);

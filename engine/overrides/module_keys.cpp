@@ -34,7 +34,7 @@ std::vector<std::string_view> membersOf(std::string_view fusedWord) {
 
 } // namespace
 
-ModuleKeys::ModuleKeys(Resolution& resolution, const Modules& modules, Syntax syntax)
+ModuleKeys::ModuleKeys(RuleResolution& resolution, const Modules& modules, Syntax syntax)
     : m_resolution(resolution), m_syntax(syntax) {
     for (size_t i = 0; i < modules.linear.size(); ++i)
         m_layers.emplace(unwrapped(modules.linear[i].name), i);

@@ -20,7 +20,7 @@ public:
         Wildcards,
     };
 
-    ModuleKeys(Resolution& resolution, const Modules& modules, Syntax syntax);
+    ModuleKeys(RuleResolution& resolution, const Modules& modules, Syntax syntax);
 
     /// Adds a rule that leaves layers unquantized. A loose match counts only for a layer that is stored so: the
     /// quantizer may well have missed it.
@@ -36,7 +36,7 @@ private:
     std::optional<std::span<const size_t>> candidatesFor(std::string_view key);
     std::vector<size_t> looseMatches(size_t rule, std::string_view key);
 
-    Resolution& m_resolution;
+    RuleResolution& m_resolution;
     Syntax m_syntax;
     /// These two have the names without their wrappers.
     std::unordered_map<std::string_view, size_t> m_layers;

@@ -7,7 +7,7 @@
 
 namespace ql {
 
-Resolution::Resolution(const Modules& modules, Dialect dialect, DeclaredScheme defaults)
+RuleResolution::RuleResolution(const Modules& modules, Dialect dialect, DeclaredScheme defaults)
     : m_modules(modules), m_inScope(modules.linear.size()),
       m_result{.dialect = dialect, .defaults = std::move(defaults)} {
     m_result.layers.reserve(modules.linear.size());
@@ -15,40 +15,40 @@ Resolution::Resolution(const Modules& modules, Dialect dialect, DeclaredScheme d
         m_result.layers.push_back({.layer = layer.name, .declared = unquantized()});
 }
 
-DeclaredScheme Resolution::unquantized() const {
+DeclaredScheme RuleResolution::unquantized() const {
     DeclaredScheme scheme = m_result.defaults;
     scheme.bits = DeclaredScheme::kUnquantizedBits;
     scheme.hasInputScale = false;
     return scheme;
 }
 
-std::optional<size_t> Resolution::layerNamed(std::string_view name) const {
+std::optional<size_t> RuleResolution::layerNamed(std::string_view name) const {
     for (size_t i = m_indexOfName.empty() ? 0 : layers().size(); i < layers().size(); ++i)
         m_indexOfName.emplace(layers()[i].name, i);
     const auto found = m_indexOfName.find(name);
     return found == m_indexOfName.end() ? std::nullopt : std::optional(found->second);
 }
 
-void Resolution::setScope(const std::function<bool(const LinearLayer&)>& isInScope) {
+void RuleResolution::setScope(const std::function<bool(const LinearLayer&)>& isInScope) {
     std::vector<bool> inScope(layers().size());
     std::transform(layers().begin(), layers().end(), inScope.begin(), isInScope);
     setScope(std::move(inScope));
 }
 
-void Resolution::setScope(std::vector<bool> inScope) {
+void RuleResolution::setScope(std::vector<bool> inScope) {
     m_inScope = std::move(inScope);
     for (size_t i = 0; i < m_inScope.size(); ++i)
         m_result.layers[i].declared = m_inScope[i] ? m_result.defaults : unquantized();
 }
 
-size_t Resolution::addRule(std::string key, bool isPattern, std::string settings, DeclaredScheme scheme) {
+size_t RuleResolution::addRule(std::string key, bool isPattern, std::string settings, DeclaredScheme scheme) {
     m_result.rules.push_back({.key = std::move(key), .isPattern = isPattern, .settings = std::move(settings)});
     m_sources.push_back({.scheme = std::move(scheme)});
     return m_sources.size() - 1;
 }
 
-std::vector<size_t> Resolution::search(size_t rule, std::string_view source, Pattern::Anchor anchor,
-                                       std::optional<std::span<const size_t>> among) {
+std::vector<size_t> RuleResolution::search(size_t rule, std::string_view source, Pattern::Anchor anchor,
+                                           std::optional<std::span<const size_t>> among) {
     m_sources[rule].pattern = source;
     m_sources[rule].anchor = anchor;
     // Each may take seconds to be found out.
@@ -75,7 +75,7 @@ std::vector<size_t> Resolution::search(size_t rule, std::string_view source, Pat
     }
 }
 
-void Resolution::apply(size_t rule, const std::vector<size_t>& layers) {
+void RuleResolution::apply(size_t rule, const std::vector<size_t>& layers) {
     m_sources[rule].hits = layers;
     m_result.rules[rule].matches = layers.size();
     for (const size_t hit : layers) {
@@ -92,7 +92,7 @@ void Resolution::apply(size_t rule, const std::vector<size_t>& layers) {
     }
 }
 
-Overrides Resolution::finish(bool isPartial) {
+Overrides RuleResolution::finish(bool isPartial) {
     m_result.isPartial = isPartial;
     if (m_result.dialect == Dialect::ExtraConfig)
         findExpansions();
@@ -108,7 +108,7 @@ Overrides Resolution::finish(bool isPartial) {
 }
 
 /// auto-round saves a pattern and, before it, the names that it matched.
-void Resolution::findExpansions() {
+void RuleResolution::findExpansions() {
     for (LayerOverride& layer : m_result.layers) {
         if (!layer.rule || m_result.rules[*layer.rule].isPattern)
             continue;
@@ -121,7 +121,7 @@ void Resolution::findExpansions() {
     }
 }
 
-void Resolution::judge(size_t index, bool isExpanded) {
+void RuleResolution::judge(size_t index, bool isExpanded) {
     Rule& rule = m_result.rules[index];
     const Source& source = m_sources[index];
     const auto say = [&](Verdict verdict, std::string remark) {
@@ -145,7 +145,7 @@ void Resolution::judge(size_t index, bool isExpanded) {
         say(Verdict::Overreaching, std::move(extra));
 }
 
-bool Resolution::matchesWhatIsNeverQuantized(const Source& source) const {
+bool RuleResolution::matchesWhatIsNeverQuantized(const Source& source) const {
     // Configs are often shared by models with and without these parts.
     static const std::vector<std::string> usual{"lm_head",
                                                 "model.embed_tokens",
@@ -167,7 +167,7 @@ bool Resolution::matchesWhatIsNeverQuantized(const Source& source) const {
     }
 }
 
-std::string Resolution::overreachOf(const Source& source) const {
+std::string RuleResolution::overreachOf(const Source& source) const {
     try {
         for (const std::string& narrower : narrowerReadings(source.pattern)) {
             const Pattern meant(narrower, source.anchor);
@@ -183,7 +183,7 @@ std::string Resolution::overreachOf(const Source& source) const {
     return {};
 }
 
-void Resolution::addCosts() {
+void RuleResolution::addCosts() {
     double defaultBytes = 0;
     double defaultWeights = 0;
     for (size_t i = 0; i < m_inScope.size(); ++i) {

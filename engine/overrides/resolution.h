@@ -10,9 +10,9 @@
 namespace ql {
 
 /// What all dialects share: layers in or out of scope, and rules of which the first to reach a layer wins it.
-class Resolution {
+class RuleResolution {
 public:
-    Resolution(const Modules& modules, Dialect dialect, DeclaredScheme defaults);
+    RuleResolution(const Modules& modules, Dialect dialect, DeclaredScheme defaults);
 
     [[nodiscard]] const std::vector<LinearLayer>& layers() const { return m_modules.linear; }
     [[nodiscard]] const DeclaredScheme& defaults() const { return m_result.defaults; }

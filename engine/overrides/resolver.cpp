@@ -13,7 +13,7 @@
 namespace ql {
 namespace {
 
-std::optional<Resolution> byDialect(const ModelConfig& config, const Modules& modules) {
+std::optional<RuleResolution> byDialect(const ModelConfig& config, const Modules& modules) {
     const std::string method = config.method();
     if (method == "auto-round")
         return resolveExtraConfig(config, modules);
@@ -42,7 +42,7 @@ std::optional<Resolution> byDialect(const ModelConfig& config, const Modules& mo
     return std::nullopt;
 }
 
-Overrides reviewed(Resolution resolution, const ModelConfig& config, const Modules& modules, bool isPartial) {
+Overrides reviewed(RuleResolution resolution, const ModelConfig& config, const Modules& modules, bool isPartial) {
     Overrides overrides = resolution.finish(isPartial);
     overrides.method = config.method();
     auditForServers(config, modules, overrides);
@@ -59,7 +59,7 @@ bool looksLikeLayer(std::string_view key) {
 } // namespace
 
 Overrides resolveOverrides(const ModelConfig& config, const Modules& modules) {
-    if (std::optional<Resolution> resolution = byDialect(config, modules))
+    if (std::optional<RuleResolution> resolution = byDialect(config, modules))
         return reviewed(std::move(*resolution), config, modules, false);
     if (std::ranges::any_of(modules.linear, &LinearLayer::isPacked))
         return resolveStoredTypes(modules).finish(false);
@@ -94,7 +94,7 @@ Overrides resolveAlone(const ModelConfig& config) {
         else
             modules.linear.push_back({.name = key, .isPacked = true});
     }
-    std::optional<Resolution> resolution = byDialect(config, modules);
+    std::optional<RuleResolution> resolution = byDialect(config, modules);
     if (!resolution)
         throw Error(config.quantizationFile,
                     concat("a config of ", config.method().empty() ? "this kind" : config.method(),

@@ -9,7 +9,7 @@ namespace ql {
 /// The values of tokenizer.ggml.token_type.
 enum class TokenType : uint8_t { Undefined, Normal, Unknown, Control, UserDefined, Unused, Byte };
 
-/// A GGUF's keys, with the long lists of its tokenizer. Each function throws Error, and Refusal for a list that
+/// A GGUF's keys, with the long lists of its tokenizer. Each function throws Error, and LoaderRefusal for a list that
 /// llama.cpp refuses too.
 class GgufKeys {
 public:

@@ -41,7 +41,7 @@ dom::element parse(dom::document& into, const simdjson::padded_string& text, con
     if (code == simdjson::MEMALLOC)
         throw std::bad_alloc();
     if (code != simdjson::SUCCESS)
-        throw Refusal(syntaxErrorOf(text, name, code));
+        throw LoaderRefusal(syntaxErrorOf(text, name, code));
     return root;
 }
 
@@ -158,7 +158,7 @@ Merges TokenizerJson::merges(std::shared_ptr<const Vocabulary> vocabulary) const
         for (const dom::element item : list)
             addMerge(item, origin, merges);
     } catch (const Error& error) {
-        throw Refusal(error);
+        throw LoaderRefusal(error);
     }
     return merges;
 }

@@ -5,7 +5,7 @@
 namespace ql {
 
 /// A parsed tokenizer.json. Its two long lists, the vocabulary and the merges, never become Json values, which would
-/// take ten times as long. Each function throws Error, and Refusal for what the `tokenizers` library refuses too.
+/// take ten times as long. Each function throws Error, and LoaderRefusal for what the `tokenizers` library refuses too.
 class TokenizerJson {
 public:
     explicit TokenizerJson(const std::filesystem::path& file);

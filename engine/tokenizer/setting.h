@@ -6,9 +6,9 @@
 namespace ql {
 
 /// A fault for which the model's own loader refuses the tokenizer. Any other Error only stops this program.
-class Refusal : public Error {
+class LoaderRefusal : public Error {
 public:
-    explicit Refusal(const Error& error) : Error(error) {}
+    explicit LoaderRefusal(const Error& error) : Error(error) {}
 };
 
 /// A value of a tokenizer's file together with its place, so that an Error can name both. It refers to the value.
@@ -35,7 +35,7 @@ public:
 
     /// The Error "FILE: NAME `fault`".
     [[nodiscard]] Error error(std::string_view fault, Error::Kind kind = Error::Kind::Damaged) const;
-    [[nodiscard]] Refusal refusal(std::string_view fault) const { return Refusal(error(fault)); }
+    [[nodiscard]] LoaderRefusal refusal(std::string_view fault) const { return LoaderRefusal(error(fault)); }
     /// The Error for a sound value that this program does not know.
     [[nodiscard]] Error unsupported() const;
 

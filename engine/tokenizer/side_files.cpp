@@ -69,7 +69,7 @@ Json readSideObject(const fs::path& file) {
             throw Error(name, "is not a JSON object");
         return root;
     } catch (const Error& error) {
-        throw Refusal(error);
+        throw LoaderRefusal(error);
     }
 }
 

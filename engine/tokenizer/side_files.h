@@ -18,7 +18,7 @@ std::vector<std::filesystem::path> sideFilesIn(const Checkpoint& checkpoint, std
 /// Why the model's tokenizer cannot be read, if it comes in another form than tokenizer.json.
 std::optional<Problem> unreadTokenizerOf(const Checkpoint& checkpoint);
 
-/// Both throw an Error that names the file without its folder. For what is no JSON object, that is a Refusal.
+/// Both throw an Error that names the file without its folder. For what is no JSON object, that is a LoaderRefusal.
 std::string readSideText(const std::filesystem::path& file);
 Json readSideObject(const std::filesystem::path& file);
 

@@ -17,7 +17,7 @@ bool TokenizerFacts::attempt(std::optional<Problem>& obstacle, const std::functi
     try {
         step();
         return true;
-    } catch (const Refusal& refusal) {
+    } catch (const LoaderRefusal& refusal) {
         problem = refusal.problem();
         const Defect defect{.kind = Defect::Kind::InvalidTokenizer, .names = {problem.file}, .found = problem.cause};
         if (!std::ranges::contains(defects, defect))

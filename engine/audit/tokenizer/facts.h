@@ -95,8 +95,8 @@ struct TokenizerFacts {
     std::optional<LengthSetting> truncation;
     std::optional<LengthSetting> padding;
 
-    /// Runs one step of reading. An Error becomes `obstacle`, and a Refusal a defect too. Returns whether all went
-    /// well.
+    /// Runs one step of reading. An Error becomes `obstacle`, and a LoaderRefusal a defect too. Returns whether all
+    /// went well.
     bool attempt(std::optional<Problem>& obstacle, const std::function<void()>& step);
     /// The tokens of `table` that its chat templates write, as text or through bos_token and eos_token.
     [[nodiscard]] std::set<TokenId> tokensInTemplates(const TokenTable& table) const;

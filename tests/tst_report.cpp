@@ -14,6 +14,8 @@
 #include "engine/report/summary.h"
 #include "tests/support/helpers.h"
 
+#include <nlohmann/json.hpp>
+
 using namespace ql;
 using namespace ql::test;
 

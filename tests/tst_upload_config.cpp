@@ -64,6 +64,11 @@ private Q_SLOTS:
         row("llama-3", R"({"num_hidden_layers":1})", "num_hidden_layers 1, but 2 blocks are stored");
         row("llama-3", R"({"num_hidden_layers":3})", "3 blocks (num_hidden_layers)", "error missing-tensor");
         row("llama-3", R"({"num_key_value_heads":3})", "does not divide the 4 heads", "error invalid-setting");
+        row("llama-3", R"({"pad_token_id":40})", "pad_token_id is 40", "error invalid-setting");
+        row("mistral", R"({"rope_parameters":{"rope_type":"linear"}})", "no factor", "error invalid-setting");
+        row("phi3", R"({"rope_parameters":{"partial_rotary_factor":2}})", "more than 1", "error invalid-setting");
+        row("qwen3", R"({"layer_types":["full_attention","sliding_attention"]})", "has block 1 slide",
+            "error invalid-setting");
         row("gpt2", R"({"n_positions":7})", "n_positions 7");
         row("qwen3-moe", R"({"moe_intermediate_size":3})", "moe_intermediate_size 3");
         row("qwen3-moe", R"({"num_experts_per_tok":99})", "more than there are experts", "error invalid-setting");
@@ -88,6 +93,8 @@ private Q_SLOTS:
     }
 
     void aGgufIsHeldAgainstItsKeys() {
+        VERIFY_FAULTS(check({patchedGguf("deepseek-v3", inBox("c.gguf"), "deepseek2.attention.head_count_kv", 2)}),
+                      "error invalid-setting", "head_count_kv is 2, but the other keys call for 1");
         VERIFY_FAULTS(check({patchedGguf("llama-3", inBox("c.gguf"), "llama.feed_forward_length", 21)}),
                       "error size-mismatch", "llama.feed_forward_length 21");
         VERIFY_FAULTS(check({patchedGguf("llama-3", inBox("c.gguf"), "llama.block_count", 1)}), "error size-mismatch",
@@ -173,18 +180,18 @@ private Q_SLOTS:
             QTest::newRow(patch) << name << patch << fault << words;
         };
         row("llama-3", R"({"rope_theta":null})",
-            "no rope_theta (so 10000), but the reference's config.json has rope_theta 100.");
+            "rope_theta: absent, so 10000. In the reference's config.json, rope_theta: 100.");
         row("llama-3", R"({"rope_scaling":null})", "llama3, factor 8");
         row("llama-3", R"({"rope_scaling":{"high_freq_factor":2.0}})", "from 1 to 2 turns");
         row("llama-3", R"({"rms_norm_eps":1e-5})",
-            "rms_norm_eps 1e-05, but the reference's config.json has rms_norm_eps 0.02");
-        row("llama-3", R"({"hidden_act":"gelu"})", "hidden_act gelu");
-        row("llama-3", R"({"max_position_embeddings":64})", "max_position_embeddings 64", "warning changed-setting");
-        row("llama-3", R"({"num_attention_heads":8,"num_key_value_heads":4,"head_dim":4})", "num_attention_heads 8");
-        row("mistral-sliding", R"({"sliding_window":3})", "sliding_window 3");
-        row("gemma2", R"({"final_logit_softcapping":7.5})", "final_logit_softcapping 7.5");
+            "rms_norm_eps: 1e-05. In the reference's config.json, rms_norm_eps: 0.02");
+        row("llama-3", R"({"hidden_act":"gelu"})", "hidden_act: gelu");
+        row("llama-3", R"({"max_position_embeddings":64})", "max_position_embeddings: 64", "warning changed-setting");
+        row("llama-3", R"({"num_attention_heads":8,"num_key_value_heads":4,"head_dim":4})", "num_attention_heads: 8");
+        row("mistral-sliding", R"({"sliding_window":3})", "sliding_window: 3");
+        row("gemma2", R"({"final_logit_softcapping":7.5})", "final_logit_softcapping: 7.5");
         row("gemma2", R"({"query_pre_attn_scalar":100})", "a scale of 0.1 on");
-        row("mixtral", R"({"num_experts_per_tok":1})", "num_experts_per_tok 1");
+        row("mixtral", R"({"num_experts_per_tok":1})", "num_experts_per_tok: 1");
     }
     void aChangedSettingShowsBothValues() {
         QFETCH(const QString, name);
@@ -208,7 +215,7 @@ private Q_SLOTS:
         const auto against = [](const fs::path& gguf) { return check({folderOf("llama-3"), gguf}); };
         VERIFY_FAULTS(
             against(renamedInGguf("llama-3", inBox("c.gguf"), "llama.rope.freq_base", "other.rope.freq_base")),
-            "error changed-setting", "no llama.rope.freq_base (so 10000)");
+            "error changed-setting", "llama.rope.freq_base: absent, so 10000");
         VERIFY_FAULTS(against(patchedGguf("llama-3", inBox("c.gguf"), "llama.attention.layer_norm_rms_epsilon", 0.5F)),
                       "error changed-setting", "llama.cpp will compute");
         VERIFY_FAULTS(against(patchedGguf("llama-3", inBox("c.gguf"), "llama.rope.dimension_count", 4)),
@@ -228,8 +235,8 @@ private Q_SLOTS:
         const fs::path original = patchedFolder("llama-3", inBox("r"), R"({"model_type":"made_up","logit_scale":2})");
         const Report report =
             check({original, patched("llama-3", R"({"model_type":"made_up","logit_scale":3,"rope_theta":50})")});
-        VERIFY_FAULTS(report, "warning changed-setting, warning changed-setting", "rope_theta 50");
-        QVERIFY_CONTAINS(report.findings.at(1).seen, "logit_scale 3");
+        VERIFY_FAULTS(report, "warning changed-setting, warning changed-setting", "rope_theta: 50");
+        QVERIFY_CONTAINS(report.findings.at(1).seen, "logit_scale: 3");
         QVERIFY_CONTAINS(join(describeUntested(report), "\n"),
                          "the config against the tensors (config.json: model_type is 'made_up'");
     }

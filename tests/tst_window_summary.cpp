@@ -275,7 +275,7 @@ private Q_SLOTS:
         QCOMPARE(columnTexts(list, "The reference has"), (QStringList{"100", "128"}));
         user.clickRow(list, 1);
         QVERIFY_CONTAINS(user.find<QLabel>("differenceDetail").text(),
-                         "Its config.json has max_position_embeddings 64.");
+                         "In its config.json, max_position_embeddings: 64.");
     }
 };
 

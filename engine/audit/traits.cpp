@@ -85,7 +85,6 @@ Trait scoreScaleOf(const ModelSettings& settings, const AttentionLayer& layer) {
 }
 
 void addRouting(const Routing& routing, Traits& traits) {
-    traits.push_back(count(Topic::Size, "num_experts", routing.experts));
     traits.push_back(count(Topic::Routing, "num_experts_per_tok", routing.expertsPerToken));
     traits.push_back(choice(Topic::Routing, "scoring_func", routing.usesSigmoid, "sigmoid", "softmax"));
     traits.push_back(choice(Topic::Routing, "norm_topk_prob", routing.normalizes));
@@ -112,6 +111,7 @@ Traits TraitReader::ofModel() const {
     return {structureOf(m_declared),
             count(Topic::Size, "hidden_size", m_model.width),
             count(Topic::Size, "num_hidden_layers", std::ssize(m_model.blocks)),
+            count(Topic::Size, "hidden_size_per_layer_input", m_model.blockEmbeddingWidth),
             count(Topic::Context, "max_position_embeddings", m_model.context),
             number(Topic::NormEpsilon, "rms_norm_eps", m_model.normEpsilon),
             activationOf(m_declared),
@@ -130,6 +130,7 @@ Traits TraitReader::ofBlock(size_t block) const {
         traits.push_back(count(Topic::Size, "linear_num_key_heads", layer->keyHeads));
         traits.push_back(count(Topic::Size, "linear_num_value_heads", layer->valueHeads));
     }
+    traits.push_back(count(Topic::Size, "num_experts", shape.experts ? shape.experts->routing.experts : 0));
     if (shape.experts)
         addRouting(shape.experts->routing, traits);
     return traits;

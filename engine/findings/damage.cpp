@@ -162,7 +162,8 @@ void findWrongShapes(Inspection& model) {
     const TensorIds misshapen = model.where([](const TensorRecord& record, const Entry& entry) {
         return entry.status == Status::ShapeMismatch && record.place.block && entry.diagnoses.empty();
     });
-    if (!misshapen.empty())
+    // Wrong head counts in the config make sound tensors look misshapen.
+    if (!misshapen.empty() && !model.hasFinding(FindingCode::InvalidSetting))
         model.add(FindingCode::UnexplainedError, Severity::Error, misshapen,
                   model.entry(misshapen.front()).message() + andMore(misshapen.size(), "more tensor"),
                   "The cause is unknown. Check how it is split, fused or packed, and export it again.");

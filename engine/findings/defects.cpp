@@ -186,7 +186,10 @@ private:
     }
 
     void addTokensPastEmbedding() {
-        add(FindingCode::SizeMismatch, concat(m_settings, ", but the embedding has ", m_defect.expected, " rows"),
+        const Statement tokens = m_defect.settings.empty() ? Statement() : m_defect.settings.front();
+        add(FindingCode::SizeMismatch,
+            concat(tokens.file, ": ", tokens.key, " has ", tokens.value, ", but the embedding has ", m_defect.expected,
+                   " rows"),
             concat(m_model.isGguf() ? refusal() : "A text with a token that has no row makes the model fail. ",
                    "If tokens were added, resize the embedding and the head; or else use the original's tokenizer."));
     }

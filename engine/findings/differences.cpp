@@ -68,8 +68,7 @@ void findDifferences(Inspection& model) {
         if (difference.effect == Effect::Intended || isToldAlready)
             continue;
         model.add(codeOf(difference.topic), severityOf(difference), {},
-                  concat(topicTitle(difference.topic), ": ", describeStatements({&difference.own, 1}),
-                         ", but the reference's ", describeStatements({&difference.reference, 1})),
+                  concat(topicTitle(difference.topic), ". ", withoutSuffix(describeDifference(difference), ".")),
                   adviceOn(difference, model.loader()));
     }
 }

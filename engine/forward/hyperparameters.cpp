@@ -40,6 +40,8 @@ MixerKind mixerKindOf(const ModelSettings& settings, int64_t block) {
         const Json& type = settings.value("layer_types");
         if (type == "sliding_attention" && hasWindow)
             return MixerKind::Sliding;
+        if (type == "sliding_attention" && settings.has("use_sliding_window"))
+            settings.fail("layer_types", concat("has block ", block, " slide, but the model has no sliding window"));
         if (type == "linear_attention" && settings.has("linear_num_key_heads"))
             return MixerKind::Linear;
         if (type != "full_attention")

@@ -34,8 +34,8 @@ std::string notImplemented(const Json& value) {
     return concat("is ", displayText(value), ", which the forward pass does not implement");
 }
 
-/// A key that is switched off, or that the tables list as having no part in the computation.
-bool isHarmless(std::string_view key, const Json& value) {
+/// The tables list it as having no part in the computation.
+bool isHarmless(std::string_view key) {
     static const Pattern harmless = [] {
         // The iterators of a JSON object look as if they could be subtracted, but throw, so a vector cannot be made
         // from them.
@@ -44,7 +44,7 @@ bool isHarmless(std::string_view key, const Json& value) {
             kinds.push_back(kind);
         return Pattern(join(kinds, "|"), Pattern::Anchor::Whole);
     }();
-    return value.empty() || value == false || value == 0 || harmless.matches(key);
+    return harmless.matches(key);
 }
 
 } // namespace
@@ -78,7 +78,8 @@ void ModelSettings::noteStated(const std::string& key, const Json& given) {
 
 void ModelSettings::noteUnknown(const std::string& spelling, const Json& given, std::string_view cause) {
     (*m_source->unknownSettings)[spelling] = given;
-    if (!m_source->unknown)
+    const bool isSwitchedOff = given.empty() || given == false || given == 0;
+    if (!m_source->unknown && !isSwitchedOff)
         m_source->unknown = errorOf(spelling, cause, Error::Kind::Unsupported).problem();
 }
 
@@ -121,7 +122,7 @@ void ModelSettings::readConfig(const Json& root, const std::string& type, Json& 
         const std::string key = entry.at("aliases").value(spelling, spelling);
         if (merged.contains(key))
             adopt(key, spelling, given, fixed, merged);
-        else if (!key.empty() && !isHarmless(spelling, given))
+        else if (!key.empty() && !isHarmless(spelling))
             noteUnknown(spelling, given, concat("is a setting that the forward pass does not know for ", name));
     }
     for (const auto& [spelling, key] : entry.at("aliases").items()) {
@@ -148,7 +149,7 @@ void ModelSettings::readGguf(const Json& values, const std::string& architecture
         const std::string suffix = spelling.substr(architecture.size() + 1);
         if (const auto key = textOf(member(entry.at("gguf_keys"), suffix)))
             adopt(*key, spelling, given, entry.at("fixed"), merged);
-        else if (!isHarmless(suffix, given))
+        else if (!isHarmless(suffix))
             noteUnknown(spelling, given, "is a setting that the forward pass does not know");
     }
     // llama.cpp's own name for the epsilon depends on the kind of norm.

@@ -68,6 +68,9 @@ std::vector<Need> needsOf(const Roles& roles, const Hyperparameters& model) {
     for (int64_t index = 0; index < std::ssize(model.blocks); ++index) {
         Graph graph;
         buildBlock({graph, model, listing.ofBlock(index)}, index, vocabulary, {});
+        if (const AttentionLayer* layer = attentionOf(model.blocks[static_cast<size_t>(index)]);
+            layer != nullptr && layer->rope)
+            std::ignore = ropeDivisors(listing, *layer, 1);
     }
     std::ignore = finalNormGraph(model, listing);
     std::ignore = listing.matrix("output", vocabulary, model.width);

@@ -42,9 +42,9 @@ Scaling scalingOf(const ModelSettings& rope) {
         {"dynamic", Scaling::Dynamic}, {"yarn", Scaling::Yarn},
         {"llama3", Scaling::Llama3},   {"longrope", Scaling::LongRope},
         {"su", Scaling::LongRope},     {"proportional", Scaling::Proportional}};
-    if (rope.has("long_factor")) // early configs of Phi-3 call it yarn
-        return Scaling::LongRope;
     const std::string_view key = rope.has("rope_type") ? "rope_type" : "type";
+    if (rope.has("long_factor") && rope.value(key) == "yarn") // as early configs of Phi-3 call it
+        return Scaling::LongRope;
     if (!rope.has(key)) // as early GGUFs leave it
         return rope.has("factor") ? Scaling::Linear : Scaling::None;
     const auto found = kinds.find(wordOf(rope.value(key)).value_or(""));
@@ -133,7 +133,9 @@ Rope ropeOf(const ModelSettings& block, int64_t headSize, bool isSliding) {
     Rope rope{.isInterleaved = settings.flag("rope_interleave"),
               .base = settings.number("rope_theta"),
               .scaling = scalingOf(settings)};
-    const double share = std::min(settings.number("partial_rotary_factor", 1), 1.0);
+    const double share = settings.number("partial_rotary_factor", 1);
+    if (share > 1)
+        settings.fail("partial_rotary_factor", "is more than 1");
     if (share < 1 && !block.has("partial_rotary_factor") && rope.scaling != Scaling::Proportional)
         settings.refuse(
             "partial_rotary_factor"); // transformers would ignore it in this architecture, and others would not

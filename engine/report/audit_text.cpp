@@ -5,6 +5,22 @@
 #include <utility>
 
 namespace ql {
+namespace {
+
+std::string statementText(const Statement& statement) {
+    if (statement.key.empty())
+        return statement.value;
+    return statement.isDefault ? concat("no ", statement.key, " (so ", statement.value, ")")
+                               : concat(statement.key, " ", statement.value);
+}
+
+std::string quoteStatement(const Statement& statement) {
+    const std::string place =
+        concat(statement.file.empty() ? "folder" : statement.file, statement.key.empty() ? "" : ", ", statement.key);
+    return concat(place, ": ", statement.isDefault ? "absent, so " : "", withoutSuffix(statement.value, "."), ".");
+}
+
+} // namespace
 
 std::string someOf(std::span<const std::string> names) {
     constexpr size_t kMostNamed = 3;
@@ -15,13 +31,6 @@ std::string someOf(std::span<const std::string> names) {
     return join(names, "");
 }
 
-std::string statementText(const Statement& statement) {
-    if (statement.key.empty())
-        return statement.value;
-    return statement.isDefault ? concat("no ", statement.key, " (so ", statement.value, ")")
-                               : concat(statement.key, " ", statement.value);
-}
-
 std::string describeStatements(std::span<const Statement> statements) {
     if (statements.empty())
         return {};
@@ -29,6 +38,11 @@ std::string describeStatements(std::span<const Statement> statements) {
     std::ranges::transform(statements, std::back_inserter(texts), statementText);
     const std::string& file = statements.front().file;
     return concat(file.empty() ? "folder" : file, " has ", join(texts, " and "));
+}
+
+std::string describeDifference(const Difference& difference, std::string_view separator) {
+    return concat("In its ", quoteStatement(difference.own), separator, "In the reference's ",
+                  quoteStatement(difference.reference));
 }
 
 std::string_view topicTitle(Difference::Topic topic) {

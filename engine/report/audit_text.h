@@ -9,10 +9,10 @@ namespace ql {
 /// "a", "a and b", or the first three "and 5 more".
 std::string someOf(std::span<const std::string> names);
 
-/// "rope_theta 10000", or "no rope_theta (so 10000)".
-std::string statementText(const Statement& statement);
 /// "config.json has rope_theta 10000". Several are taken to be from one file.
 std::string describeStatements(std::span<const Statement> statements);
+/// Two sentences, each with one side's file, key and value.
+std::string describeDifference(const Difference& difference, std::string_view separator = " ");
 
 std::string_view topicTitle(Difference::Topic topic);
 std::string_view effectTitle(Difference::Effect effect);

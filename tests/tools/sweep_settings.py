@@ -3,7 +3,8 @@
 
 usage: sweep_settings.py QUANTLOUPE PROGRAMS [--seed N] [--only folders|ggufs] [--model FOLDER GGUF] [NAME...]
 An error is right if transformers or llama.cpp then refuses the model or computes other logits, and wrong otherwise.
-The models are the cases of tests/fixtures/forward, or one real model and its GGUF. Prints each disagreement, and a tally.
+The models are the cases of tests/fixtures/forward, or one real model and its GGUF.
+Prints each disagreement, and a tally.
 """
 import argparse
 import collections
@@ -23,10 +24,12 @@ CASES = Path(__file__).resolve().parents[1] / "fixtures/forward"
 LETTERS = "abcdefghijklmnopqrstuvwxyz"
 TEXT = "It's 2024: naïve   cafés sold 1234567 teas.\n\n\tdef f(x): return x**2  # 你好"
 REMOVED = "(removed)"
-OTHER_WORDS = [["silu", "gelu", "relu"], ["gelu_new", "silu"], ["gelu_pytorch_tanh", "silu"], ["linear", "yarn", "default"],
-               ["full_attention", "sliding_attention"], ["sigmoid", "softmax"], ["smollm", "llama-bpe", "qwen2"]]
+OTHER_WORDS = [["silu", "gelu", "relu"], ["gelu_new", "silu"], ["gelu_pytorch_tanh", "silu"],
+               ["linear", "yarn", "default"], ["full_attention", "sliding_attention"], ["sigmoid", "softmax"],
+               ["smollm", "llama-bpe", "qwen2"]]
 # These choose the program that runs, and are no value of the model.
-NOT_SWEPT = {"model_type", "architectures", "general.architecture", "vision_config", "audio_config", "added_tokens_decoder"}
+NOT_SWEPT = {"model_type", "architectures", "general.architecture", "vision_config", "audio_config",
+             "added_tokens_decoder"}
 
 Logits = np.ndarray | None  # None if the loader refuses the model
 Keys = dict[str, tuple[Any, list[gguf.GGUFValueType]]]
@@ -74,9 +77,11 @@ def transformers_logits(folder: Path) -> Logits:
     torch.set_num_threads(1)
     try:
         named = json.loads((folder / "config.json").read_text())["architectures"][0]
-        model = getattr(transformers, named).from_pretrained(folder, dtype=torch.float32, attn_implementation="eager")
-        has_tokenizer = (folder / "tokenizer.json").exists()
-        ids = transformers.AutoTokenizer.from_pretrained(folder)(TEXT).input_ids if has_tokenizer else list(range(3, 40))
+        model = getattr(transformers, named).from_pretrained(
+            folder, dtype=torch.float32, attn_implementation="eager", experts_implementation="eager")
+        ids = list(range(3, 40))
+        if (folder / "tokenizer.json").exists():
+            ids = transformers.AutoTokenizer.from_pretrained(folder)(TEXT).input_ids
         with torch.no_grad():
             return model(torch.tensor([ids]), use_cache=False).logits.numpy()
     except Exception:  # whatever it raises, it has refused the model
@@ -86,8 +91,9 @@ def transformers_logits(folder: Path) -> Logits:
 def llama_cpp_logits(path: Path, programs: Path, text: str) -> Logits:
     folder = path.parent / "logits"
     shutil.rmtree(folder, ignore_errors=True)
-    run = subprocess.run([programs / "llama-debug", "-m", path, "-p", text, "-t", "1", "-c", "256", "--no-warmup", "-fit", "off",
-                          "--save-logits", "--logits-output-dir", folder], capture_output=True, timeout=60)
+    run = subprocess.run([programs / "llama-debug", "-m", path, "-p", text, "-t", "1", "-c", "256", "--no-warmup",
+                          "-fit", "off", "--save-logits", "--logits-output-dir", folder],
+                         capture_output=True, timeout=60)
     saved = [file for file in folder.glob("*.bin") if "tokens" not in file.name]
     return np.fromfile(saved[0], np.float32) if run.returncode == 0 and saved else None
 
@@ -101,8 +107,10 @@ def read_keys(reader: gguf.GGUFReader) -> Keys:
     tokens = ["<unk>", "<s>", "</s>", "▁", "<0x0A>", *LETTERS]
     tokens += [f"[PAD{index}]" for index in range(len(tokens), rows)]
     kind = gguf.GGUFValueType
-    return keys | {"tokenizer.ggml.model": ("llama", [kind.STRING]), "tokenizer.ggml.tokens": (tokens, [kind.ARRAY, kind.STRING]),
-                   "tokenizer.ggml.add_bos_token": (True, [kind.BOOL]), "tokenizer.ggml.bos_token_id": (1, [kind.UINT32])}
+    return keys | {"tokenizer.ggml.model": ("llama", [kind.STRING]),
+                   "tokenizer.ggml.tokens": (tokens, [kind.ARRAY, kind.STRING]),
+                   "tokenizer.ggml.add_bos_token": (True, [kind.BOOL]),
+                   "tokenizer.ggml.bos_token_id": (1, [kind.UINT32])}
 
 
 def write_gguf(path: Path, reader: gguf.GGUFReader, keys: Keys) -> Path:
@@ -124,11 +132,12 @@ class Sweep:
         self.program, self.programs, self.seed = program, programs, seed
         self.tally: collections.Counter[str] = collections.Counter()
 
-    def judge(self, title: str, model: Path, reference: Path, sound: np.ndarray, logits_of: Callable[[Path], Logits]) -> None:
+    def judge(self, title: str, model: Path, reference: Path, sound: np.ndarray,
+              logits_of: Callable[[Path], Logits]) -> None:
         logits = logits_of(model)
         effect = "refused"
         if logits is not None:
-            effect = "unchanged" if np.array_equal(logits, sound, equal_nan=True) else "changed"
+            effect = "unchanged" if np.array_equal(logits, sound) else "changed"
         run = subprocess.run([self.program, "check", model, "--reference", reference, "--no-cache", "--findings", "-"],
                              capture_output=True, text=True)
         findings = json.loads(run.stdout)["models"][0]["findings"] if run.stdout else []
@@ -150,7 +159,8 @@ class Sweep:
             for path, value in leaves(config):
                 for other in changes_of(value, rng):
                     file.write_text(json.dumps(with_value(config, path, other)))
-                    self.judge(f"{name}: {'.'.join(path)} {value!r:.40} -> {other!r:.40}", model, original, sound, transformers_logits)
+                    title = f"{name}: {'.'.join(path)} {value!r:.40} -> {other!r:.40}"
+                    self.judge(title, model, original, sound, transformers_logits)
             if config:
                 file.write_text(json.dumps(config))
 
@@ -165,7 +175,7 @@ class Sweep:
 
         whole = write_gguf(work / "sound.gguf", reader, keys)
         sound = logits_of(whole)
-        if sound is None:
+        if sound is None or not np.isfinite(sound).all():
             print(f"llama.cpp does not run {name}")
             return
         for key, (value, types) in keys.items():

@@ -66,10 +66,7 @@ void DifferencesPane::forgetReport() {
 
 void DifferencesPane::showDifference(size_t row) {
     m_current = row;
-    const Difference& difference = m_rows->at(row).difference;
-    m_detail->setText(tr("Its %1.\nThe reference's %2.")
-                          .arg(qs(printable(describeStatements({&difference.own, 1}))),
-                               qs(printable(describeStatements({&difference.reference, 1})))));
+    m_detail->setText(qs(describeDifference(m_rows->at(row).difference, "\n")));
 }
 
 } // namespace ql

@@ -69,6 +69,8 @@ private Q_SLOTS:
         row("phi3", R"({"rope_parameters":{"partial_rotary_factor":2}})", "more than 1", "error invalid-setting");
         row("qwen3", R"({"layer_types":["full_attention","sliding_attention"]})", "has block 1 slide",
             "error invalid-setting");
+        row("qwen2-moe", R"({"qkv_bias":false})", "qkv_bias false");
+        row("deepseek-v3", R"({"num_key_value_heads":8})", "latent attention", "error invalid-setting");
         row("gpt2", R"({"n_positions":7})", "n_positions 7");
         row("qwen3-moe", R"({"moe_intermediate_size":3})", "moe_intermediate_size 3");
         row("qwen3-moe", R"({"num_experts_per_tok":99})", "more than there are experts", "error invalid-setting");
@@ -191,6 +193,9 @@ private Q_SLOTS:
         row("mistral-sliding", R"({"sliding_window":3})", "sliding_window: 3");
         row("gemma2", R"({"final_logit_softcapping":7.5})", "final_logit_softcapping: 7.5");
         row("gemma2", R"({"query_pre_attn_scalar":100})", "a scale of 0.1 on");
+        row("gpt-oss", R"({"rope_parameters":{"truncate":true}})", "not truncated");
+        row("glm4-moe", R"({"use_qk_norm":false})", "use_qk_norm: false");
+        row("deepseek-v3", R"({"scoring_func":"softmax"})", "scoring_func: softmax", "warning changed-setting");
         row("mixtral", R"({"num_experts_per_tok":1})", "num_experts_per_tok: 1");
     }
     void aChangedSettingShowsBothValues() {

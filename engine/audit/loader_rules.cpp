@@ -85,6 +85,10 @@ Causes refusalsOfTransformers(const DeclaredModel& declared) {
         causes.insert(
             concat("pad_token_id is ", padding, ", which is outside the ", model.vocabulary, " tokens of vocab_size"));
     for (const AttentionLayer* layer : attentionLayersOf(declared)) {
+        const bool statesOtherKeyHeads =
+            settings.states("num_key_value_heads") && integerOf(settings.value("num_key_value_heads")) != layer->heads;
+        if (layer->latent && statesOtherKeyHeads)
+            causes.insert(concat("num_key_value_heads must be the ", layer->heads, " heads in latent attention"));
         if (layer->rope && needsFactor(*layer->rope, model.context) && layer->rope->factor == 1 &&
             !settings.states("factor"))
             causes.insert("the rope has a type of scaling, but no factor");

@@ -35,11 +35,10 @@ public:
           m_isSameKind(declared.model->isGguf() == reference.model->isGguf()) {}
 
     void compareHyperparameters(const std::stop_token& stop) {
-        // A dynamic rope shows only past the trained context. A GGUF cannot have one, and is held to that context.
-        const int64_t trained = m_reference.hyperparameters.value().context;
-        const TraitReader::Contexts contexts{.trained = trained, .longest = m_isSameKind ? 2 * trained : trained};
-        const TraitReader own(m_own, contexts, stop);
-        const TraitReader theirs(m_reference, contexts, stop);
+        const TraitReader::Terms terms{.trainedContext = m_reference.hyperparameters.value().context,
+                                       .areOfOneKind = m_isSameKind};
+        const TraitReader own(m_own, terms, stop);
+        const TraitReader theirs(m_reference, terms, stop);
         compare(own.ofModel(), theirs.ofModel(), std::nullopt);
         const size_t blocks =
             std::min(m_own.hyperparameters.value().blocks.size(), m_reference.hyperparameters.value().blocks.size());
@@ -118,7 +117,9 @@ private:
             return Effect::ByConverter;
         if (topic == Topic::SlidingWindow && (cannotSlide(m_own) || cannotSlide(m_reference)))
             return Effect::Intended;
-        if (!m_knowsEffects)
+        // transformers always scores experts as their architecture does, and vLLM as the config says.
+        const bool loadersDisagree = trait.name == "scoring_func" && !m_own.model->isGguf();
+        if (!m_knowsEffects || loadersDisagree)
             return Effect::Unknown;
         return topic == Topic::Context ? Effect::ChangesUse : Effect::ChangesOutput;
     }

@@ -27,7 +27,9 @@ Trait choice(Topic topic, std::string key, bool isOn, std::string on = "true", s
 }
 
 Trait activationOf(const DeclaredModel& declared) {
-    Nonlinearity activation = declared.hyperparameters.value().activation;
+    const Hyperparameters& model = declared.hyperparameters.value();
+    // gpt-oss has an activation of its own, whatever its config says.
+    Nonlinearity activation = model.swigluClamp ? Nonlinearity::Silu : model.activation;
     // The exact GELU and its approximation differ by less than bfloat16 resolves, and llama.cpp has only the latter.
     if (activation == Nonlinearity::GeluTanh)
         activation = Nonlinearity::Gelu;
@@ -64,6 +66,8 @@ std::string scalingText(const Rope& rope, bool hasDivisors) {
     if (rope.fastTurns > 0)
         words.push_back(
             concat("blended from ", shortNumber(rope.slowTurns), " to ", shortNumber(rope.fastTurns), " turns"));
+    if (!rope.roundsBlend)
+        words.emplace_back("not truncated");
     if (rope.turningShare != 1)
         words.push_back(concat(percent(rope.turningShare), " turning"));
     if (rope.gain != 1)
@@ -100,8 +104,8 @@ void addRouting(const Routing& routing, Traits& traits) {
 
 } // namespace
 
-TraitReader::TraitReader(const DeclaredModel& declared, Contexts contexts, std::stop_token stop)
-    : m_declared(declared), m_model(declared.hyperparameters.value()), m_contexts(contexts), m_stop(std::move(stop)) {
+TraitReader::TraitReader(const DeclaredModel& declared, Terms terms, std::stop_token stop)
+    : m_declared(declared), m_model(declared.hyperparameters.value()), m_terms(terms), m_stop(std::move(stop)) {
     if (declared.model->isGguf())
         m_roles.emplace(declared.model);
 }
@@ -131,8 +135,11 @@ Traits TraitReader::ofBlock(size_t block) const {
         traits.push_back(count(Topic::Size, "linear_num_value_heads", layer->valueHeads));
     }
     traits.push_back(count(Topic::Size, "num_experts", shape.experts ? shape.experts->routing.experts : 0));
-    if (shape.experts)
+    if (shape.experts) {
+        traits.push_back(
+            count(Topic::Size, "shared_expert_intermediate_size", shape.experts->sharedWidth, {"hidden_size"}));
         addRouting(shape.experts->routing, traits);
+    }
     return traits;
 }
 
@@ -141,11 +148,13 @@ void TraitReader::addAttention(const AttentionLayer& layer, Traits& traits) cons
     traits.push_back(count(Topic::Size, "num_key_value_heads", layer.keyHeads, {"num_attention_heads"}));
     traits.push_back(count(Topic::Size, "head_dim", layer.headSize, {"num_attention_heads", "hidden_size"}));
     // A window that holds the whole context hides nothing.
-    const bool slides = layer.window > 0 && (m_contexts.trained == 0 || layer.window < m_contexts.trained);
+    const bool slides = layer.window > 0 && (m_terms.trainedContext == 0 || layer.window < m_terms.trainedContext);
     traits.push_back(count(Topic::SlidingWindow, "sliding_window", slides ? layer.window : 0));
     traits.push_back(number(Topic::Scaling, "attn_logit_softcapping", layer.scoreCap));
     traits.push_back(
         choice(Topic::Size, "num_kv_shared_layers", layer.borrowsKeysAndValues, "shared keys", "keys of its own"));
+    if (layer.normsQueriesAndKeys)
+        traits.push_back(choice(Topic::Size, "use_qk_norm", *layer.normsQueriesAndKeys));
     traits.push_back(choice(Topic::Rope, "no_rope_layers", layer.rope.has_value(), "a rope", "no rope"));
     if (layer.rope) {
         // Gemma's sliding blocks have a rope of their own, so that a block that slides otherwise also turns otherwise.
@@ -169,8 +178,10 @@ void TraitReader::addAttention(const AttentionLayer& layer, Traits& traits) cons
 /// It is compared by what it does to each frequency, because a GGUF stores most scalings in another form.
 Trait TraitReader::scalingOf(const AttentionLayer& layer) const {
     Rope rope = layer.rope.value();
-    // Whether Yarn rounds the ends of its blend is left out, because most converters drop that setting.
-    rope.roundsBlend = true;
+    // Most converters drop whether Yarn rounds the ends of its blend. All drop a dynamic rope, which shows only past
+    // the trained context.
+    rope.roundsBlend |= !m_terms.areOfOneKind;
+    const int64_t longest = m_terms.trainedContext * (m_terms.areOfOneKind ? 2 : 1);
     const Rope unscaled{.features = rope.features, .base = rope.base};
     Trait trait{.topic = Topic::RopeScaling,
                 .name = "rope_scaling",
@@ -178,7 +189,7 @@ Trait TraitReader::scalingOf(const AttentionLayer& layer) const {
                 .derivesFrom = {"head_dim", "rope_theta", "partial_rotary_factor", "sliding_window"},
                 .key = m_declared.settings.value().states("rope_parameters") ? "rope_parameters" : "rope_scaling"};
     bool hasDivisors = false;
-    for (const int64_t context : {int64_t{1}, m_contexts.longest}) {
+    for (const int64_t context : {int64_t{1}, longest}) {
         std::vector<double> shares = frequenciesOf(rope, context);
         std::ranges::transform(shares, frequenciesOf(unscaled, context), shares.begin(), std::divides());
         if (const auto divisors =

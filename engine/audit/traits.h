@@ -24,14 +24,15 @@ using Traits = std::vector<Trait>;
 
 class TraitReader {
 public:
-    /// The contexts in which two models are compared, in tokens.
-    struct Contexts {
-        int64_t trained = 0; ///< 0 if it is not known
-        int64_t longest = 0;
+    /// On what terms two models are compared.
+    struct Terms {
+        int64_t trainedContext = 0; ///< 0 if it is not known
+        /// Both are folders, or both are GGUFs.
+        bool areOfOneKind = false;
     };
 
     /// The model has hyperparameters.
-    TraitReader(const DeclaredModel& declared, Contexts contexts, std::stop_token stop);
+    TraitReader(const DeclaredModel& declared, Terms terms, std::stop_token stop);
 
     [[nodiscard]] Traits ofModel() const;
     /// Throws Error or Cancelled.
@@ -43,7 +44,7 @@ private:
 
     const DeclaredModel& m_declared;
     const Hyperparameters& m_model;
-    Contexts m_contexts;
+    Terms m_terms;
     std::stop_token m_stop;
     /// Only of a GGUF, which keeps some scalings of the rope in tensors.
     std::optional<Roles> m_roles;

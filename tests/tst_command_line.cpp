@@ -37,7 +37,8 @@ private Q_SLOTS:
         const DemoBox box;
         const Outcome alone = run(box, "check damaged");
         QCOMPARE(alone.status, 0);
-        QVERIFY_CONTAINS(alone.out, "No findings.\nNot tested: whether the weights are the original's");
+        QVERIFY_CONTAINS(alone.out, "No findings.\nTested: the values of 57 tensors; the quantization config");
+        QVERIFY_CONTAINS(alone.out, "\nNot tested: whether the weights are the original's");
         const Outcome damaged = run(box, "check damaged --reference original --json -");
         QCOMPARE(damaged.status, 1);
         QVERIFY_CONTAINS(

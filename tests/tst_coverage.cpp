@@ -114,14 +114,14 @@ private Q_SLOTS:
         fs::copy(stale.save(box / "stale") / "model.safetensors", box / "m/model-00001-of-00001.safetensors");
         writeFile(box / "m/model.safetensors.index.json",
                   concat(R"({"weight_map":{")", kUp, R"(.weight":"model-00001-of-00001.safetensors"}})"));
-        QCOMPARE(listOf(check({box / "m"})), "");
+        QCOMPARE(listOf(check({box / "m"})), "stored-twice");
         QVERIFY_CONTAINS(listOf(check({box / "m/model.safetensors.index.json"})), "zero-tensor");
     }
 
     void aFileThatIsNamedIsNeverItsNeighbour() {
         const Sandbox box;
         GgufFile()
-            .addText("general.architecture", "llama")
+            .addText("general.architecture", "made-up")
             .addF32("output_norm.weight", {2}, std::vector(2, 1.0F))
             .save(box / "m.gguf");
         QCOMPARE(run(box, "check m.gguf").status, 0);

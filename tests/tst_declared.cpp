@@ -61,8 +61,9 @@ struct Upload {
         }
         for (const auto& [name, value] : scales)
             file.addF32(name, {}, std::span(&value, 1));
-        writeFile(file.save(folder) / "config.json",
-                  concat(R"({"model_type":"llama")", config.empty() ? "" : R"(,"quantization_config":)", config, "}"));
+        writeFile(
+            file.save(folder) / "config.json",
+            concat(R"({"model_type":"made_up")", config.empty() ? "" : R"(,"quantization_config":)", config, "}"));
         return folder;
     }
 };

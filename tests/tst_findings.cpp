@@ -294,7 +294,7 @@ private Q_SLOTS:
         QCOMPARE(listOf(check({reference, ModelFile().addF32("model.norm.weight", {4}, values).save(inBox("c"))})),
                  "missing-tensor visual.proj");
         QCOMPARE(listOf(check({reference, GgufFile()
-                                              .addText("general.architecture", "llama")
+                                              .addText("general.architecture", "olmo2")
                                               .addF32("output_norm.weight", {4}, values)
                                               .save(inBox("c.gguf"))})),
                  "");
@@ -314,10 +314,10 @@ private Q_SLOTS:
     void rowsThatForcedOtherTypesAreNoted() {
         const Report report =
             check({GgufFile()
-                       .addText("general.architecture", "llama")
+                       .addText("general.architecture", "made-up")
                        .addNumber("general.file_type", 15)
                        .addTensor("blk.0.ffn_up.weight", {4, 96}, 8, std::string(size_t{12} * 34, '\1'))
-                       .addTensor("blk.0.ffn_down.weight", {4, 256}, 8, std::string(size_t{32} * 34, '\1'))
+                       .addTensor("blk.0.ffn_down.weight", {4, 256}, 12, std::string(size_t{4} * 144, '\1'))
                        .save(inBox("m.gguf"))});
         QCOMPARE(listOf(report), "type-fallback blk.0.ffn_up");
         QVERIFY_CONTAINS(report.findings[0].message(),

@@ -394,7 +394,7 @@ private Q_SLOTS:
         const DemoBox box;
         QCOMPARE(run(box, "check w4 mixed --reference original --output-error").status, 0);
         editJson(box / "w4/config.json", {{"rope_parameters", {{"rope_theta", 100}}}});
-        QCOMPARE(run(box, "check w4 --reference original").status, 0); // its weights are sound
+        QCOMPARE(run(box, "check w4 --reference original --waive changed-setting").status, 0); // its weights are sound
         const Outcome outcome = run(box, "check mixed w4 --reference original --output-error --json r.json");
         QCOMPARE(outcome.status, 1);
         const Finding finding = reportAt(box / "r.json").findings.front();

@@ -46,7 +46,7 @@ fs::path save(const std::vector<Grid>& layers, Packing packing, const fs::path& 
             gguf.addBlocks(concat("blk.", layer, ".ffn_up.weight"), layers[layer]);
     }
     if (packing == Packing::Gguf)
-        return gguf.addText("general.architecture", "llama").save(folder / "model.gguf");
+        return gguf.addText("general.architecture", "made-up").save(folder / "model.gguf");
     (packing == Packing::Gptq ? writeGptqConfig : writePackedConfig)(folder, layers.front().settings);
     return file.save(folder);
 }

@@ -135,10 +135,10 @@ private Q_SLOTS:
     void inspectSaysWhatAModelIs() {
         const Sandbox box;
         GgufFile()
-            .addText("general.architecture", "llama")
+            .addText("general.architecture", "olmo2")
             .addText("general.name", "Tiny")
             .addNumber("general.file_type", 15)
-            .addNumber("llama.context_length", 4096)
+            .addNumber("olmo2.context_length", 4096)
             .addText("quantize.imatrix.file", "/home/somebody/tiny.imatrix")
             .addText("quantize.imatrix.dataset", R"(C:\Users\somebody\calib.txt)")
             .addTensor("blk.0.ffn_up.weight", {2, 256}, ggmlTypeNamed("Q4_K"), std::string(288, '\0'))

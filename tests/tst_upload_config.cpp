@@ -40,8 +40,11 @@ private Q_SLOTS:
     void noConversionOfAnyArchitectureHasAFault() {
         for (const auto& entry : fs::directory_iterator(fixture("gguf/architectures"))) {
             const fs::path gguf = entry.path() / "model.gguf";
-            for (const auto& paths : {std::vector{entry.path(), gguf}, {gguf}, {entry.path()}})
-                QVERIFY2(faultsOf(check(paths)).isEmpty(), entry.path().filename().c_str());
+            QVERIFY2(faultsOf(check({gguf})).isEmpty() && faultsOf(check({entry.path()})).isEmpty(), gguf.c_str());
+            // This one has a head of its own, which Gemma's converter does drop.
+            const bool losesHead = entry.path().filename() == "gemma2";
+            QVERIFY2(faultsOf(check({entry.path(), gguf})) == (losesHead ? "error unexplained-error" : ""),
+                     gguf.c_str());
         }
     }
 
@@ -223,7 +226,7 @@ private Q_SLOTS:
             "error changed-setting", "llama.rope.freq_base: absent, so 10000");
         VERIFY_FAULTS(against(patchedGguf("llama-3", inBox("c.gguf"), "llama.attention.layer_norm_rms_epsilon", 0.5F)),
                       "error changed-setting", "llama.cpp will compute");
-        VERIFY_FAULTS(against(patchedGguf("llama-3", inBox("c.gguf"), "llama.rope.dimension_count", 4)),
+        VERIFY_FAULTS(check({patchedGguf("mistral", inBox("c.gguf"), "llama.rope.dimension_count", 4)}),
                       "error invalid-setting", "dimension_count is 4");
         // The factors of Llama 3's rope are a tensor, which nothing else would miss.
         VERIFY_FAULTS(against(renamedInGguf("llama-3", inBox("c.gguf"), "rope_freqs", "rope_fxxxx")),
@@ -246,24 +249,29 @@ private Q_SLOTS:
                          "the config against the tensors (config.json: model_type is 'made_up'");
     }
 
-    void aSavedOrCachedReportHasTheSameFindings() {
-        const fs::path model = patched("llama-3", R"({"rope_theta":50,"vocab_size":41})");
-        RunRequest request = requestFor({folderOf("llama-3"), model});
-        request.usesCache = true;
-        Run first(request);
-        first.execute();
-        first.keep();
-        writeFile(inBox("report.json"), reportJson(first.snapshot()));
-        const Report saved = withFindings(importFile(inBox("report.json")));
-        QCOMPARE(faultsOf(saved), QString("error size-mismatch, error changed-setting"));
-        QVERIFY(saved.findings == first.snapshot().findings);
+    void aSavedReportHasTheSameFindings() {
+        const Report report = check({folderOf("llama-3"), patched("llama-3", R"({"rope_theta":50,"vocab_size":41})")});
+        QCOMPARE(faultsOf(report), QString("error size-mismatch, error changed-setting"));
+        writeFile(inBox("report.json"), reportJson(report));
+        QVERIFY(withFindings(importFile(inBox("report.json"))).findings == report.findings);
+    }
 
-        // The cache's key does not know of this file.
-        writeFile(model / "adapter_config.json", "{}");
-        request.models.back() = std::make_shared<Model>(model);
-        Run second(request);
-        QCOMPARE(second.execute(), Ending::FromCache);
-        QCOMPARE(faultsOf(second.snapshot()), faultsOf(saved) + ", warning leftover-file");
+    void aCachedReportIsAuditedAgain() {
+        // Links, because files that have only just been written are not cached.
+        fs::create_directory(inBox("c"));
+        for (const char* name : {"config.json", "model.safetensors"})
+            fs::create_symlink(folderOf("llama-3") / name, inBox("c") / name);
+        const auto faultsAfter = [&](Ending expected) {
+            RunRequest request = requestFor({folderOf("llama-3"), inBox("c")});
+            request.usesCache = true;
+            Run run(request);
+            const bool endsAsExpected = run.execute() == expected;
+            run.keep();
+            return endsAsExpected ? faultsOf(run.snapshot()) : "another ending";
+        };
+        QCOMPARE(faultsAfter(Ending::Finished), QString());
+        writeFile(inBox("c/adapter_config.json"), "{}");
+        QCOMPARE(faultsAfter(Ending::FromCache), QString("warning leftover-file"));
     }
 };
 

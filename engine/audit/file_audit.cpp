@@ -27,7 +27,9 @@ void auditFolder(const Model& model, Audit& audit) {
                                  .found = someOf(fileNamesOf(checkpoint)),
                                  // transformers prefers a single file to any index.
                                  .isCertain = isForIndexReaders && checkpoint.files.size() > 1});
-    if (leftovers.lacksIndex && isForIndexReaders && !checkpoint.config.modelType.empty())
+    // Where shards are missing too, the download is incomplete, which is a finding already.
+    const bool needsIndex = isForIndexReaders && !checkpoint.config.modelType.empty() && checkpoint.problems.empty();
+    if (leftovers.lacksIndex && needsIndex)
         audit.defects.push_back({.kind = Defect::Kind::MissingIndex, .names = fileNamesOf(checkpoint)});
     if (!leftovers.weights.empty())
         audit.defects.push_back({.kind = Defect::Kind::SecondCopy,

@@ -1,6 +1,5 @@
 #include "widgets/views/differences_pane.h"
 
-#include "engine/core/text.h"
 #include "engine/report/model_facts.h"
 #include "widgets/parts/controls.h"
 #include "widgets/parts/list_view.h"
@@ -9,17 +8,14 @@
 namespace ql {
 namespace {
 
-/// A long value is cut for its cell. It is whole beneath the list.
-std::string briefValue(const Statement& statement) {
-    constexpr qsizetype kLongest = 34;
-    const QString value = qs(printable(statement.value + (statement.isDefault ? " (default)" : "")));
-    return (value.size() > kLongest ? value.left(kLongest - 1) + u'…' : value).toStdString();
+std::string valueText(const Statement& statement) {
+    return statement.value + (statement.isDefault ? " (default)" : "");
 }
 
 ListCell cellOf(const ListedDifference& row, const ShortLabels& labels, int column) {
     const Difference& difference = row.difference;
-    const std::array texts{std::string(topicTitle(difference.topic)), labels[row.candidate], briefValue(difference.own),
-                           briefValue(difference.reference), std::string(effectTitle(difference.effect))};
+    const std::array texts{std::string(topicTitle(difference.topic)), labels[row.candidate], valueText(difference.own),
+                           valueText(difference.reference), std::string(effectTitle(difference.effect))};
     const bool isEffect = std::cmp_equal(column, texts.size() - 1);
     return {.text = qs(texts.at(static_cast<size_t>(column))),
             .isAlert = isEffect && difference.effect == Difference::Effect::ChangesOutput};

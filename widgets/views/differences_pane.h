@@ -9,7 +9,8 @@ namespace ql {
 
 class ListView;
 
-/// Where each candidate's settings and tokenizer depart from the reference's. The selected row is told in full beneath.
+/// Where each candidate's settings and tokenizer depart from the reference's. The selected row's files and keys are
+/// named beneath.
 class DifferencesPane : public View {
     Q_OBJECT
 

@@ -1,8 +1,8 @@
 #include "engine/audit/file_audit.h"
-#include "engine/core/pattern.h"
 #include "engine/core/text.h"
 #include "engine/report/gguf_recipes.h"
 
+#include <locale>
 #include <map>
 
 namespace ql {
@@ -55,19 +55,34 @@ struct NamedRecipe {
     std::string word;
 };
 
+/// Both are in upper case. No letter or digit may touch the word.
+bool hasWord(std::string_view name, std::string_view word) {
+    const auto isOfWord = [&](size_t at) { return at < name.size() && std::isalnum(name[at], std::locale::classic()); };
+    for (size_t at = name.find(word); at != std::string_view::npos; at = name.find(word, at + 1)) {
+        if ((at == 0 || !isOfWord(at - 1)) && !isOfWord(at + word.size()))
+            return true;
+    }
+    return false;
+}
+
+/// The usual one first.
+std::vector<std::string> spellingsOf(const GgufRecipe& recipe) {
+    // This leaves out the size of a mix, of which publishers have their own: Q4_K_XL.
+    if (recipe.mainType.ends_with("_K") || recipe.name.ends_with("_MOE"))
+        return {std::string(recipe.mainType)};
+    if (recipe.name.starts_with('F'))
+        return {std::string(recipe.name), concat("FP", recipe.nominalBits)};
+    return {std::string(recipe.name)};
+}
+
 /// A name may give several, such as the type of its source and its own.
 std::vector<NamedRecipe> recipesNamedIn(const std::string& fileName) {
     const std::string name = upperCase(fileName);
     std::vector<NamedRecipe> named;
     for (const GgufRecipe& recipe : allGgufRecipes()) {
-        // The size of a K-quant's mix is left out, because publishers have their own: Q4_K_XL.
-        const bool isKQuant = recipe.mainType.ends_with("_K");
-        const std::string word = isKQuant ? std::string(recipe.mainType) : std::string(recipe.name);
-        const std::string alias =
-            recipe.name.starts_with('F') ? concat("FP", recipe.nominalBits) : upperCase(recipe.mainType);
-        const bool hasAlias = recipe.blockType() == nullptr || recipe.name.ends_with("_MOE");
-        if (Pattern(concat("(?<![A-Z0-9])(", word, hasAlias ? "|" + alias : "", ")(?![A-Z0-9])")).matches(name))
-            named.push_back({&recipe, word});
+        const std::vector<std::string> spellings = spellingsOf(recipe);
+        if (std::ranges::any_of(spellings, [&](const std::string& word) { return hasWord(name, word); }))
+            named.push_back({&recipe, spellings.front()});
     }
     return named;
 }

@@ -15,8 +15,13 @@ const Json& tables() {
     return root;
 }
 
-Pattern whole(std::string_view pattern) {
-    return Pattern(pattern, Pattern::Anchor::Whole);
+/// Compiling the tables takes as long as reading a small model's tokenizer, so that each pattern is compiled only once.
+Pattern whole(const std::string& pattern) {
+    static std::mutex mutex;
+    static std::map<std::string, Pattern> compiled;
+    const std::scoped_lock lock(mutex);
+    // Anchor::Whole would compile it a second time, to test it by itself.
+    return compiled.try_emplace(pattern, concat("(?:", pattern, R"()\Z)"), Pattern::Anchor::AtStart).first->second;
 }
 
 /// Makes Hugging Face's `qwen3_5_moe_text` and GGUF's `qwen35moe` equal.

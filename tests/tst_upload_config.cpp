@@ -197,6 +197,7 @@ private Q_SLOTS:
         row("gemma2", R"({"final_logit_softcapping":7.5})", "final_logit_softcapping: 7.5");
         row("gemma2", R"({"query_pre_attn_scalar":100})", "a scale of 0.1 on");
         row("gpt-oss", R"({"rope_parameters":{"truncate":true}})", "not truncated");
+        row("llama-linear", R"({"rope_scaling":{"type":null}})", "rope_scaling: none");
         row("glm4-moe", R"({"use_qk_norm":false})", "use_qk_norm: false");
         row("deepseek-v3", R"({"scoring_func":"softmax"})", "scoring_func: softmax", "warning changed-setting");
         row("mixtral", R"({"num_experts_per_tok":1})", "num_experts_per_tok: 1");
@@ -212,6 +213,8 @@ private Q_SLOTS:
     }
 
     void anotherSpellingOfTheSameIsNoChange() {
+        QCOMPARE(faultsOf(check({folderOf("gemma4-moe"), patched("gemma4-moe", R"({"layer_types":null})")})),
+                 QString());
         const fs::path model =
             patched("llama-3", R"({"rope_theta":null,"rope_scaling":null,"hidden_act":"swish","use_cache":false,
             "rope_parameters":{"rope_theta":100,"rope_type":"llama3","factor":8,"low_freq_factor":1,"high_freq_factor":4,
@@ -230,7 +233,7 @@ private Q_SLOTS:
                       "error invalid-setting", "dimension_count is 4");
         // The factors of Llama 3's rope are a tensor, which nothing else would miss.
         VERIFY_FAULTS(against(renamedInGguf("llama-3", inBox("c.gguf"), "rope_freqs", "rope_fxxxx")),
-                      "error changed-setting", "Rope scaling");
+                      "error changed-setting", "llama.rope.scaling: absent, so none");
     }
 
     void aWindowThatTheConverterDropsIsOnlyListed() {

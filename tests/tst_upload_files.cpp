@@ -181,6 +181,11 @@ private Q_SLOTS:
             "error failed-run", "GGML_ASSERT(n > 0)");
         VERIFY_FAULTS(logged("main: quantizing 'in.gguf' to 'out.gguf' as Q6_K\n" + failure), "error failed-run",
                       "invalid data");
+        VERIFY_FAULTS(logged(concat(kLogStart, "failed to quantize: cannot open /home/someone/out.gguf\n")),
+                      "error failed-run", "cannot open out.gguf.");
+        QCOMPARE(
+            faultsOf(logged(concat(kLogStart, kNarrowEntry, "size = 1.12 MiB\n$ llama-cli\nSegmentation fault\n"))),
+            QString());
         // A second try is judged by itself.
         const Report twice = logged(concat(kLogStart, failure, kLogStart));
         QCOMPARE(faultsOf(twice), QString("error failed-run"));

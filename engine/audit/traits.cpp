@@ -177,7 +177,12 @@ void TraitReader::addAttention(const AttentionLayer& layer, Traits& traits) cons
 
 /// It is compared by what it does to each frequency, because a GGUF stores most scalings in another form.
 Trait TraitReader::scalingOf(const AttentionLayer& layer) const {
+    constexpr int64_t kMostFeatures = 16384; // real heads have a few hundred, and each costs time in every block
     Rope rope = layer.rope.value();
+    if (rope.features > kMostFeatures)
+        throw Error(m_declared.settings.value().file(), {},
+                    concat("its rope turns more than the limit of ", kMostFeatures, " features"),
+                    Error::Kind::Unsupported);
     // Most converters drop whether Yarn rounds the ends of its blend. All drop a dynamic rope, which shows only past
     // the trained context.
     rope.roundsBlend |= !m_terms.areOfOneKind;

@@ -78,8 +78,7 @@ public:
                               " repeat those under ", m_defect.expected.empty() ? "none" : m_defect.expected,
                               " (the first is ", m_defect.names.empty() ? "" : m_defect.names.front(), ")"),
                        "vLLM refuses names that it does not know, and the copy adds to every download. Remove the "
-                       "tensors with "
-                       "the first prefix, from the files and from the index.");
+                       "tensors with the first prefix, from the files and from the index.");
         case DroppedDimensions:
             return add(
                 FindingCode::DroppedDimension,

@@ -30,7 +30,7 @@ std::string consequenceOf(const Difference& difference, std::string_view loader)
     if (difference.effect == Effect::ChangesOutput)
         return codeOf(difference.topic) == FindingCode::ChangedSetting
                    ? concat(loader,
-                            " will compute something else than the original does, however sound the weights are.")
+                            " will compute something other than the original does, however sound the weights are.")
                    : concat(loader, " will give the model other tokens than the original gets for the same text.");
     switch (difference.topic) {
     case Topic::Context: return "Servers take it as the longest text that the model can read.";
@@ -68,8 +68,7 @@ void findDifferences(Inspection& model) {
         if (difference.effect == Effect::Intended || isToldAlready)
             continue;
         model.add(codeOf(difference.topic), severityOf(difference), {},
-                  concat(topicTitle(difference.topic), ". ", withoutSuffix(describeDifference(difference), ".")),
-                  adviceOn(difference, model.loader()));
+                  withoutSuffix(describeDifference(difference), "."), adviceOn(difference, model.loader()));
     }
 }
 

@@ -53,6 +53,8 @@ MixerKind mixerKindOf(const ModelSettings& settings, int64_t block) {
             settings.flag("recurrent_layers", !endsPeriod(block, settings.size("full_attention_interval")));
         return isLinear ? MixerKind::Linear : MixerKind::Full;
     }
+    if (settings.flag("last_block_is_full") && block + 1 == settings.count("num_hidden_layers"))
+        return MixerKind::Full;
     // A GGUF gives either the period or a flag for each block.
     const bool isInPattern = settings.value("sliding_window_pattern").is_boolean()
                                  ? settings.flag("sliding_window_pattern")

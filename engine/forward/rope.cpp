@@ -45,8 +45,8 @@ Scaling scalingOf(const ModelSettings& rope) {
     const std::string_view key = rope.has("rope_type") ? "rope_type" : "type";
     if (rope.has("long_factor") && rope.value(key) == "yarn") // as early configs of Phi-3 call it
         return Scaling::LongRope;
-    if (!rope.has(key)) // as early GGUFs leave it
-        return rope.has("factor") ? Scaling::Linear : Scaling::None;
+    if (!rope.has(key)) // early GGUFs have only a factor, which transformers would pass over
+        return rope.isGguf() && rope.has("factor") ? Scaling::Linear : Scaling::None;
     const auto found = kinds.find(wordOf(rope.value(key)).value_or(""));
     if (found == kinds.end())
         rope.refuse(key);

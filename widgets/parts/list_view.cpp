@@ -151,10 +151,14 @@ void ListView::fitRows() {
     }
     if (!m_mostRows)
         return;
-    int height = (horizontalHeader()->isHidden() ? 0 : horizontalHeader()->sizeHint().height()) + 2 * frameWidth();
+    constexpr int kSpareLines = 3;
+    int height = end == 0 ? kSpareLines * lineHeight : 0; // room for the text that says why it is empty
     for (int row = 0; row < end; ++row)
         height += rowHeight(row);
-    setFixedHeight(height + (end == 0 ? 3 * lineHeight : 0)); // room for the text that says why it is empty
+    // Many rows that wrap scroll, or they would run into what lies below.
+    height = std::min(height, (*m_mostRows + kSpareLines) * lineHeight);
+    setFixedHeight(height + (horizontalHeader()->isHidden() ? 0 : horizontalHeader()->sizeHint().height()) +
+                   2 * frameWidth());
 }
 
 void ListView::resizeEvent(QResizeEvent* event) {

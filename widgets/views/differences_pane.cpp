@@ -5,6 +5,8 @@
 #include "widgets/parts/list_view.h"
 #include "widgets/qt_text.h"
 
+#include <QSplitter>
+
 namespace ql {
 namespace {
 
@@ -26,7 +28,9 @@ ListCell cellOf(const ListedDifference& row, const ShortLabels& labels, int colu
 DifferencesPane::DifferencesPane(ViewState& state, QWidget* parent)
     : View(state, parent), m_list(new ListView("differences", ListView::kLastColumn)), m_detail(makeParagraph()) {
     m_detail->setObjectName("differenceDetail");
-    fillWith(this, makeColumn({m_list, m_detail}, 8), 4);
+    m_detail->setAlignment(Qt::AlignTop);
+    m_detail->setMargin(4);
+    fillWith(this, makeSplitter("differencesSplit", Qt::Vertical, {m_list, m_detail}, {80, 20}), 4);
     connect(m_list, &ListView::rowSelected, this, &DifferencesPane::showDifference);
 }
 

@@ -32,10 +32,13 @@ std::optional<Shape> shapeOf(const Match& match, bool isGgufOrder) {
     return checkedShape(dims);
 }
 
-Problem failedRun(const std::filesystem::path& path, qsizetype line, std::string_view cause) {
+Problem failedRun(const std::filesystem::path& path, qsizetype line, QString cause) {
+    // The folders of the publisher's machine have no place in a shared report.
+    static const QRegularExpression foldersAndFullStop(R"([^\s'"]*[/\\]|\.$)");
+    cause.remove(foldersAndFullStop);
     return {.kind = Problem::Kind::FailedRun,
             .file = concat(path.filename().string(), ", line ", line + 1),
-            .cause = concat("the run failed: ", withoutSuffix(cause, "."))};
+            .cause = cause.isEmpty() ? "the run failed" : "the run failed: " + cause.toStdString()};
 }
 
 /// The exception that ended the converter. It also prints those that it catches, and then goes on to its last line.
@@ -47,7 +50,7 @@ std::optional<Problem> failureOfConversion(const QStringList& lines, const std::
     for (qsizetype line = 0; line < lines.size(); ++line) {
         isInTraceback |= lines[line].contains("Traceback (most recent call last)");
         if (const Match match = exception.match(lines[line]); isInTraceback && match.hasMatch())
-            failure = failedRun(path, line, captured(match, "cause"));
+            failure = failedRun(path, line, match.captured("cause"));
         else if (progress.match(lines[line]).hasMatch())
             failure.reset();
     }
@@ -185,17 +188,21 @@ private:
 
     /// The first line that says so has the cause, and the others only repeat that it failed.
     void readFailure(qsizetype line) {
-        static const QRegularExpression failure(
-            R"(failed to quantize:\s*(?<cause>.*\S)|(?<cause2>failed to quantize model from|GGML_ASSERT\(.*\) failed|GGML_ASSERT: .*\S|terminate called .*\S|Segmentation fault|^\s*Killed\s*$))");
-        const Match match = failure.match(m_lines[line]);
+        static const QRegularExpression refusal(R"(failed to quantize(: (?<cause>.*\S)| model from))");
+        static const QRegularExpression crash(
+            R"((?<cause>GGML_ASSERT[(:].*\S|terminate called .*\S|Segmentation fault|^\s*Killed\s*$))");
+        // A crash after the last tensor is that of whatever was run next.
+        const bool isComplete = m_run && m_seen >= m_promised && m_unfinished == nullptr;
+        Match match = refusal.match(m_lines[line]);
+        if (!match.hasMatch() && !isComplete)
+            match = crash.match(m_lines[line]);
         if (!match.hasMatch() || m_hasFailed || (!m_run && m_recipe.empty()))
             return;
         if (!m_run)
             startRun();
         m_hasFailed = true;
-        const std::string cause = captured(match, "cause") + captured(match, "cause2");
         m_importer.report.candidates[m_run.value()].problems.push_back(
-            failedRun(m_path, line, withoutSuffix(cause, " model from")));
+            failedRun(m_path, line, match.captured("cause")));
         // The entry at which it stopped is cut short for that reason, and not by damage to the log.
         if (m_unfinished != nullptr)
             Importer::entry(*m_unfinished, *m_run) = {.status = Status::NotComputed};

@@ -2,6 +2,8 @@
 
 #include "engine/findings/inspection.h"
 
+#include <utility>
+
 namespace ql {
 
 Report withFindings(Report report) {

@@ -21,7 +21,7 @@ std::string_view subjectOf(AuditCheck::Kind check);
 
 /// One way in which a candidate departs from the reference.
 struct ListedDifference {
-    CandidateId candidate;
+    CandidateId candidate{};
     Difference difference;
 };
 /// Those of all candidates, the gravest first.

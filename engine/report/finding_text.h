@@ -2,6 +2,8 @@
 
 #include "engine/report/report.h"
 
+#include <span>
+
 namespace ql {
 
 /// What a finding of this code is about, in a few words. The code itself is for scripts.

@@ -9,11 +9,11 @@
 #include "engine/planner/simulation.h"
 #include "engine/planner/suggestion.h"
 #include "engine/report/conclusions.h"
-#include "engine/report/coverage.h"
 #include "engine/report/export/json_report.h"
 #include "engine/report/export/model_card.h"
 #include "engine/report/export/prose.h"
 #include "engine/report/export/tables.h"
+#include "engine/report/export/verdict_files.h"
 #include "engine/report/import/import.h"
 #include "engine/report/import/json_report.h"
 #include "engine/report/merged.h"
@@ -67,7 +67,8 @@ void present(const Report& given) {
     for (const Figure& figure : figures)
         requireText(figureCsv(figure));
     requireText(plainOverrides(overrides) + overridesCsv(overrides));
-    describeUntested(report);
+    const std::vector<ModelVerdict> verdicts = verdictsOn(report, Severity::Error);
+    requireText(verdictsJson(verdicts, Severity::Error) + verdictsMarkdown(verdicts));
     problemsOf(report, kFirstCandidate);
 }
 

@@ -82,7 +82,7 @@ inline QString faultsOf(const Report& report) {
 /// The report has just these faults, and the first says `words`.
 #define VERIFY_FAULTS(report, faults, words)                                                                           \
     do {                                                                                                               \
-        const ql::Report checked = (report);                                                                           \
+        const ql::Report& checked = (report);                                                                          \
         QCOMPARE(ql::test::faultsOf(checked), QString(faults));                                                        \
         QVERIFY_CONTAINS(checked.findings.front().message(), words);                                                   \
     } while (false)

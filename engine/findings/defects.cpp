@@ -163,8 +163,8 @@ private:
             areKnownToDiffer(m_model.entry(m_tensors[0]), m_model.entry(m_tensors[1])))
             add(FindingCode::TiedHeadDiffers,
                 concat(m_settings, ", but ", m_defect.names[0], " is stored too, and differs from ", m_defect.names[1]),
-                "A loader that obeys the setting, as vLLM does, throws the head away. If it was trained apart, set "
-                "tie_word_embeddings to false; or else remove it.");
+                "A loader that obeys the setting throws the head away, and others use it, so that they disagree. If it "
+                "was trained apart, set tie_word_embeddings to false; or else remove it.");
     }
 
     void addStaleIndex() {

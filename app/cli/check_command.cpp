@@ -38,6 +38,7 @@ std::string summaryOf(const Report& report, std::span<const ModelVerdict> verdic
         summary += wrapped(concat("Tested: ", join(tested, "; "), "."), "  ");
     for (const std::string& gap : describeUntested(report))
         summary += concat("Not tested: ", printable(gap), ".\n");
+    // A finding starts with an empty line, which the top of the summary does not need.
     return summary.substr(summary.starts_with('\n') ? 1 : 0);
 }
 
@@ -101,7 +102,7 @@ private:
     const Arguments& m_arguments;
     std::vector<ModelVerdict> m_verdicts;
     CommandOutput m_output;
-    /// Those of the last model. The outputs were held against each other's when it was opened.
+    /// Of the last model only. Each earlier one made sure, when it was opened, that no output would replace its files.
     InputFiles m_files;
     std::vector<fs::path> m_unopened;
 };

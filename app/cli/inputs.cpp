@@ -104,8 +104,9 @@ Inputs::Inputs(const Arguments& arguments, const std::vector<fs::path>& paths, T
         try {
             add(path, arguments.command);
         } catch (const Error& error) {
-            const bool isLastHope = m_unopened.size() + 2 == paths.size();
-            if (!m_isCheck || isLastHope)
+            const size_t candidatePaths = paths.size() - 1;
+            const bool noneOpens = m_unopened.size() + 1 == candidatePaths;
+            if (!m_isCheck || noneOpens)
                 throw;
             m_unopened.emplace_back(path, error);
         }

@@ -44,9 +44,7 @@ public:
             std::min(m_own.hyperparameters.value().blocks.size(), m_reference.hyperparameters.value().blocks.size());
         for (size_t block = 0; block < blocks; ++block) {
             throwIfCancelled(stop);
-            const Traits ofOwn = own.ofBlock(block);
-            const Traits ofTheirs = theirs.ofBlock(block);
-            compare(ofOwn, ofTheirs, block);
+            compare(own.ofBlock(block), theirs.ofBlock(block), block);
         }
     }
 
@@ -99,11 +97,11 @@ private:
             if (other == theirs.end() || agree(trait, *other))
                 continue;
             const auto hasChanged = [&](std::string_view name) { return m_changed.contains(name); };
-            const bool isNews = !hasChanged(trait.name) && std::ranges::none_of(trait.derivesFrom, hasChanged);
+            const bool isExplained = hasChanged(trait.name) || std::ranges::any_of(trait.derivesFrom, hasChanged);
             const Effect effect = effectOf(trait);
-            if (effect < Effect::ByConverter)
+            if (effect != Effect::ByConverter && effect != Effect::Intended)
                 m_changed.insert(trait.name);
-            if (!isNews || !m_listed.insert(trait.name).second)
+            if (isExplained || !m_listed.insert(trait.name).second)
                 continue;
             const std::string place = block > 0 ? concat(" in block ", block.value_or(0)) : "";
             add(trait.topic, effect, m_own.statementOf(trait.key, trait.text + place),
@@ -124,7 +122,7 @@ private:
         return topic == Topic::Context ? Effect::ChangesUse : Effect::ChangesOutput;
     }
 
-    /// Of a folder and a GGUF.
+    /// True if converting again would not restore the trait. One model is a folder, and the other a GGUF.
     [[nodiscard]] bool isBeyondConverter(const Trait& trait) const {
         if (!m_knowsEffects) // for some architectures it writes a constant of its own, but never for the rope's base
             return trait.topic != Topic::Rope;

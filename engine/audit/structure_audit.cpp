@@ -139,22 +139,33 @@ private:
         return m_model.blocks.size() == 1;
     }
 
+    [[nodiscard]] bool needsOwnHead() const {
+        return m_settings.isGguf() ? m_settings.flag("needs_head") : tiesHead(m_declared) == false;
+    }
+
+    [[nodiscard]] Defect missingHead() const {
+        const NameTables& tables = NameTables::builtIn();
+        if (!m_settings.isGguf())
+            return {.kind = Defect::Kind::MissingHead,
+                    .settings = {tyingOf(m_declared, false)},
+                    .names = {tables.heads.front()}};
+        const std::string& architecture = m_declared.model->checkpoint().config.modelType;
+        return {.kind = Defect::Kind::MissingHead,
+                .settings = {m_declared.statementOf("model_type", architecture)},
+                .names = {tables.ggufHead}};
+    }
+
     void noteAbsent(const Role& role) {
         if (isDraft())
             return;
-        const bool isUntied = m_settings.isGguf() ? m_settings.flag("needs_head") : tiesHead(m_declared) == false;
         if (role.part == "output") {
-            const Statement architecture =
-                m_declared.statementOf("model_type", m_declared.model->checkpoint().config.modelType);
-            if (isUntied && taskOf(*m_declared.model) == Task::Generation)
-                add({.kind = Defect::Kind::MissingHead,
-                     .settings = {m_settings.isGguf() ? architecture : tyingOf(m_declared, false)},
-                     .names = {m_settings.isGguf() ? NameTables::builtIn().ggufHead
-                                                   : NameTables::builtIn().heads.front()}});
+            if (needsOwnHead() && taskOf(*m_declared.model) == Task::Generation)
+                add(missingHead());
             return;
         }
-        const bool isHeldByHead =
-            role.part == "token_embd" && !m_settings.isGguf() && !isUntied && m_roles.holderOf({"output"}) != nullptr;
+        // A folder that ties the two may store them under the head's name.
+        const bool isHeldByHead = role.part == "token_embd" && !m_settings.isGguf() && !needsOwnHead() &&
+                                  m_roles.holderOf({"output"}) != nullptr;
         if (!isHeldByHead)
             m_missing.names.push_back(role.text());
     }

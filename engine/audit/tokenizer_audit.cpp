@@ -8,10 +8,6 @@ namespace {
 
 using Effect = Difference::Effect;
 
-void append(auto& list, auto more) {
-    std::ranges::move(more, std::back_inserter(list));
-}
-
 bool changesOutput(const Difference& difference) {
     return difference.effect == Effect::ChangesOutput;
 }
@@ -54,14 +50,14 @@ void compareTokenizers(const TokenizerPair& pair, Audit& audit) {
     if (isLost)
         differences.push_back(lostTokenizer(pair));
     else
-        append(differences, chatTemplateDifferences(pair));
-    append(differences, truncationDifferences(pair));
-    append(differences, vocabularyDifferences(pair));
+        differences.append_range(chatTemplateDifferences(pair));
+    differences.append_range(truncationDifferences(pair));
+    differences.append_range(vocabularyDifferences(pair));
     // With another vocabulary, every id that follows would differ for that one reason.
     if (std::ranges::any_of(differences, changesOutput))
         return;
     try {
-        append(differences, probeDifferences(pair));
+        differences.append_range(probeDifferences(pair));
     } catch (const Error& error) {
         audit.checks.back().obstacle = error.problem();
     }
@@ -69,9 +65,9 @@ void compareTokenizers(const TokenizerPair& pair, Audit& audit) {
     const bool followsPreTokenizer =
         std::ranges::any_of(differences, changesOutput) && own.framing && own.framing->before.isDefault;
     if (!followsPreTokenizer)
-        append(differences, framingDifferences(pair));
-    append(differences, stopTokenDifferences(pair));
-    append(differences, specialTokenDifferences(pair, differences));
+        differences.append_range(framingDifferences(pair));
+    differences.append_range(stopTokenDifferences(pair));
+    differences.append_range(specialTokenDifferences(pair, differences));
 }
 
 /// The reference shows what a doubtful setting does, so that the doubt need not be reported too.
@@ -98,9 +94,9 @@ Audit auditTokenizer(const TokenizerProfile& model, const TokenizerProfile* refe
     Audit audit{.defects = own.defects};
     if (own.hasTokenizer || !own.defects.empty())
         audit.checks.push_back({AuditCheck::Kind::Tokenizer, own.unencodable});
-    append(audit.defects, mergeDefects(own));
+    audit.defects.append_range(mergeDefects(own));
     if (embeddingRows)
-        append(audit.defects, embeddingDefects(own, reference ? &reference->facts() : nullptr, *embeddingRows));
+        audit.defects.append_range(embeddingDefects(own, reference ? &reference->facts() : nullptr, *embeddingRows));
     if (reference) {
         compareTokenizers(TokenizerPair(own, reference->facts(), embeddingRows), audit);
         dropSettledDoubts(audit);

@@ -62,9 +62,10 @@ void findDifferences(Inspection& model) {
         model.hasFinding(FindingCode::SizeMismatch) || model.hasFinding(FindingCode::MissingTensor, Severity::Error);
     const bool isRefused = model.hasFinding(FindingCode::InvalidSetting, Severity::Error);
     for (const Difference& difference : model.info.audit->differences) {
-        const bool isToldAlready =
-            ((difference.topic == Topic::Size || difference.topic == Topic::Context) && hasWrongSize) ||
-            (codeOf(difference.topic) == FindingCode::ChangedSetting && isRefused);
+        // GPT-2 has a row for each position, so that its context is a size too.
+        const bool isOfSize = difference.topic == Topic::Size || difference.topic == Topic::Context;
+        const bool isOfConfig = codeOf(difference.topic) == FindingCode::ChangedSetting;
+        const bool isToldAlready = (isOfSize && hasWrongSize) || (isOfConfig && isRefused);
         if (difference.effect == Effect::Intended || isToldAlready)
             continue;
         model.add(codeOf(difference.topic), severityOf(difference), {},

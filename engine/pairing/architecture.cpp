@@ -15,7 +15,7 @@ const Json& tables() {
     return root;
 }
 
-/// Compiling the tables takes as long as reading a small model's tokenizer, so that each pattern is compiled only once.
+/// Keeps each compiled pattern, because compiling the tables takes as long as reading a small model's tokenizer.
 Pattern whole(const std::string& pattern) {
     static std::mutex mutex;
     static std::map<std::string, Pattern> compiled;
